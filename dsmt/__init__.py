@@ -1,0 +1,1 @@
+"""Discriminative phrase-based machine translation."""

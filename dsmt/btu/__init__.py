@@ -1,0 +1,1 @@
+"""Basic translation units: extract, count, score and look up phrase pairs and rules."""

@@ -1,0 +1,26 @@
+"""The table of translation units, laid out so that it can be mapped from disk and never read."""
+
+from typing import NamedTuple
+
+from dsmt.core.ragged import Array, Ragged
+
+# How a phrase lies to its neighbour in the translation. A table with three orientations has one
+# column for both kinds of jump; a table with two has one for everything that is not monotone.
+MONOTONE, SWAP, JUMP_LEFT, JUMP_RIGHT = range(4)
+ORIENTATIONS = ("monotone", "swap", "jump left", "jump right")
+ENTERING, LEAVING = 0, 1  # towards the previous phrase, and towards the next
+
+
+class Table(NamedTuple):
+    """Units grouped by source side, the most frequent first within a group."""
+
+    index: Array  # ENTRY: fingerprint of a source side -> its row in `sources`
+    sources: Ragged  # int32 words of each distinct source side
+    first_unit: Array  # int64 [sources + 1]: source s has units first_unit[s]:first_unit[s + 1]
+    targets: Ragged  # int32 words of each unit
+    links: Ragged  # LINK inside each unit
+    scores: Array  # float32 [unit, score], natural logarithms
+    reordering: Array  # float32 [unit, ENTERING or LEAVING, orientation], natural logarithms
+    counts: Array  # float32 [unit]: how often it was extracted
+    longest_source: int
+    longest_target: int

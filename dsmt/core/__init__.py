@@ -1,0 +1,1 @@
+"""Arrays, hashing, heaps, compilation and threads. Knows nothing of translation."""

@@ -1,0 +1,79 @@
+"""The decorators that compile this package's loops: lazily, without the GIL, cached on disk.
+
+``kernel``   is called from Python or other kernels, and may allocate.
+``routine``  is the same without reference counting, so tuples of arrays cost nothing to pass around
+             and threads do not contend. It neither allocates nor returns arrays.
+``inline``   is a routine that only compiled code calls; it is pasted into its callers.
+
+None of them checks bounds: validate in Python, at the door.
+"""
+
+import functools
+import hashlib
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numba
+from numba.core.caching import FunctionCache
+
+from dsmt.core.progress import log
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_ROOT = Path(__file__).parents[2]
+_IMPORT = re.compile(rb"^from (dsmt\.[\w.]+) import", re.MULTILINE)
+
+
+def kernel(function: Function) -> Function:
+    return _cached(_compile(function))
+
+
+def routine(function: Function) -> Function:
+    return _cached(_compile(function, _nrt=False))
+
+
+def inline(function: Function) -> Function:
+    return _compile(function, _nrt=False, forceinline=True, no_cpython_wrapper=True)
+
+
+def _compile(function: Callable[..., Any], **options: bool) -> Any:
+    return numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
+
+
+def _cached(dispatcher: Any) -> Any:
+    if not numba.config.DISABLE_JIT:
+        dispatcher._cache = _Cache(dispatcher.py_func)
+    return dispatcher
+
+
+class _Cache(FunctionCache):
+    """Numba's cache, made to notice an edit to any module that the function's module imports."""
+
+    def __init__(self, function: Any) -> None:
+        super().__init__(function)
+        self._cache_file._source_stamp = _fingerprint(Path(function.__code__.co_filename))
+
+    def _index_key(self, signature: Any, codegen: Any) -> Any:
+        return super()._index_key(signature, codegen), bool(numba.config.BOUNDSCHECK)
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        compiled = super().load_overload(signature, context)
+        if compiled is None:
+            _announce_compilation()
+        return compiled
+
+
+@functools.cache
+def _fingerprint(module: Path) -> bytes:
+    """A digest of a module's source and of every module of ours that it imports, however deep."""
+    source = module.read_bytes()
+    imported = [_ROOT / f"{name.decode().replace('.', '/')}.py" for name in _IMPORT.findall(source)]
+    digests = [_fingerprint(path) for path in imported if path.exists()]
+    return hashlib.sha256(b"".join([source, *digests])).digest()
+
+
+@functools.cache
+def _announce_compilation() -> None:
+    log.info("Compiling to machine code. This happens once; later runs start at once.")

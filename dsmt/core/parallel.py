@@ -1,0 +1,52 @@
+"""Threads whose results do not depend on how many there are.
+
+Work is cut into chunks of a fixed size and results come back in order, so a sum over them is the
+same for any number of jobs. Kernels release the GIL, so threads use every core.
+"""
+
+import zlib
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+import numpy as np
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def all_cores() -> int:
+    from joblib import cpu_count
+
+    return int(cpu_count())
+
+
+def parallel_map(
+    function: Callable[[Item], Result], items: Iterable[Item], jobs: int, ahead: int = 4
+) -> Iterator[Result]:
+    """Like `map`, on `jobs` threads, with at most `ahead` results for each thread held in wait."""
+    if jobs == 1:
+        yield from map(function, items)
+        return
+    pool = ThreadPoolExecutor(jobs)
+    pending: deque[Future[Result]] = deque()
+    try:
+        for item in items:
+            pending.append(pool.submit(function, item))
+            if len(pending) >= ahead * jobs:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def chunks(count: int, size: int) -> list[range]:
+    """`range(count)` in consecutive pieces of `size`."""
+    return [range(start, min(start + size, count)) for start in range(0, count, size)]
+
+
+def random_stream(seed: int, stage: str, *item: int) -> np.random.Generator:
+    """Random numbers that depend on the seed, the stage and the item, and on nothing else."""
+    return np.random.default_rng([seed, zlib.crc32(stage.encode()), *item])

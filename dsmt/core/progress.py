@@ -1,0 +1,16 @@
+"""Messages and progress bars, both on standard error and both silenced by the ``dsmt`` logger."""
+
+import logging
+from collections.abc import Iterable
+from typing import TypeVar
+
+Item = TypeVar("Item")
+
+log = logging.getLogger("dsmt")
+
+
+def progress(items: Iterable[Item], label: str, total: int | None = None) -> Iterable[Item]:
+    """Yield `items`, drawing a bar once they have taken a second and if a terminal is watching."""
+    from tqdm.auto import tqdm
+
+    return tqdm(items, label, total, leave=False, delay=1.0, disable=None)

@@ -1,0 +1,1 @@
+"""Dense features, sparse templates and the weight vector."""

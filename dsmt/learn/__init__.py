@@ -1,0 +1,1 @@
+"""Training on the bitext: targets, update rules and one loop."""

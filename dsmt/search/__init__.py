@@ -1,0 +1,1 @@
+"""Decoders, each of which returns a forest, and the algorithms over forests."""

@@ -1,0 +1,1 @@
+"""Recipes, the training pipeline, the model directory and the translator."""

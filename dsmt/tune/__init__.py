@@ -1,0 +1,1 @@
+"""Optimisers and rerankers over pooled k-best lists."""
