@@ -1,0 +1,230 @@
+"""The HMM alignment model (Vogel, Ney and Tillmann 1996) for one direction.
+
+The state is the position of the given word that last emitted: 0 before the first word. Each step
+either emits from the empty word and stays, or jumps and emits from the word on which it lands. A
+last jump leaves the sentence at its end. The distribution of jumps is learnt, one for each frequent
+word that is left (He 2007), and starts flat: nothing favours the diagonal until the text does.
+
+Few positions are plausible at any step, so forward-backward keeps only those. That makes a step
+cost about the sentence's length instead of its square.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dsmt.align.links import MAX_SENTENCE_LENGTH
+from dsmt.core.compile import inline, routine
+from dsmt.core.ragged import Array, Ragged
+
+STAY = MAX_SENTENCE_LENGTH + 1  # the column of a jump of 0; a jump of d is in STAY + d
+JUMP_CLASSES = 256  # the most frequent words have a class each; the rest share the last
+JUMP_SMOOTHING = 50.0  # the weight, in jumps, of the distribution of all classes within each
+BEAM = 1e-4  # positions with a smaller share of the forward probability are dropped
+
+# Short jumps have a bucket each; longer ones share buckets that widen.
+_LONGEST_IN_BUCKET = np.array([0, 1, 2, 3, 4, 5, 6, 7, 9, 12, 16, 22, 32, 64, STAY])
+_JUMPS = np.arange(-STAY, STAY + 1)
+_BUCKET = np.sign(_JUMPS) * np.searchsorted(_LONGEST_IN_BUCKET, abs(_JUMPS))
+_BUCKET -= _BUCKET.min()
+_BUCKET_WIDTH = np.bincount(_BUCKET)
+
+
+class Jumps(NamedTuple):
+    """p(jump | class of the word left), to be normalised over the jumps that a sentence allows."""
+
+    classes: Array  # int32 [given words]; class 0 is the start of the sentence
+    weights: Array  # float32 [classes, jumps]
+    cumulative: Array  # float64 [classes, jumps]: running sums of the weights
+
+
+class _Trellis(NamedTuple):
+    """Room for forward-backward over one pair. Positions count from 1; 0 is the start."""
+
+    classes: Array  # int32 [position]
+    norms: Array  # float32 [position]: 1 / the weight of all jumps from it
+    sizes: Array  # int64 [step]: how many positions are in the beam before the step
+    positions: Array  # int64 [step, rank]: those positions
+    alphas: Array  # float32 [step, rank]: and their forward probabilities, which sum to 1
+    scales: Array  # float32 [step]: what they were multiplied by after the step
+    arrivals: Array  # float32 [step, position]: forward probability of jumping there and emitting
+    betas: Array  # float32 [position]: backward probabilities, for the current step
+    landings: Array  # int64 [rank]: where the current step's jumps may land
+    onward: Array  # float32 [rank]: and the probability of all that follows such a jump
+
+
+def jump_classes(frequency: Array) -> Array:
+    ranks = np.argsort(np.argsort(-frequency, kind="stable"))
+    return np.minimum(ranks + 1, JUMP_CLASSES - 1).astype(np.int32)
+
+
+def no_jump_counts() -> Array:
+    return np.zeros((JUMP_CLASSES, len(_BUCKET_WIDTH)))
+
+
+def estimate_jumps(classes: Array, counts: Array) -> Jumps:
+    """The M-step. Without counts, every jump is as likely as any other."""
+    pooled = counts.sum(axis=0) + 0.01 * _BUCKET_WIDTH
+    smoothed = counts + JUMP_SMOOTHING * pooled / pooled.sum()
+    per_jump = smoothed / smoothed.sum(axis=1, keepdims=True) / _BUCKET_WIDTH
+    weights = np.ascontiguousarray(per_jump[:, _BUCKET], np.float32)
+    return Jumps(classes, weights, np.cumsum(weights, axis=1, dtype=np.float64))
+
+
+def hmm_posteriors(
+    cells: Array, empty: Ragged, given: Ragged, jumps: Jumps, beam: float = BEAM
+) -> Array:
+    """The E-step: turn `cells` from lifts into posteriors, and return the expected jump counts.
+
+    `empty` has the shape of the emitted sentences, and holds the empty word's lift for each word.
+    """
+    counts = no_jump_counts()
+    _forward_backward(cells, counts, empty, given, jumps, _trellis(), beam)
+    return counts
+
+
+def _trellis() -> _Trellis:
+    line, square = STAY + 1, (STAY + 1, STAY + 1)
+    return _Trellis(
+        classes=np.empty(line, np.int32),
+        norms=np.empty(line, np.float32),
+        sizes=np.empty(line, np.int64),
+        positions=np.empty(square, np.int64),
+        alphas=np.empty(square, np.float32),
+        scales=np.empty(line, np.float32),
+        arrivals=np.empty(square, np.float32),
+        betas=np.empty(line, np.float32),
+        landings=np.empty(line, np.int64),
+        onward=np.empty(line, np.float32),
+    )
+
+
+@routine
+def _forward_backward(
+    cells: Array,
+    counts: Array,
+    empty: Ragged,
+    given: Ragged,
+    jumps: Jumps,
+    trellis: _Trellis,
+    beam: float,
+) -> None:
+    start = 0
+    for pair in range(len(given.offsets) - 1):
+        words = given.values[given.offsets[pair] : given.offsets[pair + 1]]
+        empty_lifts = empty.values[empty.offsets[pair] : empty.offsets[pair + 1]]
+        width, steps = len(words), len(empty_lifts)
+        if width == 0 or steps == 0:
+            continue
+        _begin(trellis, words, jumps)
+        for step in range(steps):
+            lifts = cells[start + step * width : start + (step + 1) * width]
+            _step_forward(trellis, step, lifts, empty_lifts[step], jumps, beam)
+        _leave(trellis, steps, width, jumps, counts)
+        for step in range(steps - 1, -1, -1):
+            lifts = cells[start + step * width : start + (step + 1) * width]
+            _step_back(trellis, step, lifts, empty_lifts[step], jumps, counts, beam)
+        start += steps * width
+
+
+@inline
+def _begin(trellis: _Trellis, words: Array, jumps: Jumps) -> None:
+    for position in range(len(words) + 1):
+        word_class = jumps.classes[words[position - 1]] if position else 0
+        before_first, end = STAY - position, STAY - position + len(words) + 1
+        allowed = jumps.cumulative[word_class, end] - jumps.cumulative[word_class, before_first]
+        trellis.classes[position] = word_class
+        trellis.norms[position] = 1 / allowed
+    trellis.sizes[0] = 1
+    trellis.positions[0, 0] = 0
+    trellis.alphas[0, 0] = 1
+
+
+@inline
+def _step_forward(
+    trellis: _Trellis, step: int, lifts: Array, empty_lift: float, jumps: Jumps, beam: float
+) -> None:
+    arrivals = trellis.arrivals[step, 1:]
+    for i in range(len(lifts)):
+        arrivals[i] = 0
+    for rank in range(trellis.sizes[step]):
+        origin = trellis.positions[step, rank]
+        leaving = trellis.alphas[step, rank] * trellis.norms[origin]
+        weights = jumps.weights[trellis.classes[origin], STAY + 1 - origin :]
+        for i in range(len(lifts)):
+            arrivals[i] += leaving * weights[i]
+
+    reached = trellis.betas  # free until the backward pass
+    reached[0] = 0
+    total = empty_lift
+    for i in range(len(lifts)):
+        arrivals[i] *= lifts[i]
+        reached[i + 1] = arrivals[i]
+        total += arrivals[i]
+    for rank in range(trellis.sizes[step]):
+        reached[trellis.positions[step, rank]] += trellis.alphas[step, rank] * empty_lift
+
+    scale = np.float32(1) / total
+    size = 0
+    for position in range(len(lifts) + 1):
+        alpha = reached[position] * scale
+        trellis.positions[step + 1, size] = position
+        trellis.alphas[step + 1, size] = alpha
+        size += alpha > beam
+    trellis.sizes[step + 1] = size
+    trellis.scales[step] = scale
+
+
+@inline
+def _leave(trellis: _Trellis, steps: int, width: int, jumps: Jumps, counts: Array) -> None:
+    """Start the backward pass with the jump past the last given word."""
+    for position in range(width + 1):
+        trellis.betas[position] = 0
+    total = 0.0
+    for rank in range(trellis.sizes[steps]):
+        origin = trellis.positions[steps, rank]
+        weight = jumps.weights[trellis.classes[origin], STAY + width + 1 - origin]
+        trellis.betas[origin] = weight * trellis.norms[origin]
+        total += trellis.alphas[steps, rank] * trellis.betas[origin]
+    for rank in range(trellis.sizes[steps]):
+        origin = trellis.positions[steps, rank]
+        trellis.betas[origin] /= total
+        posterior = trellis.alphas[steps, rank] * trellis.betas[origin]
+        counts[trellis.classes[origin], _BUCKET[STAY + width + 1 - origin]] += posterior
+
+
+@inline
+def _step_back(
+    trellis: _Trellis,
+    step: int,
+    cells: Array,
+    empty_lift: float,
+    jumps: Jumps,
+    counts: Array,
+    beam: float,
+) -> None:
+    """Turn the step's `cells` into posteriors, count its jumps, and take the betas one step back."""
+    scale, betas = trellis.scales[step], trellis.betas
+    landings = 0
+    for i in range(len(cells)):
+        beta = betas[i + 1] * scale
+        trellis.landings[landings] = i + 1
+        trellis.onward[landings] = cells[i] * beta
+        cells[i] = trellis.arrivals[step, i + 1] * beta
+        landings += cells[i] > beam
+
+    earlier = trellis.arrivals[step]  # no longer needed
+    for position in range(len(cells) + 1):
+        earlier[position] = 0
+    for rank in range(trellis.sizes[step]):
+        origin = trellis.positions[step, rank]
+        word_class = trellis.classes[origin]
+        beta = betas[origin] * empty_lift * scale
+        for landing in range(landings):
+            jump = np.uint64(STAY + trellis.landings[landing] - origin)
+            flow = trellis.norms[origin] * jumps.weights[word_class, jump] * trellis.onward[landing]
+            counts[word_class, _BUCKET[jump]] += trellis.alphas[step, rank] * flow
+            beta += flow
+        earlier[origin] = beta
+    for position in range(len(cells) + 1):
+        betas[position] = earlier[position]
