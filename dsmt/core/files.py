@@ -1,0 +1,155 @@
+"""The one way that text files are read, and the one way that they are written.
+
+``-`` is standard input or output, and ``.gz``, ``.bz2`` and ``.xz`` files are (de)compressed. Only
+LF ends a line: a lone CR, a form feed or U+2028 stays inside it, so parallel files stay in step.
+"""
+
+import codecs
+import io
+import secrets
+import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any, TextIO
+
+from xopen import xopen
+
+from dsmt.core.errors import DsmtError
+
+PathLike = str | Path
+
+MAX_LINE_LENGTH = 100_000  # characters
+MAX_EXPANSION = 250  # of a compressed file; real text expands 3 to 30 times
+_FREE_EXPANSION = 4 << 20  # bytes that a file may give before its expansion counts
+_BLOCK = 1 << 16
+
+
+def read_lines(path: PathLike, encoding: str = "utf-8") -> Iterator[str]:
+    """Each line, as soon as it has arrived, without its LF or CRLF or a byte order mark."""
+    name, count, unfinished = display_name(path), 0, ""
+    for text in read_text(path, encoding):
+        *lines, unfinished = (unfinished + text).replace("\r\n", "\n").split("\n")
+        # Only a line that was begun in an earlier block can be longer than a block.
+        if len(lines[0] if lines else unfinished.removesuffix("\r")) > MAX_LINE_LENGTH:
+            raise DsmtError(
+                f"{name}, line {count + 1}: longer than {MAX_LINE_LENGTH:,} characters. "
+                "Put one sentence on each line."
+            )
+        count += len(lines)
+        yield from lines
+    if unfinished:
+        yield unfinished.removesuffix("\r")
+
+
+def read_text(path: PathLike, encoding: str = "utf-8") -> Iterator[str]:
+    """A file's text in blocks, for formats in which lines mean nothing."""
+    name, line, at_start = display_name(path), 1, True
+    try:
+        "".encode(encoding)
+    except (LookupError, UnicodeError):
+        raise DsmtError(f"--encoding: '{encoding}' is not a text encoding.") from None
+    try:
+        for text in codecs.iterdecode(read_blocks(path), encoding):
+            if "\0" in text:  # UTF-16 without a byte order mark often passes for UTF-8
+                raise _wrong_encoding(name, line + text.count("\n", 0, text.index("\0")), encoding)
+            yield text.removeprefix("\ufeff") if at_start else text
+            line, at_start = line + text.count("\n"), False
+    except UnicodeError as error:
+        if isinstance(error, UnicodeDecodeError):
+            line += error.object.count(b"\n", 0, error.start)
+        raise _wrong_encoding(name, line, encoding) from None
+
+
+def read_blocks(path: PathLike) -> Iterator[bytes]:
+    """A file's decompressed bytes in blocks, each as soon as it has arrived."""
+    name, expanded, line = display_name(path), 0, 1
+    try:
+        with ExitStack() as stack:
+            if str(path) == "-":  # unbuffered, since a thread waiting on a buffer hinders exit
+                stored = _Counted(getattr(sys.stdin.buffer, "raw", sys.stdin.buffer), name)
+            else:
+                stored = _Counted(stack.enter_context(Path(path).open("rb", buffering=0)), name)
+            file: Any = stack.enter_context(xopen(io.BufferedReader(stored), "rb", threads=0))
+            while block := file.read1(_BLOCK):
+                expanded += len(block)
+                if expanded > _FREE_EXPANSION + MAX_EXPANSION * stored.count:
+                    raise DsmtError(
+                        f"{name}, line {line}: expands more than {MAX_EXPANSION} times, which real "
+                        "text does not. If you trust the file, decompress it first."
+                    )
+                line += block.count(b"\n")
+                yield block
+    except DsmtError:
+        raise
+    except Exception as error:  # each decompressor that xopen may choose has errors of its own
+        cause = getattr(error, "strerror", None) or f"it is cut off or damaged ({error})"
+        raise DsmtError(f"Cannot read {name}: {cause}.") from None
+
+
+@contextmanager
+def write_text(path: PathLike) -> Iterator[TextIO]:
+    """A UTF-8 file that appears whole or not at all. Pipes and devices are written directly."""
+    try:
+        if str(path) == "-":
+            if isinstance(sys.stdout, io.TextIOWrapper):
+                sys.stdout.reconfigure(encoding="utf-8", newline="\n")
+            yield sys.stdout
+            sys.stdout.flush()
+        else:
+            with (
+                _replacing(Path(path)) as draft,
+                draft.open("wb") as stored,
+                xopen(stored, "wt", threads=0, encoding="utf-8", newline="\n") as file,
+            ):
+                yield file
+    except BrokenPipeError:  # the reader has seen enough, which is nobody's fault
+        raise
+    except OSError as error:
+        name = "standard output" if str(path) == "-" else path
+        raise DsmtError(f"Cannot write {name}: {error.strerror or error}.") from None
+
+
+def display_name(path: PathLike) -> str:
+    """What messages call an input."""
+    return "standard input" if str(path) == "-" else str(path)
+
+
+@contextmanager
+def _replacing(path: Path) -> Iterator[Path]:
+    """Where to write so that `path` changes only on success."""
+    if path.exists() and not path.is_file():
+        yield path
+        return
+    final = path.resolve()  # a symbolic link keeps pointing at the file
+    draft = final.with_name(f".{secrets.token_hex(6)}.part{path.suffix}")
+    try:
+        yield draft
+        if final.exists():
+            shutil.copymode(final, draft)
+        draft.replace(final)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _wrong_encoding(name: str, line: int, encoding: str) -> DsmtError:
+    return DsmtError(
+        f"{name}, line {line}: not {encoding} text. "
+        "Name its encoding, as in --encoding latin-1 or --encoding utf-16."
+    )
+
+
+class _Counted(io.RawIOBase):
+    """A stream that counts the bytes taken from it."""
+
+    def __init__(self, stream: Any, name: str) -> None:
+        self.stream, self.name, self.count = stream, name, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        size: int = self.stream.readinto(buffer)
+        self.count += size
+        return size
