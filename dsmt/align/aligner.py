@@ -1,137 +1,57 @@
-"""Word alignment by agreement (Liang, Taskar and Klein 2006).
+"""Word alignment: IBM Model 1 finds the first translations, then HMMs learn word order as well.
 
-Two models explain a sentence pair, one in each direction. EM trains them together: both count a
-link by the product of their posteriors, so neither learns what the other disbelieves. IBM Model 1
-finds the first translations and HMMs then learn word order as well.
+Both see words by their stems. The last passes add whole words, smoothed towards their stems, and
+learn which words tend to have no translation.
+
+>>> french, english = Vocabulary(), Vocabulary()
+>>> source = french.add(line.split() for line in ["chat noir", "chat", "noir", "chien"] * 20)
+>>> target = english.add(line.split() for line in ["black cat", "cat", "black", "dog"] * 20)
+>>> align(source, target, french, english, AlignSettings(), jobs=1).row(0).tolist()
+[(0, 1), (1, 0)]
 """
-
-from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 from pydantic import Field
 
-from dsmt.align.batches import Batch, Cells, agreed_links, batches
-from dsmt.align.hmm import Jumps, estimate_jumps, hmm_posteriors, jump_classes, no_jump_counts
-from dsmt.align.ibm1 import ibm1_posteriors
-from dsmt.align.lexicon import Lexicon, LinkCounts, frequencies, refine
-from dsmt.align.links import LINK, MAX_SENTENCE_LENGTH
+from dsmt.align.batches import Batch, batches
+from dsmt.align.hmm import estimate_jumps, jump_classes
+from dsmt.align.ibm1 import ibm1_empty_lifts
+from dsmt.align.lexicon import Lexicon, LinkCounts, frequencies_of
+from dsmt.align.links import LINK
+from dsmt.align.model import Model, View, expect, posteriors
 from dsmt.align.stems import shared_stems
 from dsmt.align.symmetrise import Symmetrisation, symmetrise
-from dsmt.core.errors import DsmtError
 from dsmt.core.parallel import parallel_map
 from dsmt.core.progress import progress
 from dsmt.core.ragged import Array, Ragged
 from dsmt.core.settings import Settings
 from dsmt.text.vocabulary import Vocabulary
 
-K = dict(
-    stem=0.1,
-    word=3.0,
-    empty=0.2,
-    same=0.5,
-    least=0.005,
-    word_from=3,
-    adapt=1.0,
-    es=2.0,
-    ibm_empty=0.02,
-)
+STEM_SMOOTHING = 20.0  # in links; it keeps a rare word from explaining all that stands near it
+WORD_SMOOTHING = 30.0
+SAME_SPELLING = 1.0  # links added between stems that are spelt alike
+EMPTY_SMOOTHING = 2.0  # in occurrences of a word, for its rate of being unlinked
+STEM_ONLY_PASSES = 2  # of the HMMs; whole words would memorise their early mistakes
 
 
 class AlignSettings(Settings):
-    # Passes of EM for IBM Model 1, then for the HMMs.
-    ibm1_iterations: int = Field(3, ge=1, le=100)
-    hmm_iterations: int = Field(4, ge=1, le=100)
+    """How links are learnt, and how many are kept."""
+
+    # Passes of EM for IBM Model 1.
+    ibm1_iterations: int = Field(default=2, ge=1, le=100)
+    # Passes of EM for the HMMs.
+    hmm_iterations: int = Field(default=5, ge=1, le=100)
     # Words that begin with this many equal letters share statistics.
-    stem_length: int = Field(4, ge=1, le=100)
+    stem_length: int = Field(default=5, ge=1, le=100)
+    # A link counts as the product of its two posteriors, to this power. Lower is kinder to
+    # one-to-many links, such as those of a compound.
+    agreement: float = Field(default=1.0, ge=0.5, le=1)
+    # The HMMs' odds of the empty word against a jump. Lower gives more links.
+    empty_odds: float = Field(default=0.35, ge=0.001, le=10)
     # How the two directions become one set of links.
     symmetrisation: Symmetrisation = "grow-diag-final-and"
-    # The posterior that a link must pass. Lower gives more links.
-    threshold: float = Field(0.4, ge=0, lt=1)
-
-
-class _Model(NamedTuple):
-    stems: Lexicon | None = None
-    words: Lexicon | None = None
-    empty: tuple[Array, Array] | None = None
-    jumps: tuple[Jumps, Jumps] | None = None
-
-
-class _Trainer:
-    def __init__(self, source, target, sv, tv, settings, jobs):
-        self.jobs = jobs
-        self.batches = batches(source, target)
-        self.stems = shared_stems(sv, tv, settings.stem_length)
-        self.freq = frequencies(source.values, len(sv)), frequencies(target.values, len(tv))
-        size = max(s.max() for s in self.stems) + 1
-        self.stem_freq = [np.bincount(s, f, size) for s, f in zip(self.stems, self.freq)]
-        self.classes = [jump_classes(f) for f in self.freq]
-
-    def posteriors(self, model, batch):
-        cells = batch.cells()
-        if model.stems:
-            refine(cells, batch.seen_as(*self.stems), model.stems, K["stem"])
-        if model.words:
-            refine(cells, batch, model.words, K["word"])
-        e = [s.with_values(x[s.values]) for s, x in zip(batch[:2], model.empty)]
-        if model.jumps:
-            return cells, np.array(
-                [
-                    hmm_posteriors(cells.forward, e[1], batch.source, model.jumps[0]),
-                    hmm_posteriors(cells.backward, e[0], batch.target, model.jumps[1]),
-                ]
-            )
-        ibm1_posteriors(cells.forward, e[1], batch.source)
-        ibm1_posteriors(cells.backward, e[0], batch.target)
-        return cells, 0
-
-    def step(self, model, words, hmm):
-        def expect(batch):
-            cells, jumps = self.posteriors(model, batch)
-            if not model.stems:
-                np.sqrt(cells.forward, out=cells.forward)
-                np.sqrt(cells.backward, out=cells.backward)
-            links = agreed_links(batch, cells)
-            return (
-                batch.source.values[links["source"]],
-                batch.target.values[links["target"]],
-                links["count"].copy(),
-                jumps,
-            )
-
-        sc, wc = LinkCounts(*self.stem_freq), LinkCounts(*self.freq)
-        jc = np.array([no_jump_counts()] * 2)
-        for s, t, c, j in parallel_map(expect, self.batches, self.jobs):
-            sc.add(self.stems[0][s], self.stems[1][t], c)
-            if words:
-                wc.add(s, t, c)
-            jc += j
-        both = np.flatnonzero(self.stem_freq[0] * self.stem_freq[1]).astype(np.int32)
-        sc.add(both, both, np.full(len(both), K["same"], np.float32))
-        stems = sc.lexicon(K["least"])
-        wl = wc.lexicon(K["least"]) if words else None
-        empty = model.empty
-        if hmm:
-            empty = [np.full(len(f), K["empty"], np.float32) for f in self.freq]
-        if words and K["adapt"]:
-            empty = []
-            for f, side in zip(self.freq, wl[1:]):
-                un = np.maximum(f - side.links, 0)
-                rate = (un.sum() + 1) / (f.sum() + 1)
-                empty.append(
-                    (K["empty"] * ((un / rate + K["es"]) / (f + K["es"])) ** K["adapt"]).astype(
-                        np.float32
-                    )
-                )
-        jumps = tuple(map(estimate_jumps, self.classes, jc)) if hmm else None
-        return _Model(stems, wl, empty, jumps)
-
-    def train(self, settings):
-        model = _Model(empty=[np.full(len(f), K["ibm_empty"], np.float32) for f in self.freq])
-        n = settings.ibm1_iterations
-        for it in progress(range(1, n + settings.hmm_iterations + 1), "Aligning"):
-            model = self.step(model, it >= n + K["word_from"], it >= n)
-        return model
+    # The posterior that a link must exceed. Lower gives more links.
+    threshold: float = Field(default=0.4, ge=0, lt=1)
 
 
 def align(
@@ -143,13 +63,77 @@ def align(
     jobs: int,
 ) -> Ragged:
     """The links of each sentence pair, as a `Ragged` of `LINK`; the same for any `jobs`."""
-    if source.size == 0:
+    corpus = batches(source, target)
+    if not corpus:
         return Ragged.from_rows([], LINK)
-    trainer = _Trainer(source, target, source_vocabulary, target_vocabulary, settings, jobs)
-    model = trainer.train(settings)
+    vocabularies = source_vocabulary, target_vocabulary
+    model = train(corpus, *views_of(source, target, vocabularies, settings), settings, jobs)
 
-    def links(batch: Batch) -> Ragged:
-        cells = trainer.posteriors(model, batch)[0]
+    def link(batch: Batch) -> Ragged:
+        cells, _ = posteriors(model, batch)
         return symmetrise(batch, cells, settings.symmetrisation, settings.threshold)
 
-    return Ragged.concatenate(list(parallel_map(links, trainer.batches, jobs)))
+    return Ragged.concatenate(list(parallel_map(link, corpus, jobs)))
+
+
+def views_of(
+    source: Ragged,
+    target: Ragged,
+    vocabularies: tuple[Vocabulary, Vocabulary],
+    settings: AlignSettings,
+) -> tuple[View, View]:
+    """The text seen by stems, and by whole words."""
+    words = (
+        frequencies_of(source, len(vocabularies[0])),
+        frequencies_of(target, len(vocabularies[1])),
+    )
+    ids = shared_stems(*vocabularies, settings.stem_length)
+    size = max(side.max() for side in ids) + 1
+    stems = np.bincount(ids[0], words[0], size), np.bincount(ids[1], words[1], size)
+    return View(ids, stems, STEM_SMOOTHING), View.of_words(words, WORD_SMOOTHING)
+
+
+def train(
+    corpus: list[Batch], stems: View, words: View, settings: AlignSettings, jobs: int
+) -> Model:
+    source_classes, target_classes = map(jump_classes, words.frequencies)
+    model = Model([], ibm1_empty_lifts(words.frequencies))
+    # Passes count from the HMMs' first, which is 1.
+    for hmm_pass in progress(
+        range(1 - settings.ibm1_iterations, settings.hmm_iterations + 1), "Aligning"
+    ):
+        views = [stems, words] if hmm_pass > STEM_ONLY_PASSES else [stems]
+        # Uniform posteriors have a product that is tiny beside the smoothing: take its root.
+        agreement = settings.agreement if model.lexicons else 0.5
+        link_counts, jump_counts = expect(model, corpus, views, agreement, jobs)
+        _favour_same_spelling(link_counts[0], stems)
+        lexicons = [counts.lexicon() for counts in link_counts]
+        model = model._replace(lexicons=list(zip(views, lexicons)))
+        if hmm_pass >= 0:
+            empty = _empty_lifts(
+                words, lexicons[-1] if len(views) > 1 else None, settings.empty_odds
+            )
+            jumps = (
+                estimate_jumps(source_classes, jump_counts[0]),
+                estimate_jumps(target_classes, jump_counts[1]),
+            )
+            model = model._replace(empty=empty, jumps=jumps)
+    return model
+
+
+def _favour_same_spelling(counts: LinkCounts, stems: View) -> None:
+    in_both = np.flatnonzero(stems.frequencies[0] * stems.frequencies[1]).astype(np.int32)
+    counts.add(in_both, in_both, np.full(len(in_both), SAME_SPELLING, np.float32))
+
+
+def _empty_lifts(words: View, lexicon: Lexicon | None, odds: float) -> tuple[Array, Array]:
+    """`odds` times p(word | empty word) / p(word), which is 1 until whole words have been counted."""
+
+    def lifts(frequency: Array, links: Array | float) -> Array:
+        unlinked = np.maximum(frequency - links, 0)
+        usual_rate = (unlinked.sum() + 1) / (frequency.sum() + 1)
+        lift = (unlinked / usual_rate + EMPTY_SMOOTHING) / (frequency + EMPTY_SMOOTHING)
+        return (odds * lift).astype(np.float32)
+
+    source, target = (lexicon.source.links, lexicon.target.links) if lexicon else (0.0, 0.0)
+    return lifts(words.frequencies[0], source), lifts(words.frequencies[1], target)

@@ -11,13 +11,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dsmt.align.links import MAX_SENTENCE_LENGTH
 from dsmt.core.compile import routine
+from dsmt.core.errors import DsmtError
 from dsmt.core.ragged import Array, Ragged, offsets_of
 
 CELLS_IN_BATCH = 1 << 17
-# A cell's expected number of links. `source` and `target` index the words of a batch.
-SOFT_LINK = np.dtype([("source", np.int32), ("target", np.int32), ("count", np.float32)])
-NEGLIGIBLE_COUNT = 1e-3
+NEGLIGIBLE_COUNT = (
+    2e-3  # below 1 / 255, which the first pass gives to each cell of the longest pair
+)
 
 
 class Batch(NamedTuple):
@@ -39,6 +41,12 @@ class Batch(NamedTuple):
         """A one for each cell."""
         return Cells(*np.ones((2, self.cell_offsets[-1]), np.float32))
 
+    def transposed(self, forward: Array) -> Array:
+        """Forward cells, laid out as backward ones."""
+        backward = np.empty_like(forward)
+        _transpose(backward, forward, self.target.lengths, self.source.lengths)
+        return backward
+
 
 class Cells(NamedTuple):
     """A number for each cell of a batch, in each direction."""
@@ -48,6 +56,17 @@ class Cells(NamedTuple):
 
 
 def batches(source: Ragged, target: Ragged) -> list[Batch]:
+    """The pairs in order, cut at places that depend on nothing but their lengths."""
+    if source.size != target.size:
+        raise DsmtError(
+            f"Cannot align {source.size} source sentences with {target.size} target ones."
+        )
+    too_long = np.flatnonzero(np.maximum(source.lengths, target.lengths) > MAX_SENTENCE_LENGTH)
+    if len(too_long):
+        raise DsmtError(
+            f"Cannot align pair {too_long[0] + 1}: it is longer than {MAX_SENTENCE_LENGTH} words. "
+            "Split it or leave it out."
+        )
     work = np.cumsum((source.lengths + 1) * (target.lengths + 1))
     starts = np.flatnonzero(np.diff(work // CELLS_IN_BATCH, prepend=-1))
     return [
@@ -62,26 +81,42 @@ def _rows(sentences: Ragged, start: int, stop: int) -> Ragged:
     return Ragged(np.require(words, np.int32, ["C", "W"]), offsets - offsets[0])
 
 
-def agreed_links(batch: Batch, posteriors: Cells) -> Array:
-    """The `SOFT_LINK`s on which the two directions agree: the products of their posteriors."""
-    links = np.empty(len(posteriors.forward), SOFT_LINK)
-    return links[: _multiply(links, batch, posteriors)]
+def agreed_links(batch: Batch, posteriors: Cells, power: float) -> tuple[Array, Array, Array]:
+    """Source words, target words and their counts: the two posteriors' product, to a power."""
+    products = batch.transposed(posteriors.forward)
+    products *= posteriors.backward
+    sources, targets = np.empty((2, len(products)), np.int32)
+    size = _keep_cells_above(NEGLIGIBLE_COUNT ** (1 / power), products, sources, targets, batch)
+    return sources[:size], targets[:size], products[:size] ** np.float32(power)
 
 
 @routine
-def _multiply(links: Array, batch: Batch, posteriors: Cells) -> int:
-    size = 0
+def _keep_cells_above(
+    least: float, cells: Array, sources: Array, targets: Array, batch: Batch
+) -> int:
+    """Move those backward cells to the front, note their words, and return how many there are."""
+    size = cell = 0
     for pair in range(len(batch.cell_offsets) - 1):
-        source, target = batch.source.offsets[pair], batch.target.offsets[pair]
-        width = batch.source.offsets[pair + 1] - source
-        height = batch.target.offsets[pair + 1] - target
-        forward = posteriors.forward[batch.cell_offsets[pair] :]
-        backward = posteriors.backward[batch.cell_offsets[pair] :]
-        for j in range(height):
-            for i in range(width):
-                count = forward[j * width + i] * backward[i * height + j]
-                links[size].source = source + i
-                links[size].target = target + j
-                links[size].count = count
-                size += count > NEGLIGIBLE_COUNT
+        target = batch.target.values[batch.target.offsets[pair] : batch.target.offsets[pair + 1]]
+        for word in batch.source.values[
+            batch.source.offsets[pair] : batch.source.offsets[pair + 1]
+        ]:
+            row = cells[cell:]
+            for j in range(len(target)):
+                if row[j] > least:
+                    cells[size], sources[size], targets[size] = row[j], word, target[j]
+                    size += 1
+            cell += len(target)
     return size
+
+
+@routine
+def _transpose(result: Array, cells: Array, heights: Array, widths: Array) -> None:
+    start = 0
+    for pair in range(len(heights)):
+        height, width = heights[pair], widths[pair]
+        for column in range(width):
+            line = result[start + column * height :]
+            for row in range(height):
+                line[row] = cells[np.uint64(start + row * width + column)]
+        start += height * width

@@ -20,7 +20,7 @@ from dsmt.core.ragged import Array, Ragged
 STAY = MAX_SENTENCE_LENGTH + 1  # the column of a jump of 0; a jump of d is in STAY + d
 JUMP_CLASSES = 256  # the most frequent words have a class each; the rest share the last
 JUMP_SMOOTHING = 50.0  # the weight, in jumps, of the distribution of all classes within each
-BEAM = 1e-4  # positions with a smaller share of the forward probability are dropped
+BEAM = 1e-3  # less probable states are dropped; never all, since a step has fewer than 1 / BEAM
 
 # Short jumps have a bucket each; longer ones share buckets that widen.
 _LONGEST_IN_BUCKET = np.array([0, 1, 2, 3, 4, 5, 6, 7, 9, 12, 16, 22, 32, 64, STAY])
@@ -59,7 +59,8 @@ def jump_classes(frequency: Array) -> Array:
 
 
 def no_jump_counts() -> Array:
-    return np.zeros((JUMP_CLASSES, len(_BUCKET_WIDTH)))
+    """Zeros for [direction, class, bucket]."""
+    return np.zeros((2, JUMP_CLASSES, len(_BUCKET_WIDTH)))
 
 
 def estimate_jumps(classes: Array, counts: Array) -> Jumps:
@@ -71,20 +72,17 @@ def estimate_jumps(classes: Array, counts: Array) -> Jumps:
     return Jumps(classes, weights, np.cumsum(weights, axis=1, dtype=np.float64))
 
 
-def hmm_posteriors(
-    cells: Array, empty: Ragged, given: Ragged, jumps: Jumps, beam: float = BEAM
-) -> Array:
-    """The E-step: turn `cells` from lifts into posteriors, and return the expected jump counts.
+def hmm_posteriors(cells: Array, empty: Ragged, given: Ragged, jumps: Jumps, counts: Array) -> None:
+    """The E-step: turn `cells` from lifts into posteriors, and add the expected jumps to `counts`.
 
     `empty` has the shape of the emitted sentences, and holds the empty word's lift for each word.
     """
-    counts = no_jump_counts()
-    _forward_backward(cells, counts, empty, given, jumps, _trellis(), beam)
-    return counts
+    _forward_backward(cells, counts, empty, given, jumps, _trellis(given, empty), np.float32(BEAM))
 
 
-def _trellis() -> _Trellis:
-    line, square = STAY + 1, (STAY + 1, STAY + 1)
+def _trellis(given: Ragged, emitted: Ragged) -> _Trellis:
+    line = max(given.lengths.max(), emitted.lengths.max()) + 1
+    square = line, line
     return _Trellis(
         classes=np.empty(line, np.int32),
         norms=np.empty(line, np.float32),
@@ -203,7 +201,7 @@ def _step_back(
     counts: Array,
     beam: float,
 ) -> None:
-    """Turn the step's `cells` into posteriors, count its jumps, and take the betas one step back."""
+    """Turn the step's `cells` into posteriors, count its jumps, and take the betas a step back."""
     scale, betas = trellis.scales[step], trellis.betas
     landings = 0
     for i in range(len(cells)):
@@ -216,6 +214,7 @@ def _step_back(
     earlier = trellis.arrivals[step]  # no longer needed
     for position in range(len(cells) + 1):
         earlier[position] = 0
+    total = np.float32(0)  # 1, less what the beam loses
     for rank in range(trellis.sizes[step]):
         origin = trellis.positions[step, rank]
         word_class = trellis.classes[origin]
@@ -226,5 +225,6 @@ def _step_back(
             counts[word_class, _BUCKET[jump]] += trellis.alphas[step, rank] * flow
             beta += flow
         earlier[origin] = beta
+        total += trellis.alphas[step, rank] * beta
     for position in range(len(cells) + 1):
-        betas[position] = earlier[position]
+        betas[position] = earlier[position] / total

@@ -5,6 +5,13 @@ import numpy as np
 from dsmt.core.compile import routine
 from dsmt.core.ragged import Array, Ragged
 
+EMPTY_LIFT = 0.02  # the empty word's, for each given word: it takes what no given word explains
+
+
+def ibm1_empty_lifts(frequencies: tuple[Array, Array]) -> tuple[Array, Array]:
+    source, target = (np.full(len(side), EMPTY_LIFT, np.float32) for side in frequencies)
+    return source, target
+
 
 @routine
 def ibm1_posteriors(cells: Array, empty: Ragged, given: Ragged) -> None:

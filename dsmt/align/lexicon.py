@@ -1,7 +1,7 @@
 """Word translation probabilities for both directions, from one table of link counts.
 
 Models that are trained to agree expect the same links, so one count c(s, t) gives both p(t | s) and
-p(s | t). Each is smoothed towards a coarser estimate q, with strength a:
+p(s | t). Each is smoothed towards a coarser estimate q, which weighs as much as a links:
 
     p(t | s) = (c(s, t) + a q(t | s)) / (c(s) + a)
 
@@ -15,10 +15,13 @@ import numpy as np
 
 from dsmt.align.batches import Batch, Cells
 from dsmt.core.compile import inline, routine
+from dsmt.core.errors import DsmtError
 from dsmt.core.hashing import SEED, empty_table, find, mix
-from dsmt.core.ragged import Array
+from dsmt.core.machine import prefetch
+from dsmt.core.ragged import Array, Ragged
 
-PAIR = np.dtype([("key", np.int64), ("count", np.float32)], align=True)
+PAIR = np.dtype([("key", np.int64), ("count", np.float32)])
+LEAST_COUNT = 0.02  # pairs with fewer links are forgotten; smoothing lets them come back
 
 
 class Side(NamedTuple):
@@ -34,9 +37,12 @@ class Lexicon(NamedTuple):
     target: Side
 
 
-def frequencies(words: Array, size: int) -> Array:
-    """How often each of `size` ids occurs."""
-    counts = np.zeros(size, np.int64)
+def frequencies_of(sentences: Ragged, vocabulary_size: int) -> Array:
+    """How often each id occurs."""
+    words = sentences.values
+    if len(words) and not 0 <= words.min() <= words.max() < vocabulary_size:
+        raise DsmtError("The sentences hold word ids that their vocabulary lacks.")
+    counts = np.zeros(vocabulary_size, np.int64)
     np.add.at(counts, words, 1)  # bincount would copy the corpus
     return counts
 
@@ -56,11 +62,11 @@ class LinkCounts:
             self._pairs = _moved(self._pairs, needed, 0.0)
         self._size += _add(self._pairs, *self._totals, sources, targets, counts)
 
-    def lexicon(self, least_count: float) -> Lexicon:
-        """The lexicon of the pairs whose count is above `least_count`."""
-        kept = int(np.count_nonzero(self._pairs["count"] > least_count))
+    def lexicon(self) -> Lexicon:
+        kept = int(np.count_nonzero(self._pairs["count"] > LEAST_COUNT))
         sides = map(_side, self._frequencies, self._totals)
-        return Lexicon(_moved(self._pairs, 2 * kept, least_count), *sides)
+        # Most look-ups miss, and a miss is quick in a table that is mostly empty.
+        return Lexicon(_moved(self._pairs, 2 * kept, LEAST_COUNT), *sides)
 
 
 def _side(frequency: Array, links: Array) -> Side:
@@ -70,13 +76,25 @@ def _side(frequency: Array, links: Array) -> Side:
 
 def _moved(pairs: Array, room: int, least_count: float) -> Array:
     table = empty_table(room, PAIR)
-    _move(table, pairs, least_count)
+    _move(table, pairs, np.float32(least_count))
     return table
 
 
+def refine(lifts: Cells, batch: Batch, lexicon: Lexicon, smoothing: float) -> None:
+    """Replace `lifts` by the lexicon's, smoothed towards them."""
+    counts = np.empty_like(lifts.forward)
+    largest = np.diff(batch.cell_offsets).max()
+    _look_up(counts, batch, lexicon.pairs, *np.empty((2, largest), np.int64))
+    weight = np.float32(smoothing)
+    rarity = batch.seen_as(lexicon.source.rarity, lexicon.target.rarity)
+    links = batch.seen_as(lexicon.source.links, lexicon.target.links)
+    _smooth(lifts.forward, counts, links.source, rarity.target, weight)
+    _smooth(lifts.backward, batch.transposed(counts), links.target, rarity.source, weight)
+
+
 @inline
-def pair_key(source: int, target: int) -> int:
-    return mix(mix(SEED, source), target)
+def _key(source: int, target: int) -> int:
+    return mix(mix(SEED, target), source)
 
 
 @routine
@@ -100,7 +118,9 @@ def _add(
     """Add the counts, and return how many pairs were new."""
     new = 0
     for link in range(len(counts)):
-        key = pair_key(sources[link], targets[link])
+        ahead = min(link + 16, len(counts) - 1)
+        prefetch(pairs, _key(sources[ahead], targets[ahead]) & (len(pairs) - 1))
+        key = _key(sources[link], targets[link])
         entry = pairs[find(pairs, key)]
         new += entry.key == 0
         entry.key = key
@@ -111,20 +131,35 @@ def _add(
 
 
 @routine
-def refine(lifts: Cells, batch: Batch, lexicon: Lexicon, strength: float) -> None:
-    """Replace `lifts` by the lexicon's, smoothed towards them with the given strength."""
+def _look_up(counts: Array, batch: Batch, pairs: Array, keys: Array, unsettled: Array) -> None:
+    """Fill `counts` with c(s, t) for each forward cell. `keys` and `unsettled` are scratch."""
     for pair in range(len(batch.cell_offsets) - 1):
         source = batch.source.values[batch.source.offsets[pair] : batch.source.offsets[pair + 1]]
         target = batch.target.values[batch.target.offsets[pair] : batch.target.offsets[pair + 1]]
-        forward = lifts.forward[batch.cell_offsets[pair] :]
-        backward = lifts.backward[batch.cell_offsets[pair] :]
-        for j, t in enumerate(target):
-            for i, s in enumerate(source):
-                count = lexicon.pairs[find(lexicon.pairs, pair_key(s, t))].count
-                cell, mirror = j * len(source) + i, i * len(target) + j
-                forward[cell] = (count * lexicon.target.rarity[t] + strength * forward[cell]) / (
-                    lexicon.source.links[s] + strength
-                )
-                backward[mirror] = (
-                    count * lexicon.source.rarity[s] + strength * backward[mirror]
-                ) / (lexicon.target.links[t] + strength)
+        cells = counts[batch.cell_offsets[pair] : batch.cell_offsets[pair + 1]]
+        for j in range(len(target)):
+            row = keys[j * len(source) :]
+            for i in range(len(source)):
+                row[i] = _key(source[i], target[j])
+        # Try each key's first slot without a branch, so that the waits for memory overlap.
+        size = 0
+        for cell in range(len(cells)):
+            entry = pairs[np.uint64(keys[cell] & (len(pairs) - 1))]
+            cells[cell] = entry.count
+            unsettled[np.uint64(size)] = cell
+            size += (entry.key != keys[cell]) & (entry.key != 0)
+        for cell in unsettled[:size]:
+            cells[cell] = pairs[find(pairs, keys[cell])].count
+
+
+@routine
+def _smooth(lifts: Array, counts: Array, links: Ragged, rarity: Ragged, weight: float) -> None:
+    """The module's formula for one direction: `links` of given words, `rarity` of emitted ones."""
+    start = 0
+    for pair in range(len(links.offsets) - 1):
+        given = links.values[links.offsets[pair] : links.offsets[pair + 1]]
+        for emitted in rarity.values[rarity.offsets[pair] : rarity.offsets[pair + 1]]:
+            row, joint = lifts[start:], counts[start:]
+            for i in range(len(given)):
+                row[i] = (joint[i] * emitted + weight * row[i]) / (given[i] + weight)
+            start += len(given)

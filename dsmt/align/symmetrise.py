@@ -24,10 +24,10 @@ def symmetrise(batch: Batch, posteriors: Cells, method: Symmetrisation, threshol
     """The batch's links, a `Ragged` of `LINK`."""
     sources, targets = batch.source.lengths, batch.target.lengths
     if method == "posterior":
-        mean = (_transposed(posteriors.forward, targets, sources) + posteriors.backward) / 2
+        mean = (batch.transposed(posteriors.forward) + posteriors.backward) / 2
         return _links(batch, mean > threshold)
-    forward = _transposed(_best(posteriors.forward, targets, sources, threshold), targets, sources)
-    forward, backward = forward > 0, _best(posteriors.backward, sources, targets, threshold) > 0
+    forward = batch.transposed(_best(posteriors.forward, targets, sources, threshold)) > 0
+    backward = _best(posteriors.backward, sources, targets, threshold) > 0
     chosen = forward | backward if method == "union" else forward & backward
     if method == "grow-diag-final-and":
         linked = np.empty((2, MAX_SENTENCE_LENGTH), np.bool_)
@@ -36,16 +36,10 @@ def symmetrise(batch: Batch, posteriors: Cells, method: Symmetrisation, threshol
 
 
 def _best(cells: Array, heights: Array, widths: Array, threshold: float) -> Array:
-    """The cells with all but each row's greatest set to zero, and that too unless above `threshold`."""
+    """Each row's greatest cell, if it is above `threshold`, and zeros elsewhere."""
     best = np.zeros_like(cells)
     _copy_best(best, cells, np.repeat(widths, heights), float(threshold))
     return best
-
-
-def _transposed(cells: Array, heights: Array, widths: Array) -> Array:
-    result = np.empty_like(cells)
-    _transpose(result, cells, heights, widths)
-    return result
 
 
 def _links(batch: Batch, chosen: Array) -> Ragged:
@@ -70,17 +64,6 @@ def _copy_best(best: Array, cells: Array, row_widths: Array, threshold: float) -
         if width and cells[top] > threshold:
             best[top] = cells[top]
         start += width
-
-
-@routine
-def _transpose(result: Array, cells: Array, heights: Array, widths: Array) -> None:
-    start = 0
-    for pair in range(len(heights)):
-        height, width = heights[pair], widths[pair]
-        for row in range(height):
-            for column in range(width):
-                result[start + column * height + row] = cells[start + row * width + column]
-        start += height * width
 
 
 @routine

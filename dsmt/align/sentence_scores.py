@@ -1,0 +1,101 @@
+"""IBM Model 1 as a feature for rerankers (Och et al. 2004): does each word have a translation?
+
+    p(target | source) = product over t of (p(t) + sum over s of p(t | s)) / (source length + 1)
+
+The empty word emits by frequency, p(t). The two directions are trained to agree and share counts.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dsmt.align.batches import Batch, batches
+from dsmt.align.ibm1 import ibm1_empty_lifts
+from dsmt.align.lexicon import Lexicon, LinkCounts, Side, frequencies_of, refine
+from dsmt.align.model import Model, View, expect
+from dsmt.core.compile import routine
+from dsmt.core.progress import progress
+from dsmt.core.ragged import Array, Ragged, offsets_of
+from dsmt.text.vocabulary import UNKNOWN
+
+SMOOTHING = 1.0  # the weight, in links, of a word's frequency in its translation probabilities
+
+
+class Ibm1(NamedTuple):
+    """A `Lexicon` as plain arrays, ready to store."""
+
+    pairs: Array
+    source_rarity: Array
+    source_links: Array
+    target_rarity: Array
+    target_links: Array
+
+    @property
+    def lexicon(self) -> Lexicon:
+        source = Side(self.source_rarity, self.source_links)
+        return Lexicon(self.pairs, source, Side(self.target_rarity, self.target_links))
+
+
+def train_ibm1(
+    source: Ragged,
+    target: Ragged,
+    source_size: int,
+    target_size: int,
+    jobs: int,
+    iterations: int = 4,
+) -> Ibm1:
+    """Train on sentence pairs whose vocabularies have the given sizes."""
+    corpus = batches(source, target)
+    frequencies = frequencies_of(source, source_size), frequencies_of(target, target_size)
+    words = View.of_words(frequencies, SMOOTHING)
+    model = Model([], ibm1_empty_lifts(frequencies))
+    lexicon = LinkCounts(*frequencies).lexicon()
+    for _ in progress(range(iterations), "IBM Model 1"):
+        lexicon = expect(model, corpus, [words], agreement=0.5, jobs=jobs)[0][0].lexicon()
+        model = model._replace(lexicons=[(words, lexicon)])
+    return Ibm1(lexicon.pairs, *lexicon.source, *lexicon.target)
+
+
+def ibm1_scores(model: Ibm1, source: Array, candidates: Ragged) -> Array:
+    """log p(candidate | source) and log p(source | candidate), as float64 [candidates, 2].
+
+    Ids that the model lacks count as `UNKNOWN`. Each distinct word of the list is looked up once.
+    """
+    source = _known(source, len(model.source_rarity))
+    words, rows = np.unique(
+        _known(candidates.values, len(model.target_rarity)), return_inverse=True
+    )
+    batch = Batch.of(
+        Ragged(source, offsets_of([len(source)])), Ragged(words, offsets_of([len(words)]))
+    )
+    lifts = batch.cells()
+    refine(lifts, batch, model.lexicon, SMOOTHING)
+    forward = lifts.forward.reshape(len(words), len(source)).sum(axis=1, dtype=np.float64)
+    scores = np.zeros((candidates.size, 2))
+    _sum_scores(
+        scores,
+        candidates.with_values(rows),
+        np.log((1 + forward) / (len(source) + 1) / model.target_rarity[words]),
+        lifts.backward.reshape(len(source), len(words)),
+        model.source_rarity[source],
+    )
+    return scores
+
+
+def _known(words: Array, size: int) -> Array:
+    return np.where((words >= 0) & (words < size), words, UNKNOWN).astype(np.int32)
+
+
+@routine
+def _sum_scores(
+    scores: Array, candidates: Ragged, word_scores: Array, source_lifts: Array, source_rarity: Array
+) -> None:
+    for candidate in range(len(scores)):
+        words = candidates.values[candidates.offsets[candidate] : candidates.offsets[candidate + 1]]
+        for word in words:
+            scores[candidate, 0] += word_scores[word]
+        for i in range(len(source_rarity)):
+            lift = 1.0
+            for word in words:
+                lift += source_lifts[i, word]
+            scores[candidate, 1] += np.log(lift / (len(words) + 1) / source_rarity[i])
