@@ -1,0 +1,154 @@
+"""Sentence pairs from two parallel files or one file of pairs, and which of them are fit to use."""
+
+from collections.abc import Iterator
+from itertools import chain, islice, zip_longest
+from pathlib import Path
+
+import numpy as np
+from pydantic import Field
+
+from dsmt.core.errors import DsmtError
+from dsmt.core.files import MAX_LINE_LENGTH, PathLike, display_name, read_lines
+from dsmt.core.progress import log
+from dsmt.core.ragged import Array, Ragged
+from dsmt.core.settings import Settings
+from dsmt.text.input_settings import Format, InputSettings, Pair
+from dsmt.text.memories import read_po, read_tmx, read_xliff
+from dsmt.text.tables import SAMPLE_LINES, read_json_lines, read_table
+
+__all__ = ["CleaningSettings", "InputSettings", "read_pairs", "usable_pairs"]
+
+_FORMATS: dict[str, Format] = {
+    ".tsv": "tsv",
+    ".tab": "tsv",
+    ".csv": "csv",
+    ".jsonl": "jsonl",
+    ".ndjson": "jsonl",
+    ".tmx": "tmx",
+    ".xlf": "xliff",
+    ".xliff": "xliff",
+    ".po": "po",
+}
+_MEMORIES = {"tmx": read_tmx, "xliff": read_xliff, "po": read_po}
+_COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
+_SPREADSHEETS = (".xlsx", ".xls", ".ods")
+
+
+class CleaningSettings(Settings):
+    # Pairs with more tokens on either side are skipped.
+    max_length: int = Field(100, ge=1, le=255)
+    # So are those with one side more than this many times as long as the other.
+    max_ratio: float = Field(9.0, ge=1)
+
+
+def read_pairs(
+    source: PathLike, target: PathLike | None = None, settings: InputSettings | None = None
+) -> Iterator[Pair]:
+    """The pairs of two files with a sentence a line, or of `source` alone. No side holds an LF."""
+    settings = settings or InputSettings()
+    pairs = _one_file(source, settings) if target is None else _two_files(source, target, settings)
+    has_text = False
+    for pair in pairs:
+        has_text = has_text or all(map(str.strip, pair))
+        yield pair
+    if not has_text:
+        names = " and ".join(display_name(path) for path in (source, target) if path is not None)
+        raise DsmtError(f"{names}: found no sentence with a translation.")
+
+
+def usable_pairs(source: Ragged, target: Ragged, settings: CleaningSettings) -> Array:
+    """A mask of the pairs to train on. Says how many are skipped, why, and where the first are."""
+    shorter = np.minimum(source.lengths, target.lengths)
+    longer = np.maximum(source.lengths, target.lengths)
+    faults = {
+        "a blank side": shorter == 0,
+        f"more than {settings.max_length} tokens": longer > settings.max_length,
+        f"a length ratio above {settings.max_ratio:g}": longer > settings.max_ratio * shorter,
+    }
+    usable = np.ones(source.size, bool)
+    for fault, has_fault in faults.items():
+        lines = np.flatnonzero(usable & has_fault) + 1
+        usable &= ~has_fault
+        if len(lines):
+            first = ", ".join(map(str, lines[:5])) + (", …" if len(lines) > 5 else "")
+            s = "s" if len(lines) > 1 else ""
+            log.warning(f"Skipping {len(lines):,} pair{s} with {fault} (line{s} {first}).")
+    return usable
+
+
+def _two_files(source: PathLike, target: PathLike, settings: InputSettings) -> Iterator[Pair]:
+    if settings.format or settings.columns:
+        raise DsmtError(
+            "--format and --columns describe a single file of pairs, but two are given."
+        )
+    if str(source) == str(target) == "-":
+        raise DsmtError("Only one side can come from standard input.")
+    pairs = zip_longest(*(read_lines(path, settings.encoding) for path in (source, target)))
+    source_count = target_count = 0
+    has_surplus = False  # text in one file, past the other's end
+    for source_line, target_line in pairs:
+        source_count += source_line is not None
+        target_count += target_line is not None
+        if source_count == target_count:
+            yield source_line, target_line
+        elif (source_line or target_line or "").strip():
+            has_surplus = True
+    if has_surplus:
+        raise DsmtError(
+            f"{display_name(source)} has {source_count:,} lines but {display_name(target)} has "
+            f"{target_count:,}. Each line of one must translate the same line of the other."
+        )
+
+
+def _one_file(path: PathLike, settings: InputSettings) -> Iterator[Pair]:
+    name = display_name(path)
+    suffixes = [suffix.lower() for suffix in Path(path).suffixes]
+    suffix = next((suffix for suffix in reversed(suffixes) if suffix not in _COMPRESSED), "")
+    if suffix in _SPREADSHEETS:
+        raise DsmtError(f"{name}: save the sheet as CSV in UTF-8, and give that file.")
+    format_ = settings.format or _FORMATS.get(suffix)
+    if format_ in _MEMORIES:
+        if settings.columns:
+            raise DsmtError(f"{name} has no columns. Choose its sides with --languages.")
+        pairs = _translated(_MEMORIES[format_](path, settings), name)
+    else:
+        lines = read_lines(path, settings.encoding)
+        sample = list(islice(lines, SAMPLE_LINES))
+        format_, lines = format_ or _recognise(sample, name), chain(sample, lines)
+        if format_ == "jsonl":
+            pairs = read_json_lines(lines, name, settings)
+        else:
+            pairs = read_table(lines, name, format_, settings)
+    for number, (source, target) in enumerate(pairs, 1):
+        if max(len(source), len(target)) > MAX_LINE_LENGTH:
+            raise DsmtError(f"{name}, pair {number}: longer than {MAX_LINE_LENGTH:,} characters.")
+        yield source.replace("\n", " "), target.replace("\n", " ")
+
+
+def _recognise(sample: list[str], name: str) -> Format:
+    """The one format that most of a file's first lines look like."""
+    lines = [line for line in sample if line.strip()]
+    votes: dict[Format, int] = {
+        "tsv": sum("\t" in line for line in lines),
+        "pipes": sum("|||" in line for line in lines),
+        "jsonl": sum(line.startswith('{"') for line in lines),
+    }
+    likely = [format_ for format_, count in votes.items() if 2 * count > len(lines)]
+    if lines and len(likely) != 1:
+        raise DsmtError(
+            f"{name}: cannot tell how it holds its pairs. Give the translations as a second file, "
+            "or name the layout with --format tsv, csv, pipes, jsonl, tmx, xliff or po."
+        )
+    return likely[0] if lines else "tsv"
+
+
+def _translated(units: Iterator[Pair], name: str) -> Iterator[Pair]:
+    """A memory's units have no line numbers to keep in step, so the empty ones can go."""
+    skipped = 0
+    for unit in units:
+        if all(map(str.strip, unit)):
+            yield unit
+        else:
+            skipped += 1
+    if skipped:
+        log.warning(f"{name}: left out {skipped:,} of its units, which are not translated.")

@@ -1,0 +1,43 @@
+"""How a bitext is read. Each field is the command-line option of the same name."""
+
+from typing import Any, Literal
+
+from pydantic import field_validator
+
+from dsmt.core.settings import Settings
+
+Format = Literal["tsv", "csv", "pipes", "jsonl", "tmx", "xliff", "po"]
+Pair = tuple[str, str]
+
+
+class InputSettings(Settings):
+    # Of every format but TMX and XLIFF, which declare their own.
+    encoding: str = "utf-8"
+    # Of a single file. By default its suffix says, or else its first lines.
+    format: Format | None = None
+    # The source's and the target's column or JSON field: names, or numbers from 1.
+    columns: Pair | None = None
+    # The source's and the target's language code. "en" also matches "en-GB".
+    languages: Pair | None = None
+
+    @field_validator("columns", "languages", mode="before")
+    @classmethod
+    def _two_names(cls, value: Any) -> Any:
+        parts = value.split(",") if isinstance(value, str) else value
+        if not isinstance(parts, list | tuple):
+            return value
+        names = tuple(str(part).strip() for part in parts)
+        if len(names) != 2 or not all(names) or names[0].lower() == names[1].lower():
+            raise ValueError("give two different names, the source's first, as in en,fr")
+        return names
+
+
+def match_language(wanted: str, codes: list[str]) -> str | None:
+    """The one of `codes` that is `wanted`, or else the first that is a regional form of it."""
+    wanted, spelt = _canonical(wanted), {_canonical(code): code for code in reversed(codes)}
+    regional = (code for code in codes if _canonical(code).startswith(f"{wanted}-"))
+    return spelt.get(wanted) or next(regional, None)
+
+
+def _canonical(code: str) -> str:
+    return code.lower().replace("_", "-")

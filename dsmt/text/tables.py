@@ -1,0 +1,198 @@
+"""Sentence pairs from the rows of a table: TSV, CSV, ``source ||| target`` or JSON Lines.
+
+The first rows settle the layout. Where they leave it open, the error names the option that decides.
+"""
+
+import csv
+import json
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import chain, islice
+from typing import Any, NamedTuple
+
+from dsmt.core.errors import DsmtError
+from dsmt.core.progress import log
+from dsmt.text.input_settings import Format, InputSettings, Pair, match_language
+
+SAMPLE_LINES = 2_000
+_DELIMITERS = "\t;,"
+_SOURCE = re.compile(r"(source|src|original)([ _-]?(text|sentence|segment))?", re.IGNORECASE)
+_TARGET = re.compile(r"(target|tgt|trg|translation)([ _-]?(text|sentence|segment))?", re.IGNORECASE)
+_LANGUAGE = re.compile(
+    r"([a-z]{2}|[A-Z]{2})([-_][A-Za-z]{2,4})?|(?i:eng|fra|deu|spa|english|french|français|german"
+    r"|deutsch|spanish|español|italian|portuguese|dutch|czech|polish|russian|arabic|hindi|chinese"
+    r"|japanese|korean|turkish)"
+)
+_QUOTED_CELL = re.compile(r'(?<![^\t\n])"((?:[^"]|"")*+)"(?![^\t\n])')
+
+
+class _Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+    @property
+    def filled(self) -> list[int]:
+        return [column for column, cell in enumerate(self.cells) if cell.strip()]
+
+    def cell(self, column: int) -> str:
+        return self.cells[column].strip() if column < len(self.cells) else ""
+
+
+def read_table(
+    lines: Iterator[str], name: str, format_: Format, settings: InputSettings
+) -> Iterator[Pair]:
+    rows = _rows(lines, name, format_, settings)
+    sample = list(islice(rows, SAMPLE_LINES))
+    header = next((row for row in sample if len(row.filled) > 1), None)
+    if header is None:
+        raise DsmtError(f"{name}: found no row with two columns. Is --format {format_} right?")
+    # Cells past these betray a delimiter inside a sentence, which would shift the columns.
+    width = len(header.cells)
+    names = [cell.strip() for cell in header.cells]
+    filled = sorted({column for row in sample for column in row.filled if column < width})
+    source, target = _choose_columns(names, filled, name, settings)
+    if _is_header(names[source], names[target], settings):
+        log.info(f"{name}: translating column '{names[source]}' into '{names[target]}'.")
+        sample = sample[sample.index(header) + 1 :]
+    for row in chain(sample, rows):
+        if any(map(str.strip, row.cells[width:])) and not (settings.columns and format_ != "csv"):
+            cure = "quote the cell that holds it" if format_ == "csv" else "choose two --columns"
+            raise DsmtError(
+                f"{name}, line {row.line}: {len(row.cells)} columns, but line {header.line} has "
+                f"{width}. Remove the stray delimiter, or {cure}."
+            )
+        yield row.cell(source), row.cell(target)
+
+
+def read_json_lines(lines: Iterator[str], name: str, settings: InputSettings) -> Iterator[Pair]:
+    """Objects or arrays, one a line. Nested fields go by their own names, or by ``outer.inner``."""
+    keys: list[str] = []
+    for number, line in enumerate(lines, 1):
+        if not line.strip():
+            continue
+        try:
+            fields = dict(_fields(json.loads(line, strict=False), ""))
+            if not keys:
+                keys = _choose_fields(fields, name, settings)
+            source, target = (fields[key] for key in keys)
+            yield _json_text(source), _json_text(target)
+        except KeyError as error:
+            raise DsmtError(f"{name}, line {number}: no field {error}. See --columns.") from None
+        except (ValueError, RecursionError) as error:
+            cause = getattr(error, "msg", error)
+            raise DsmtError(f"{name}, line {number}: not one JSON record ({cause}).") from None
+
+
+def _fields(value: Any, path: str) -> Iterator[tuple[str, Any]]:
+    if isinstance(value, dict | list):
+        for key, inner in value.items() if isinstance(value, dict) else enumerate(value, 1):
+            yield from _fields(inner, f"{path}.{key}" if path else str(key))
+    else:
+        yield path, value
+
+
+def _choose_fields(fields: dict[str, Any], name: str, settings: InputSettings) -> list[str]:
+    paths = list(fields)
+    names = [path.rpartition(".")[2] for path in paths]
+    if len(set(names)) < len(names) or any("." in column for column in settings.columns or ()):
+        names = paths
+    texts = [column for column, path in enumerate(paths) if isinstance(fields[path], str | None)]
+    return [paths[column] for column in _choose_columns(names, texts, name, settings)]
+
+
+def _json_text(value: Any) -> str:
+    text = "" if value is None else str(value)
+    text.encode()  # JSON can spell half a surrogate pair, which no file could hold
+    return text
+
+
+def _choose_columns(
+    names: list[str], filled: list[int], name: str, settings: InputSettings
+) -> list[int]:
+    """The source's and the target's column. `names` is the first row, which may be a header."""
+    if settings.columns:
+        chosen = [_find_column(wanted, names) for wanted in settings.columns]
+    elif settings.languages:
+        codes = [match_language(wanted, names) for wanted in settings.languages]
+        chosen = [names.index(code) for code in codes if code]
+    else:
+        chosen = [i for side in (_SOURCE, _TARGET) for i in filled if side.fullmatch(names[i])]
+        chosen = chosen if len(chosen) == 2 else filled
+    if len(chosen) == len(set(chosen) - {-1}) == 2:
+        return chosen
+    sought = " and ".join(settings.columns or settings.languages or ("the source", "the target"))
+    listed = ", ".join(f"{i} '{cell[:30]}'" for i, cell in enumerate(names[:10], 1))
+    raise DsmtError(
+        f"{name}: cannot tell which columns hold {sought}. It has {listed}. "
+        "Name or number the two, as in --columns 1,2."
+    )
+
+
+def _find_column(wanted: str, names: list[str]) -> int:
+    """A column by its number or name; -1 unless there is exactly one."""
+    found = [
+        column
+        for column, name in enumerate(names)
+        if wanted.lower() == (str(column + 1) if wanted.isdecimal() else name.lower())
+    ]
+    return found[0] if len(found) == 1 else -1
+
+
+def _is_header(source: str, target: str, settings: InputSettings) -> bool:
+    if settings.columns and not all(map(str.isdecimal, settings.columns)):
+        return True
+    if settings.languages and not settings.columns:
+        return True
+    labels = (_SOURCE, _TARGET, _LANGUAGE)
+    return source != target and all(
+        any(label.fullmatch(cell) for label in labels) for cell in (source, target)
+    )
+
+
+def _rows(
+    lines: Iterator[str], name: str, format_: Format, settings: InputSettings
+) -> Iterator[_Row]:
+    sample = list(islice(lines, SAMPLE_LINES))
+    if format_ == "csv":
+        if sample and re.fullmatch("sep=.", sample[0]):  # Excel's way of naming the delimiter
+            return _quoted_rows(chain([""], sample[1:], lines), name, sample[0][-1])
+        delimiter = max(_DELIMITERS, key=lambda delimiter: _regularity(sample, delimiter))
+        return _quoted_rows(chain(sample, lines), name, delimiter)
+    if format_ == "tsv" and not settings.format and _is_quoted("\n".join(sample)):
+        return _quoted_rows(chain(sample, lines), name, "\t")
+    delimiter = "\t" if format_ == "tsv" else "|||"
+    return (_Row(n, line.split(delimiter)) for n, line in enumerate(chain(sample, lines), 1))
+
+
+def _quoted_rows(lines: Iterable[str], name: str, delimiter: str) -> Iterator[_Row]:
+    ended = (line.replace("\r", " ") + "\n" for line in lines)
+    reader = csv.reader(ended, delimiter=delimiter, skipinitialspace=True, strict=True)
+    start = 1
+    try:
+        for cells in reader:
+            yield _Row(start, cells)
+            start = reader.line_num + 1
+    except csv.Error as error:
+        raise DsmtError(
+            f"{name}, line {start}: a quoted cell is not closed properly ({error}). Double the "
+            "quotes inside it; or, if tabs part the cells and quotes are text, use --format tsv."
+        ) from None
+
+
+def _regularity(sample: list[str], delimiter: str) -> int:
+    """How many rows the delimiter cuts into the same number of cells, two or more."""
+    widths: Counter[int] = Counter()
+    with suppress(DsmtError):  # counting ends where the quotes stop making sense
+        for row in _quoted_rows(sample, "", delimiter):
+            widths[len(row.cells)] += len(row.cells) > 1
+    return max(widths.values(), default=0)
+
+
+def _is_quoted(text: str) -> bool:
+    """Whether tab-separated text is quoted as a spreadsheet does it, rather than holding speech."""
+    cells, rest = _QUOTED_CELL.findall(text), _QUOTED_CELL.sub("", text)
+    were_needed = any(re.search('["\t\n]', cell) for cell in cells)
+    are_habit = not rest.strip() or ("," not in rest and all("," in cell for cell in cells))
+    return bool(cells) and '"' not in rest and (were_needed or are_habit)

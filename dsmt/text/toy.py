@@ -1,0 +1,167 @@
+"""A synthetic corpus: sentences of an invented Romance language, with their English.
+
+Phrases and an n-gram model can learn its agreement, its adjective order and its idioms. Four
+choices hang on words that lie further off, and are left for sparse features to learn:
+
+* a verb like ``toca`` is "plays" or "touches", according to its object;
+* ``su`` is "his", "her" or "their", according to the subject;
+* a noun like ``carta`` is "letter" or "map", according to where the sentence takes place;
+* verbs have no tense, which English takes from a time word anywhere in the sentence.
+
+A few adjectives have two translations, drawn by lot, so no system can be perfect.
+"""
+
+from random import Random
+from typing import NamedTuple
+
+
+class Phrase(NamedTuple):
+    source: str
+    english: str
+
+
+class Subject(NamedTuple):
+    phrase: Phrase
+    is_plural: bool
+    possessive: str
+
+
+def _entries(text: str) -> list[Phrase]:
+    return [Phrase(*entry.strip().split("=")) for entry in text.split(",")]
+
+
+# Nouns that end in -a are feminine, and all take -s in the plural.
+_NAMES = ["Marco", "Pablo", "Bruno", "Hugo", "Maria", "Lena", "Clara", "Nora"]
+_PEOPLE = _entries("""ninio=boy, fratro=brother, onclo=uncle, rego=king, patro=father, monco=monk,
+    nepoto=nephew, ninia=girl, sorela=sister, tanta=aunt, regina=queen, matra=mother, monca=nun,
+    nepota=niece""")
+_THINGS = {
+    "instrument": _entries("flauta=flute, tamburo=drum, violino=violin, arpa=harp, corno=horn"),
+    "drink": _entries("vino=wine, birra=beer, suco=juice, sidra=cider, limonada=lemonade"),
+    "garment": _entries("capelo=hat, camisa=shirt, manto=coat, gonna=skirt, guanto=glove"),
+    "vehicle": _entries("carro=cart, vettura=car, tratoro=tractor, furgona=van, camiono=truck"),
+    "animal": _entries("cano=dog, gata=cat, cavalo=horse, capra=goat, asino=donkey, vaca=cow"),
+    "object": _entries("""libro=book, pedra=stone, cesta=basket, sedia=chair, poma=apple,
+        lampa=lamp, martelo=hammer, corda=rope, ovo=egg, botelia=bottle, anelo=ring"""),
+    # The first sense belongs in town, and the second by the sea.
+    "homonym": _entries("""carta=letter/map, vela=candle/sail, reda=fence/net, casco=helmet/hull,
+        barra=bar/tiller, concha=bowl/shell"""),
+}
+_PLACES = (
+    _entries("mercato=market, scola=school, plaza=square, cucina=kitchen, jardino=garden"),
+    _entries("porto=harbour, isola=island, faro=lighthouse, baia=bay, laguna=lagoon"),
+)
+_ADJECTIVES = _entries("""grando=big/big/big/large, picolo=small/small/small/little, velio=old,
+    belo=beautiful/beautiful/pretty, novo=new, strano=strange/strange/odd, bono=good, caro=dear""")
+_MOODS = _entries("jovo=young, tristo=sad, alto=tall, rico=rich, stanco=tired, savio=wise")
+_COLOURS = _entries("roso=red, verdo=green, blanco=white, nero=black, azuro=blue, griso=grey")
+
+# English verbs are given as plain form/past. A source verb takes -n in the plural.
+_VERBS = _entries("""vide=see/saw, compra=buy/bought, vende=sell/sold, trova=find/found,
+    perde=lose/lost, cerca=seek/sought, ama=love/loved, cela=hide/hid, vole=want/wanted""")
+# A verb, the kind of object that gives it a special sense, that sense, and its usual one.
+_TWO_SENSES = [
+    ("toca", "instrument", "play/played", "touch/touched"),
+    ("toma", "drink", "drink/drank", "take/took"),
+    ("porta", "garment", "wear/wore", "bring/brought"),
+    ("mena", "vehicle", "drive/drove", "move/moved"),
+    ("cura", "animal", "feed/fed", "clean/cleaned"),
+]
+_IDIOMS = [  # a verb and its object, then the English verb and the rest
+    ("toma", "la porta", "walk/walked", "out"),
+    ("perde", "la testa", "go/went", "mad"),
+    ("toca", "ferro", "hope/hoped", "for the best"),
+    ("cerca", "la luna", "ask/asked", "too much"),
+    ("vende", "fumo", "tell/told", "lies"),
+]
+_PREPOSITIONS = _entries("en=at, presso de=near, detra de=behind")
+_PRESENT = _entries("odie=today, sovente=often, ora=now")
+_PAST = _entries("ieri=yesterday, olim=long ago, anoche=last night")
+
+
+def toy_corpus(pairs: int, seed: int) -> list[tuple[str, str]]:
+    """Raw, cased pairs. With the same seed, a longer corpus begins with the shorter one."""
+    random = Random(seed)
+    return [_sentence(random) for _ in range(pairs)]
+
+
+def _sentence(random: Random) -> tuple[str, str]:
+    is_past, scene = random.random() < 0.4, random.randrange(len(_PLACES))
+    has_place = random.random() < 0.6
+    parts = [_clause(random, is_past, scene if has_place else 0)]
+    if random.random() < 0.2:
+        conjunction = random.choice([Phrase("e", "and"), Phrase(", ma", ", but")])
+        parts += [conjunction, _clause(random, is_past, scene if has_place else 0)]
+    if has_place:
+        place = _noun_phrase(random.choice(_PLACES[scene]), [], "the", False)
+        parts += [random.choice(_PREPOSITIONS), place]
+    if is_past or random.random() < 0.4:
+        time = random.choice(_PAST if is_past else _PRESENT)
+        parts = [time, Phrase(",", ","), *parts] if random.random() < 0.5 else [*parts, time]
+    source, english = (text.replace(" ,", ",") for text in _join(*parts))
+    return f"{source[0].upper()}{source[1:]}.", f"{english[0].upper()}{english[1:]}."
+
+
+def _clause(random: Random, is_past: bool, scene: int) -> Phrase:
+    subject, draw = _subject(random), random.random()
+    kind = random.choice([*_THINGS, "homonym"])
+    if draw < 0.1:
+        verb, source_rest, forms, english_rest = random.choice(_IDIOMS)
+        rest = Phrase(source_rest, english_rest)
+    elif draw < 0.6:
+        verb, special_kind, special, usual = random.choice(_TWO_SENSES)
+        kind = special_kind if random.random() < 0.4 else kind
+        forms = special if kind == special_kind else usual
+        rest = _object(random, kind, subject, scene)
+    else:
+        verb, forms = random.choice(_VERBS)
+        rest = _object(random, kind, subject, scene)
+    verb += "n" * subject.is_plural
+    plain, past = forms.split("/")
+    if random.random() < 0.12:
+        auxiliary = "did" if is_past else _present("do", subject)
+        return _join(subject.phrase, Phrase(f"non {verb}", f"{auxiliary} not {plain}"), rest)
+    return _join(subject.phrase, Phrase(verb, past if is_past else _present(plain, subject)), rest)
+
+
+def _present(verb: str, subject: Subject) -> str:
+    return verb if subject.is_plural else verb + ("es" if verb.endswith(("o", "ch")) else "s")
+
+
+def _subject(random: Random) -> Subject:
+    if random.random() < 0.25:
+        name = random.choice(_NAMES)
+        return Subject(Phrase(name, name), False, "her" if name.endswith("a") else "his")
+    noun, is_plural = random.choice(_PEOPLE), random.random() < 0.25
+    moods = [random.choice(_MOODS)] if random.random() < 0.5 else []
+    phrase = _noun_phrase(noun, moods, random.choice(["the", "the", "a"]), is_plural)
+    possessive = "their" if is_plural else "her" if noun.source.endswith("a") else "his"
+    return Subject(phrase, is_plural, possessive)
+
+
+def _object(random: Random, kind: str, subject: Subject, scene: int) -> Phrase:
+    noun = random.choice(_THINGS[kind])
+    if kind == "homonym":
+        noun = Phrase(noun.source, noun.english.split("/")[scene])
+    adjectives = [
+        random.choice(words) for words in (_COLOURS, _ADJECTIVES) if random.random() < 0.5
+    ]
+    adjectives = [Phrase(word, random.choice(english.split("/"))) for word, english in adjectives]
+    determiner = random.choice(["the", "a", subject.possessive])
+    return _noun_phrase(noun, adjectives, determiner, random.random() < 0.25)
+
+
+def _noun_phrase(noun: Phrase, adjectives: list[Phrase], determiner: str, plural: bool) -> Phrase:
+    """The source's adjectives follow the noun and agree with it; English has their mirror image."""
+    s = "s" * plural
+    ending = noun.source[-1] + s
+    article = {"the": f"l{ending}", "a": f"un{ending}"}.get(determiner, f"su{s}")
+    source = [article, noun.source + s, *(word.source[:-1] + ending for word in adjectives)]
+    english = [*(word.english for word in reversed(adjectives)), noun.english + s]
+    if determiner == "a":
+        determiner = "some" if plural else "an" if english[0][0] in "aeiou" else "a"
+    return Phrase(" ".join(source), " ".join([determiner, *english]))
+
+
+def _join(*parts: Phrase) -> Phrase:
+    return Phrase(*(" ".join(side) for side in zip(*parts)))
