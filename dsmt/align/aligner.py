@@ -4,8 +4,11 @@ Both see words by their stems. The last passes add whole words, smoothed towards
 learn which words tend to have no translation.
 
 >>> french, english = Vocabulary(), Vocabulary()
->>> source = french.add(line.split() for line in ["chat noir", "chat", "noir", "chien"] * 20)
->>> target = english.add(line.split() for line in ["black cat", "cat", "black", "dog"] * 20)
+>>> nouns = {"chat": "cat", "loup": "wolf"}
+>>> colours = {"noir": "black", "gris": "grey"}
+>>> pairs = [("chat", "noir"), ("chat", "gris"), ("loup", "gris")] * 20
+>>> source = french.add(pairs)
+>>> target = english.add((colours[colour], nouns[noun]) for noun, colour in pairs)
 >>> align(source, target, french, english, AlignSettings(), jobs=1).row(0).tolist()
 [(0, 1), (1, 0)]
 """
@@ -127,7 +130,7 @@ def _favour_same_spelling(counts: LinkCounts, stems: View) -> None:
 
 
 def _empty_lifts(words: View, lexicon: Lexicon | None, odds: float) -> tuple[Array, Array]:
-    """`odds` times p(word | empty word) / p(word), which is 1 until whole words have been counted."""
+    """`odds` times p(word | empty word) / p(word), a ratio of 1 until words have been counted."""
 
     def lifts(frequency: Array, links: Array | float) -> Array:
         unlinked = np.maximum(frequency - links, 0)

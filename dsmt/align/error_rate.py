@@ -2,7 +2,9 @@
 
 With links A, sure links S and possible links P (which include S):
 
-    precision = |A & P| / |A|    recall = |A & S| / |S|    AER = 1 - (|A & P| + |A & S|) / (|A| + |S|)
+    precision = |A & P| / |A|
+    recall = |A & S| / |S|
+    AER = 1 - (|A & P| + |A & S|) / (|A| + |S|)
 """
 
 from typing import NamedTuple

@@ -22,11 +22,13 @@ JUMP_CLASSES = 256  # the most frequent words have a class each; the rest share 
 JUMP_SMOOTHING = 50.0  # the weight, in jumps, of the distribution of all classes within each
 BEAM = 1e-3  # less probable states are dropped; never all, since a step has fewer than 1 / BEAM
 
+_LANES = 32  # of the vector unit, unrolled; it divides STAY, so padded rows of jumps fit
+
 # Short jumps have a bucket each; longer ones share buckets that widen.
 _LONGEST_IN_BUCKET = np.array([0, 1, 2, 3, 4, 5, 6, 7, 9, 12, 16, 22, 32, 64, STAY])
 _JUMPS = np.arange(-STAY, STAY + 1)
 _BUCKET = np.sign(_JUMPS) * np.searchsorted(_LONGEST_IN_BUCKET, abs(_JUMPS))
-_BUCKET -= _BUCKET.min()
+_BUCKET = (_BUCKET - _BUCKET.min()).astype(np.uint8)
 _BUCKET_WIDTH = np.bincount(_BUCKET)
 
 
@@ -41,10 +43,10 @@ class Jumps(NamedTuple):
 class _Trellis(NamedTuple):
     """Room for forward-backward over one pair. Positions count from 1; 0 is the start."""
 
-    classes: Array  # int32 [position]
+    classes: Array  # uint32 [position]
     norms: Array  # float32 [position]: 1 / the weight of all jumps from it
     sizes: Array  # int64 [step]: how many positions are in the beam before the step
-    positions: Array  # int64 [step, rank]: those positions
+    positions: Array  # uint8 [step, rank]: those positions
     alphas: Array  # float32 [step, rank]: and their forward probabilities, which sum to 1
     scales: Array  # float32 [step]: what they were multiplied by after the step
     arrivals: Array  # float32 [step, position]: forward probability of jumping there and emitting
@@ -84,13 +86,13 @@ def _trellis(given: Ragged, emitted: Ragged) -> _Trellis:
     line = max(given.lengths.max(), emitted.lengths.max()) + 1
     square = line, line
     return _Trellis(
-        classes=np.empty(line, np.int32),
+        classes=np.empty(line, np.uint32),
         norms=np.empty(line, np.float32),
         sizes=np.empty(line, np.int64),
-        positions=np.empty(square, np.int64),
+        positions=np.empty(square, np.uint8),
         alphas=np.empty(square, np.float32),
         scales=np.empty(line, np.float32),
-        arrivals=np.empty(square, np.float32),
+        arrivals=np.empty((line, line + _LANES), np.float32),
         betas=np.empty(line, np.float32),
         landings=np.empty(line, np.int64),
         onward=np.empty(line, np.float32),
@@ -105,7 +107,7 @@ def _forward_backward(
     given: Ragged,
     jumps: Jumps,
     trellis: _Trellis,
-    beam: float,
+    beam: np.float32,
 ) -> None:
     start = 0
     for pair in range(len(given.offsets) - 1):
@@ -140,16 +142,17 @@ def _begin(trellis: _Trellis, words: Array, jumps: Jumps) -> None:
 
 @inline
 def _step_forward(
-    trellis: _Trellis, step: int, lifts: Array, empty_lift: float, jumps: Jumps, beam: float
+    trellis: _Trellis, step: int, lifts: Array, empty_lift: float, jumps: Jumps, beam: np.float32
 ) -> None:
     arrivals = trellis.arrivals[step, 1:]
-    for i in range(len(lifts)):
+    padded = (len(lifts) + _LANES - 1) & -_LANES  # whole vectors: a scalar remainder is slower
+    for i in range(padded):
         arrivals[i] = 0
     for rank in range(trellis.sizes[step]):
         origin = trellis.positions[step, rank]
         leaving = trellis.alphas[step, rank] * trellis.norms[origin]
         weights = jumps.weights[trellis.classes[origin], STAY + 1 - origin :]
-        for i in range(len(lifts)):
+        for i in range(padded):
             arrivals[i] += leaving * weights[i]
 
     reached = trellis.betas  # free until the backward pass
@@ -163,12 +166,11 @@ def _step_forward(
         reached[trellis.positions[step, rank]] += trellis.alphas[step, rank] * empty_lift
 
     scale = np.float32(1) / total
-    size = 0
+    positions, alphas, size = trellis.positions[step + 1], trellis.alphas[step + 1], np.uint64(0)
     for position in range(len(lifts) + 1):
         alpha = reached[position] * scale
-        trellis.positions[step + 1, size] = position
-        trellis.alphas[step + 1, size] = alpha
-        size += alpha > beam
+        positions[size], alphas[size] = position, alpha
+        size += np.uint64(alpha > beam)
     trellis.sizes[step + 1] = size
     trellis.scales[step] = scale
 
@@ -199,17 +201,17 @@ def _step_back(
     empty_lift: float,
     jumps: Jumps,
     counts: Array,
-    beam: float,
+    beam: np.float32,
 ) -> None:
     """Turn the step's `cells` into posteriors, count its jumps, and take the betas a step back."""
     scale, betas = trellis.scales[step], trellis.betas
-    landings = 0
+    arrivals, landings = trellis.arrivals[step, 1:], np.uint64(0)
     for i in range(len(cells)):
         beta = betas[i + 1] * scale
         trellis.landings[landings] = i + 1
         trellis.onward[landings] = cells[i] * beta
-        cells[i] = trellis.arrivals[step, i + 1] * beta
-        landings += cells[i] > beam
+        cells[i] = arrivals[i] * beta
+        landings += np.uint64(cells[i] > beam)
 
     earlier = trellis.arrivals[step]  # no longer needed
     for position in range(len(cells) + 1):
@@ -217,14 +219,18 @@ def _step_back(
     total = np.float32(0)  # 1, less what the beam loses
     for rank in range(trellis.sizes[step]):
         origin = trellis.positions[step, rank]
-        word_class = trellis.classes[origin]
+        weights, own_counts = (
+            jumps.weights[trellis.classes[origin]],
+            counts[trellis.classes[origin]],
+        )
+        alpha, norm = trellis.alphas[step, rank], trellis.norms[origin]
         beta = betas[origin] * empty_lift * scale
         for landing in range(landings):
             jump = np.uint64(STAY + trellis.landings[landing] - origin)
-            flow = trellis.norms[origin] * jumps.weights[word_class, jump] * trellis.onward[landing]
-            counts[word_class, _BUCKET[jump]] += trellis.alphas[step, rank] * flow
+            flow = norm * weights[jump] * trellis.onward[landing]
+            own_counts[_BUCKET[jump]] += alpha * flow
             beta += flow
         earlier[origin] = beta
-        total += trellis.alphas[step, rank] * beta
+        total += alpha * beta
     for position in range(len(cells) + 1):
         betas[position] = earlier[position] / total

@@ -98,7 +98,7 @@ def _key(source: int, target: int) -> int:
 
 
 @routine
-def _move(table: Array, pairs: Array, least_count: float) -> None:
+def _move(table: Array, pairs: Array, least_count: np.float32) -> None:
     for pair in pairs:
         if pair.count > least_count:
             entry = table[find(table, pair.key)]
@@ -153,7 +153,7 @@ def _look_up(counts: Array, batch: Batch, pairs: Array, keys: Array, unsettled: 
 
 
 @routine
-def _smooth(lifts: Array, counts: Array, links: Ragged, rarity: Ragged, weight: float) -> None:
+def _smooth(lifts: Array, counts: Array, links: Ragged, rarity: Ragged, weight: np.float32) -> None:
     """The module's formula for one direction: `links` of given words, `rarity` of emitted ones."""
     start = 0
     for pair in range(len(links.offsets) - 1):

@@ -1,4 +1,4 @@
-"""Links as text: a line for each sentence pair, holding ``i-j`` for each link, source first, from 0.
+"""Links as text: a line for each pair, holding ``i-j`` for each link, source first, from 0.
 
 >>> format_links(np.array([(0, 1), (2, 0)], LINK))
 '0-1 2-0'
