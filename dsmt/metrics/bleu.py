@@ -1,0 +1,123 @@
+"""BLEU (Papineni et al. 2002) from statistics that add up over sentences.
+
+A row of statistics holds the hypothesis' length, the closest reference length, and for each order
+the clipped n-gram matches and the n-grams proposed. The BLEU of a corpus is that of their sum.
+
+>>> statistics = bleu_statistics(Ragged.from_rows([[1, 2, 3, 4]]), Ragged.from_rows([range(1, 6)]))
+>>> statistics[0, MATCHES].tolist(), round(float(bleu(statistics[0])), 3)
+([4.0, 3.0, 2.0, 1.0], 0.779)
+"""
+
+import numpy as np
+
+from dsmt.core.compile import inline, routine
+from dsmt.core.errors import DsmtError
+from dsmt.core.hashing import SEED, empty_table, find, mix
+from dsmt.core.ragged import Array, Ragged, Record
+
+ORDER = 4
+HYPOTHESIS_LENGTH, REFERENCE_LENGTH, FIRST_MATCH, FIRST_TOTAL = 0, 1, 2, 2 + ORDER
+STATISTICS = FIRST_TOTAL + ORDER
+MATCHES = slice(FIRST_MATCH, FIRST_TOTAL)
+TOTALS = slice(FIRST_TOTAL, STATISTICS)
+
+_NGRAM = np.dtype(
+    [
+        ("key", np.int64),
+        ("allowed", np.int64),  # its greatest count in any one reference
+        ("reader", np.int64),  # the last sentence in which it was met
+        ("seen", np.int64),  # how often it was met there
+    ]
+)
+
+
+def bleu_statistics(hypotheses: Ragged, references: Ragged) -> Array:
+    """float64 [hypothesis, STATISTICS] for the translations of one sentence."""
+    if references.size == 0:
+        raise DsmtError("BLEU needs at least one reference for every sentence.")
+    statistics = np.zeros((hypotheses.size, STATISTICS))
+    ngrams = empty_table(2 * ORDER * len(references.values), _NGRAM)  # roomy: most look-ups miss
+    _count_matches(statistics, ngrams, hypotheses, references)
+    return statistics
+
+
+def bleu(statistics: Array) -> Array:
+    """The BLEU, from 0 to 1, of each row of statistics [..., STATISTICS].
+
+    As in sacrebleu, the k-th order without a match counts as 1 / 2^k of a match.
+    """
+    matches, totals = statistics[..., MATCHES], statistics[..., TOTALS]
+    if not matches.all():
+        stand_in = 0.5 ** np.cumsum(matches == 0, axis=-1) * matches.any(axis=-1, keepdims=True)
+        matches = np.where(matches == 0, stand_in, matches)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        precision = (_product(matches) / _product(totals)) ** (1 / ORDER)
+        brevity = np.exp(np.minimum(0, 1 - 1 / length_ratio(statistics)))
+        return np.where(totals[..., -1] > 0, brevity * precision, 0.0)
+
+
+def length_ratio(statistics: Array) -> Array:
+    """Hypothesis length over reference length, for each row of statistics [..., STATISTICS]."""
+    reference_length = statistics[..., REFERENCE_LENGTH]
+    return statistics[..., HYPOTHESIS_LENGTH] / np.where(reference_length > 0, reference_length, 1)
+
+
+def _product(counts: Array) -> Array:
+    """The product over the orders: several times as fast as `np.prod` along so short an axis."""
+    return counts[..., 0] * counts[..., 1] * counts[..., 2] * counts[..., 3]
+
+
+@routine
+def _count_matches(
+    statistics: Array, ngrams: Array, hypotheses: Ragged, references: Ragged
+) -> None:
+    _enter_references(ngrams, references)
+    for hypothesis in range(len(statistics)):
+        start, stop = hypotheses.offsets[hypothesis], hypotheses.offsets[hypothesis + 1]
+        for first in range(start, stop):
+            key = SEED
+            for order in range(min(ORDER, stop - first)):
+                key = mix(key, hypotheses.values[first + order])
+                ngram = ngrams[find(ngrams, key)]
+                if ngram.key == 0:
+                    break  # nor is any longer n-gram in a reference
+                matched = _meet(ngram, hypothesis) <= ngram.allowed
+                statistics[hypothesis, FIRST_MATCH + order] += matched
+        for order in range(ORDER):
+            statistics[hypothesis, FIRST_TOTAL + order] = max(0, stop - start - order)
+        statistics[hypothesis, HYPOTHESIS_LENGTH] = stop - start
+        statistics[hypothesis, REFERENCE_LENGTH] = _closest_length(references, stop - start)
+
+
+@inline
+def _enter_references(ngrams: Array, references: Ragged) -> None:
+    for reference in range(len(references.offsets) - 1):
+        stop = references.offsets[reference + 1]
+        for first in range(references.offsets[reference], stop):
+            key = SEED
+            for last in range(first, min(first + ORDER, stop)):
+                key = mix(key, references.values[last])
+                ngram = ngrams[find(ngrams, key)]
+                ngram.key = key
+                # References read as negative numbers, to tell them from the hypotheses.
+                ngram.allowed = max(ngram.allowed, _meet(ngram, -1 - reference))
+
+
+@inline
+def _meet(ngram: Record, reader: int) -> int:
+    """Count one more occurrence in the sentence `reader`, and return how many it has had."""
+    ngram.seen = ngram.seen * (ngram.reader == reader) + 1
+    ngram.reader = reader
+    return ngram.seen
+
+
+@inline
+def _closest_length(references: Ragged, length: int) -> int:
+    """The reference length nearest to `length`; the shorter of two that are equally near."""
+    closest = references.offsets[1] - references.offsets[0]
+    for reference in range(1, len(references.offsets) - 1):
+        other = references.offsets[reference + 1] - references.offsets[reference]
+        lead = abs(closest - length) - abs(other - length)
+        if lead > 0 or (lead == 0 and other < closest):
+            closest = other
+    return closest

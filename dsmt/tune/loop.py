@@ -1,0 +1,162 @@
+"""Tuning: decode the dev set, pool the k-best lists, optimise on the pool, and decode again.
+
+The pool is a fair picture of the decoder only near the weights that filled it. So each round sets
+out from the best weights yet and moves at most a trusted distance, which shrinks after a failure.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Literal, NamedTuple, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from dsmt.core.errors import DsmtError
+from dsmt.core.parallel import random_stream
+from dsmt.core.progress import log
+from dsmt.core.ragged import Array, Ragged
+from dsmt.core.settings import Settings
+from dsmt.metrics.additive import Metric, MetricName, Spell, make_metric
+from dsmt.metrics.bleu import bleu_statistics, length_ratio
+from dsmt.tune.line import profile
+from dsmt.tune.mert import MertSettings, mert
+from dsmt.tune.pool import KBest, Point, Pool
+from dsmt.tune.problem import Problem, pose
+
+Method = Literal["mert"]
+OPTIMISERS: dict[Method, Callable[..., Array]] = {"mert": mert}
+
+LEAST_MOVE = 0.01  # weights that move less have stopped changing
+LENGTH_SMOOTHING = 0.02
+
+
+class TuneSettings(Settings):
+    method: Method = "mert"
+    metric: MetricName = "bleu"
+    # The most decoder runs after the first.
+    iterations: int = Field(default=10, ge=0, le=1000)
+    # Candidates to ask of the decoder for a sentence.
+    kbest: int = Field(default=100, ge=2, le=100_000)
+    # Tune sparse weights as well as dense ones.
+    sparse: bool = False
+    # The farthest move of a round; the weights' length is 1.
+    trust: float = Field(default=0.7, gt=0, le=2)
+    # Stop after this many rounds in a row without progress.
+    patience: int = Field(default=2, ge=1)
+    # A smaller rise is no progress (0.05 BLEU).
+    tolerance: float = Field(default=0.0005, ge=0, le=1)
+    # End each round with a line search on the word penalty.
+    fit_length: bool = True
+    mert: MertSettings = Field(default_factory=MertSettings)
+
+    @model_validator(mode="after")
+    def _method_takes_sparse(self) -> Self:
+        if self.sparse and self.method in ("mert", "simplex"):
+            raise ValueError(
+                f"{self.method} cannot tune sparse features: it has no gradient, and searches "
+                "each dimension in turn. Use pro, mira or risk, or set sparse to false."
+            )
+        return self
+
+
+class Round(NamedTuple):
+    """What one run of the decoder showed."""
+
+    score: float  # of its best translations: 0 to 1, and 1 - TER for TER
+    length_ratio: float
+    candidates: int  # in the pool afterwards
+
+
+class Tuned(NamedTuple):
+    point: Point
+    score: float  # of decoding with `point`
+    length_ratio: float
+    history: list[Round]  # the first is of the starting point
+
+
+def tune(
+    decode: Callable[[Point], list[KBest]],
+    references: Sequence[Ragged],
+    start: Point,
+    settings: TuneSettings,
+    *,
+    frozen: Array,
+    spell: Spell,
+    seed: int,
+    jobs: int,
+) -> Tuned:
+    """The best of the points that were decoded, of which `start` is the first.
+
+    `decode` gives a list for each sentence, and `references` that sentence's references. Dense
+    weights that are `frozen` keep their values, and the others their L1 norm. `spell` turns word
+    ids into the text that chrF and TER read.
+    """
+    pool = Pool(references, make_metric(settings.metric, spell))
+    history = [_decode_into(pool, decode, start)]
+    point, best, trust, idle = start, history[0], settings.trust, 0
+    for iteration in range(settings.iterations):
+        problem, units = pose(pool, point, start, np.asarray(frozen, bool), settings.sparse)
+        if not units.tuned.any():
+            break
+        weights = _propose(problem, settings, trust, random_stream(seed, "tune", iteration), jobs)
+        distance = _length(weights - problem.current)
+        if distance < LEAST_MOVE:
+            break
+        proposal = units.point(weights, like=point)
+        history.append(latest := _decode_into(pool, decode, proposal))
+        idle = 0 if latest.score > best.score + settings.tolerance else idle + 1
+        if latest.score > best.score:
+            point, best = proposal, latest
+        else:
+            trust = min(trust, distance) / 2
+        if idle >= settings.patience or latest.candidates == history[-2].candidates:
+            break
+    return Tuned(point, best.score, best.length_ratio, history)
+
+
+def _propose(
+    problem: Problem, settings: TuneSettings, trust: float, random: np.random.Generator, jobs: int
+) -> Array:
+    optimise, own_settings = OPTIMISERS[settings.method], getattr(settings, settings.method)
+    move = problem.unit(optimise(problem, own_settings, random, jobs)) - problem.current
+    weights = problem.current + move * trust / max(trust, _length(move))
+    return problem.unit(fit_length(problem, weights) if settings.fit_length else weights)
+
+
+def fit_length(problem: Problem, weights: Array) -> Array:
+    """Search along the feature that follows the output's length most closely: the word penalty.
+
+    Sentence-level objectives misjudge the brevity penalty (Nakov et al. 2012), and a shortened or
+    averaged move misses it too. The corpus score itself settles that one weight.
+    """
+    features = problem.dense
+    covariances = np.einsum("fc,c->f", features, problem.lengths.astype(float))
+    axis = np.argmax(covariances**2 / np.einsum("fc,fc->f", features, features))
+    line = profile(problem, problem.scores(weights), features[axis], np.ones(problem.sentences))
+    steps, fitted = line.steps(), weights.copy()
+    fitted[axis] += steps[line.at(steps, LENGTH_SMOOTHING).round(9).argmax()]
+    return fitted
+
+
+def _decode_into(pool: Pool, decode: Callable[[Point], list[KBest]], point: Point) -> Round:
+    lists = decode(point)
+    if any(kbest.dense.shape != (kbest.yields.size, len(point.dense)) for kbest in lists):
+        raise DsmtError(f"Every candidate needs {len(point.dense)} dense features, one a weight.")
+    pool.add(lists)
+    score, ratio = evaluate([kbest.yields.row(0) for kbest in lists], pool.references, pool.metric)
+    name = pool.metric.name
+    log.info("Tuning: %s %.2f, length ratio %.3f, pool %d", name, 100 * score, ratio, pool.size)
+    return Round(score, ratio, pool.size)
+
+
+def evaluate(
+    translations: Sequence[Array], references: Sequence[Ragged], metric: Metric
+) -> tuple[float, float]:
+    """The corpus score and length ratio of one translation of each sentence."""
+    rows = [Ragged(words, np.array([0, len(words)])) for words in translations]
+    statistics = np.sum(list(map(metric.statistics, rows, references)), axis=(0, 1))
+    lengths = np.sum(list(map(bleu_statistics, rows, references)), axis=(0, 1))
+    return float(metric.score(statistics)), float(length_ratio(lengths))
+
+
+def _length(vector: Array) -> float:
+    return float(np.sqrt(np.sum(vector**2)))

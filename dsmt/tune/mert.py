@@ -1,0 +1,76 @@
+"""Minimum error rate training (Och 2003): exact line searches along one direction after another.
+
+The corpus score is jagged, and one climb ends on a peak that owes much to the dev sample and the
+seed. So several runs are made, each on its own bootstrap sample of the sentences, and averaged.
+"""
+
+import numpy as np
+from pydantic import Field
+
+from dsmt.core.parallel import parallel_map
+from dsmt.core.ragged import Array
+from dsmt.core.settings import Settings
+from dsmt.tune.line import profile
+from dsmt.tune.problem import Problem
+
+LEAST_RISE = 2e-5  # of the score, for a step to be taken
+RESTART_DISTANCE = 0.5
+
+
+class MertSettings(Settings):
+    # Runs whose weights are averaged.
+    runs: int = Field(default=8, ge=1, le=1000)
+    # Each run resamples the sentences.
+    bootstrap: bool = True
+    # More climbs in a run, from random points near by.
+    restarts: int = Field(default=0, ge=0, le=1000)
+    # Directions searched besides the axes.
+    random_directions: int = Field(default=10, ge=0, le=200)
+    # The most passes of a climb over the directions.
+    sweeps: int = Field(default=2, ge=1, le=1000)
+    # A step is judged by the mean score this near it.
+    smoothing: float = Field(default=0.03, ge=0, le=1)
+    # The cost of a squared distance of 1 from the start.
+    regularisation: float = Field(default=0.0, ge=0)
+
+
+def mert(problem: Problem, settings: MertSettings, random: np.random.Generator, jobs: int) -> Array:
+    dimensions = len(problem.dense)
+    oblique = _unit_vectors(random, settings.random_directions, dimensions)
+    directions = np.concatenate([np.eye(dimensions), oblique])
+    slopes = [*problem.dense, *np.einsum("df,fc->dc", oblique, problem.dense)]
+
+    def climb(weights: Array, counts: Array, random: np.random.Generator) -> tuple[float, Array]:
+        scores = problem.scores(weights)
+        for _ in range(settings.sweeps):
+            before = weights
+            for index in random.permutation(len(directions)):
+                line = profile(problem, scores, slopes[index], counts)
+                steps = line.steps()
+                away = np.dot(weights - problem.start, directions[index])
+                penalty = settings.regularisation * (steps + away) ** 2
+                heights = line.at(steps, settings.smoothing) - penalty
+                if heights.max() > heights[0] + LEAST_RISE:
+                    step = steps[heights.argmax()]
+                    weights = weights + step * directions[index]
+                    scores += step * slopes[index]
+            if weights is before:
+                break
+        totals = np.einsum("s,sk->k", counts, problem.statistics[problem.best(scores)])
+        penalty = settings.regularisation * np.sum((weights - problem.start) ** 2)
+        return float(problem.pool.metric.score(totals) - penalty), weights
+
+    def run(random: np.random.Generator) -> Array:
+        counts = np.ones(problem.sentences)
+        if settings.bootstrap:
+            counts = random.multinomial(problem.sentences, counts / counts.sum()).astype(float)
+        leaps = RESTART_DISTANCE * _unit_vectors(random, settings.restarts, dimensions)
+        peaks = [climb(at, counts, random) for at in [problem.current, *(problem.current + leaps)]]
+        return problem.unit(max(peaks, key=lambda peak: peak[0])[1])
+
+    return np.mean(list(parallel_map(run, random.spawn(settings.runs), jobs)), axis=0)
+
+
+def _unit_vectors(random: np.random.Generator, count: int, dimensions: int) -> Array:
+    vectors = random.standard_normal((count, dimensions))
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
