@@ -14,6 +14,7 @@ from dsmt.core.files import PathLike, write_text
 from dsmt.core.hashing import fingerprints
 from dsmt.core.parallel import chunks, parallel_map
 from dsmt.core.ragged import Array, Ragged, offsets_of
+from dsmt.core.rows import row_of
 
 _SPACE, _BAR, _NEWLINE, _DOT, _MINUS, _PLUS, _ZERO, _E = b" |\n.-+0e"
 _DIGITS = 6  # significant ones, as Moses writes
@@ -130,7 +131,7 @@ def _put_lines(
         for score in lines.scores[line]:
             end = _put_number(text, end, score)
         if in_full:
-            end = _put_bars(text, _put_links(text, _put_bars(text, end), lines.links, line))
+            end = _put_bars(text, _put_links(text, _put_bars(text, end), lines, line))
             for count in lines.counts[line]:
                 end = _put_number(text, end, count)
             end = _put_bars(text, _put_bars(text, end))
@@ -156,15 +157,21 @@ def _put_words(text: Array, end: int, phrases: Ragged, row: int, spellings: Ragg
 
 
 @inline
-def _put_links(text: Array, end: int, links: Ragged, row: int) -> int:
-    for position in range(links.offsets[row], links.offsets[row + 1]):
-        source, target = int(links.values[position].source), int(links.values[position].target)
-        end = _put_digits(text, end, source, 1 + (source > 9) + (source > 99))
-        text[end] = _MINUS
-        end = _put_digits(text, end + 1, target, 1 + (target > 9) + (target > 99))
-        text[end] = _SPACE
-        end += 1
+def _put_links(text: Array, end: int, lines: _Lines, line: int) -> int:
+    """Moses lists links by target position."""
+    for target in range(len(row_of(lines.targets, line))):
+        for link in row_of(lines.links, line):
+            if link.target == target:
+                end = _put_position(text, end, int(link.source), _MINUS)
+                end = _put_position(text, end, int(link.target), _SPACE)
     return end
+
+
+@inline
+def _put_position(text: Array, end: int, position: int, separator: int) -> int:
+    end = _put_digits(text, end, position, 1 + (position > 9) + (position > 99))
+    text[end] = separator
+    return end + 1
 
 
 @inline

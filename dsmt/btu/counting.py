@@ -1,0 +1,141 @@
+"""From sorted instances to the counts of units, of their two sides, and of the whole table."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dsmt.btu.instances import MAX_FOLD
+from dsmt.btu.partitions import UNSHARED, Partitions
+from dsmt.btu.table import ENTERING, LEAVING, ORIENTATIONS
+from dsmt.core.compile import inline, routine
+from dsmt.core.hashing import ENTRY, find
+from dsmt.core.parallel import parallel_map
+from dsmt.core.ragged import Array, Record
+
+DISCOUNTS = 3  # units seen once, twice, and more often are discounted apart
+MOST_COUNTED = 10  # counts of counts are kept up to here
+_ORIENTATIONS = len(ORIENTATIONS)
+
+# What is known of a set of units: one unit, those with one source side, or those with one target.
+TALLY = np.dtype(
+    [
+        ("count", np.float64),
+        ("units", np.float32, DISCOUNTS),  # how many were seen once, twice and more often
+        ("orientations", np.float32, (2, _ORIENTATIONS)),
+    ],
+    align=True,
+)
+
+
+class Counted(NamedTuple):
+    """The units of one partition, with equal source sides together."""
+
+    tallies: Array  # TALLY
+    examples: Array  # for each unit, an instance with its most frequent inner alignment
+
+
+class Totals(NamedTuple):
+    targets: Array  # TALLY of each shared target
+    counts_of_counts: Array  # [r]: how many units were seen r times; the last counts all the rest
+    orientations: Array  # float64 [ENTERING or LEAVING, orientation]
+    units: float
+
+
+def count_units(instances: Array, held_out: int | None, wanted: Array | None = None) -> Counted:
+    """Count all but one fold, for every source side or for those in the hash table `wanted`."""
+    chosen = np.empty(len(instances), np.int64)
+    fold = MAX_FOLD + 1 if held_out is None else int(held_out)
+    size = _choose(chosen, instances, fold, np.empty(0, ENTRY) if wanted is None else wanted)
+    tallies, examples = np.zeros(size, TALLY), np.empty(size, np.int64)
+    size = _count_units(tallies, examples, instances, chosen[:size])
+    return Counted(tallies[:size], instances.take(examples[:size]))
+
+
+def count_totals(partitions: Partitions, held_out: int | None, jobs: int) -> Totals:
+    targets = np.zeros(partitions.shared_targets, TALLY)
+    counts_of_counts, orientations, units = (
+        np.zeros(MOST_COUNTED + 2),
+        np.zeros((2, _ORIENTATIONS)),
+        0.0,
+    )
+    for tallies, examples in parallel_map(
+        lambda spool: count_units(spool.array(), held_out), partitions.spools, jobs, ahead=2
+    ):
+        _add_tallies(targets, examples["shared"].astype(np.int64), tallies)
+        counts = tallies["count"].clip(1, MOST_COUNTED + 1).astype(np.int64)
+        counts_of_counts += np.bincount(counts, minlength=len(counts_of_counts))
+        whole = sum_by(np.zeros(len(tallies), np.int64), tallies, 1)[0]
+        orientations += whole["orientations"]
+        units += float(whole["units"].sum())
+    return Totals(targets, counts_of_counts, orientations, units)
+
+
+def sum_by(groups: Array, tallies: Array, size: int) -> Array:
+    """The tally of each of `size` groups."""
+    sums = np.zeros(size, TALLY)
+    _add_tallies(sums, groups, tallies)
+    return sums
+
+
+def target_tallies(units: Counted, totals: Totals) -> Array:
+    """The tally of each unit's target side: the unit's own, if no other instance has that side."""
+    tallies = units.tallies.copy()
+    shared = np.flatnonzero(units.examples["shared"] != UNSHARED)
+    tallies.put(shared, totals.targets.take(units.examples["shared"][shared]))
+    return tallies
+
+
+@routine
+def _choose(chosen: Array, instances: Array, held_out: int, wanted: Array) -> int:
+    """List the instances that count. An empty `wanted` wants every source side."""
+    size = stop = 0
+    while stop < len(instances):
+        start, source, needs_reserves = stop, instances[stop].source, True
+        while stop < len(instances) and instances[stop].source == source:
+            needs_reserves &= instances[stop].reserve | (instances[stop].fold == held_out)
+            stop += 1
+        if len(wanted) == 0 or wanted[find(wanted, source)].key == source:
+            for position in range(start, stop):
+                instance, chosen[size] = instances[position], position
+                size += (instance.fold != held_out) & (instance.reserve == needs_reserves)
+    return size
+
+
+@routine
+def _count_units(tallies: Array, examples: Array, instances: Array, chosen: Array) -> int:
+    size = position = 0
+    while position < len(chosen):
+        tally, previous = tallies[size], instances[chosen[position]]
+        run = longest_run = 0.0  # the weight of one inner alignment
+        while position < len(chosen) and _same_unit(instances[chosen[position]], previous):
+            instance = instances[chosen[position]]
+            tally.count += instance.weight
+            tally.orientations[ENTERING, instance.entering] += instance.weight
+            tally.orientations[LEAVING, instance.leaving] += instance.weight
+            run = instance.weight + (run if instance.alignment == previous.alignment else 0.0)
+            if run >= longest_run:
+                examples[size], longest_run = chosen[position], run
+            previous = instance
+            position += 1
+        # A unit with a count below one is that fraction of a unit seen once.
+        tally.units[int(min(max(tally.count, 1.0), DISCOUNTS)) - 1] = min(tally.count, 1.0)
+        size += 1
+    return size
+
+
+@inline
+def _same_unit(one: Record, other: Record) -> bool:
+    return one.target == other.target and one.source == other.source
+
+
+@routine
+def _add_tallies(sums: Array, groups: Array, tallies: Array) -> None:
+    for row in range(len(groups)):
+        if groups[row] != UNSHARED:
+            total, tally = sums[groups[row]], tallies[row]
+            total.count += tally.count
+            for times in range(DISCOUNTS):
+                total.units[times] += tally.units[times]
+            for direction in range(2):
+                for way in range(_ORIENTATIONS):
+                    total.orientations[direction, way] += tally.orientations[direction, way]

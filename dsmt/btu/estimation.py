@@ -1,0 +1,138 @@
+"""Tables from counts. Units are extracted once; any fold can then be left out of a table.
+
+A sentence must never be learnt from with a table that has seen it. Everything that a table rests on
+is therefore counted afresh without the held-out fold, so that it is the table of the other folds.
+"""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from dsmt.align.links import LINK
+from dsmt.btu.counting import Counted, Totals, count_totals, count_units, sum_by, target_tallies
+from dsmt.btu.instances import Extractor
+from dsmt.btu.lexical import WordCounts, WordTable, lexical_weights
+from dsmt.btu.partitions import Partitions
+from dsmt.btu.settings import TableSettings
+from dsmt.btu.smoothing import conditional, orientation_probabilities
+from dsmt.btu.spool import OffsetSpool, RaggedSpool, Spool
+from dsmt.btu.table import LOG_FLOOR, Table
+from dsmt.core.hashing import fingerprints, index_of
+from dsmt.core.parallel import parallel_map
+from dsmt.core.progress import progress
+from dsmt.core.ragged import Array, Ragged, offsets_of, ranges
+
+
+class _Part(NamedTuple):
+    """One partition's share of a table."""
+
+    sources: Ragged
+    sizes: Array  # how many units each source side has
+    targets: Ragged
+    links: Ragged
+    scores: Array
+    reordering: Array
+    counts: Array
+
+
+class UnitCounts:
+    """Everything that an extractor finds. With `scratch`, it and its tables are kept in files."""
+
+    def __init__(
+        self, extractor: Extractor, settings: TableSettings, jobs: int, scratch: Path | None
+    ) -> None:
+        self.settings, self._extractor, self._jobs, self._scratch = (
+            settings,
+            extractor,
+            jobs,
+            scratch,
+        )
+        self._words = WordCounts(extractor.bitext)
+        self._partitions = Partitions(extractor, jobs, scratch)
+
+    def table(self, held_out: int | None = None, only: Ragged | None = None) -> Table:
+        """The table of all folds but `held_out`.
+
+        With `only`, it keeps just the source sides found in those sentences, scored no differently.
+        """
+        spools, words = self._partitions.spools, self._words.table(held_out)
+        totals = count_totals(self._partitions, held_out, self._jobs)
+        sides = None if only is None else self._partitions.split(self._extractor.source_sides(only))
+
+        def part(number: int) -> _Part:
+            wanted = None if sides is None else index_of(sides[number])
+            return self._part(count_units(spools[number].array(), held_out, wanted), totals, words)
+
+        parts = parallel_map(part, range(len(spools)), self._jobs, ahead=2)
+        return self._joined(progress(parts, "Scoring units", len(spools)))
+
+    def _part(self, counted: Counted, totals: Totals, words: WordTable) -> _Part:
+        settings = self.settings
+        keys = counted.examples["source"]
+        source_of = np.cumsum(np.diff(keys, prepend=keys[:1]) != 0)
+        sizes = np.bincount(source_of)
+        sources = sum_by(source_of, counted.tallies, len(sizes))
+
+        kept, sizes = _most_frequent(counted.tallies["count"], source_of, sizes, settings.keep)
+        counted = Counted(counted.tallies.take(kept), counted.examples.take(kept))
+        units, sources = counted.tallies, sources.take(source_of[kept])
+        targets = target_tallies(counted, totals)
+        spelt = self._extractor.spell(counted.examples["origin"])
+
+        source_weights, target_weights = lexical_weights(spelt, words)
+        scores = [
+            _log(conditional(settings.smoothing, units, targets, sources, totals)),
+            _log(source_weights),
+            _log(conditional(settings.smoothing, units, sources, targets, totals)),
+            _log(target_weights),
+            *(_count_features(units["count"]) if settings.count_features else ()),
+        ]
+        reordering = orientation_probabilities(
+            settings.reordering_smoothing, settings.orientations, units, sources, targets, totals
+        )
+        return _Part(
+            *(spelt.sources.take(offsets_of(sizes)[:-1]), sizes, spelt.targets, spelt.links),
+            *(np.column_stack(scores), np.log(reordering), units["count"]),
+        )
+
+    def _joined(self, parts: Iterable[_Part]) -> Table:
+        scratch, settings, word = self._scratch, self.settings, np.dtype(np.int32)
+        sources, targets, links = (RaggedSpool(kind, scratch) for kind in (word, word, LINK))
+        keys, first_unit = Spool(np.empty(0, np.int64), scratch), OffsetSpool(scratch)
+        scores, reordering, counts = (
+            Spool(np.empty((0, *shape), np.float32), scratch)
+            for shape in ([len(settings.score_names)], [2, settings.orientations], [])
+        )
+        for part in parts:
+            keys.append(fingerprints(part.sources))
+            sources.append(part.sources)
+            first_unit.append_lengths(part.sizes)
+            targets.append(part.targets)
+            links.append(part.links)
+            scores.append(part.scores)
+            reordering.append(part.reordering)
+            counts.append(part.counts)
+        return Table(
+            *(index_of(keys.array()), sources.ragged(), first_unit.array()),
+            *(targets.ragged(), links.ragged(), scores.array(), reordering.array(), counts.array()),
+            *(sources.offsets.longest, targets.offsets.longest),
+        )
+
+
+def _most_frequent(counts: Array, source_of: Array, sizes: Array, keep: int) -> tuple[Array, Array]:
+    """The units to keep, the most frequent first for each source side, and how many each has."""
+    order = np.argsort(source_of * (counts.max(initial=0) + 1) - counts, kind="stable")
+    kept = np.minimum(sizes, min(keep or len(counts), len(counts)))
+    return order[ranges(offsets_of(sizes)[:-1], kept)], kept
+
+
+def _count_features(counts: Array) -> list[Array]:
+    """Penalties, read as logarithms: 1 / count, and one each for counts of one and of two."""
+    penalties = 1 / counts.clip(1), counts <= 1, (counts > 1) & (counts <= 2)
+    return [0 - penalty.astype(np.float32) for penalty in penalties]
+
+
+def _log(probabilities: Array) -> Array:
+    return np.log(probabilities.clip(np.exp(LOG_FLOOR))).astype(np.float32)

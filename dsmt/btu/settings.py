@@ -1,0 +1,47 @@
+"""What goes into a table, and how it is estimated."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from dsmt.core.settings import Settings
+
+_STANDARD_SCORES = (
+    "p(source|target)",
+    "lex(source|target)",
+    "p(target|source)",
+    "lex(target|source)",
+)
+_COUNT_SCORES = ("rarity", "seen once", "seen twice")
+
+
+class TableSettings(Settings):
+    # The most words on either side of a phrase pair.
+    max_length: int = Field(7, ge=1, le=20)
+    # How the two phrase probabilities are discounted.
+    smoothing: Literal["none", "good-turing", "kneser-ney"] = "kneser-ney"
+    # What orientation is judged by: the neighbouring words' links, or the words already covered.
+    reordering: Literal["none", "word", "hierarchical"] = "hierarchical"
+    # Add a half to each orientation's count, or back off to the pair's two sides.
+    reordering_smoothing: Literal["add-half", "back-off"] = "back-off"
+    # Three more scores, which let tuning distrust rare units.
+    count_features: bool = False
+    # Give a word that was only extracted inside longer phrases the words that it was linked to.
+    single_words: bool = True
+    # The most targets kept for a source side, the most frequent first; 0 keeps all.
+    keep: int = Field(0, ge=0)
+
+    @property
+    def score_names(self) -> tuple[str, ...]:
+        """The columns of `Table.scores`: the first four are Moses', in its order."""
+        return _STANDARD_SCORES + (_COUNT_SCORES if self.count_features else ())
+
+    @property
+    def orientations(self) -> int:
+        return {"none": 0, "word": 3, "hierarchical": 4}[self.reordering]
+
+
+# What Moses' training script does by default, with msd-bidirectional-fe reordering.
+AS_MOSES = TableSettings(
+    smoothing="none", reordering="word", reordering_smoothing="add-half", single_words=False
+)
