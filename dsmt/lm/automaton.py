@@ -1,0 +1,130 @@
+"""A back-off n-gram model as an automaton: a state and a word in, a score and a state out.
+
+A state stands for the shortest context that matters, so hypotheses recombine as early as they can
+(Heafield 2011). A model is one array of `CELL`. A state is the offset of a header cell, which is
+followed by a hash table of that state's arcs: a look-up, its failure and the back-off mostly share
+one cache line. Offsets count from the model's first cell, so models can be laid end to end.
+
+            key                         score               next
+    header  cells in the table          log back-off        the state to back off to
+    arc     2 * (word + 1) + PASSED     log probability     the state after the word
+
+Tables are half full and probed linearly. `PASSED` marks a cell that some arc had to step over, so
+most misses end at the first probe (Amble and Knuth 1974). The table of `EMPTY` is indexed by word;
+since that state never backs off, the `next` of its header holds the state after ``<s>``.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from dsmt.core.compile import inline, routine
+from dsmt.core.errors import DsmtError
+from dsmt.core.parallel import chunks
+from dsmt.core.ragged import Array, Ragged
+from dsmt.text.vocabulary import END, UNKNOWN
+
+CELL = np.dtype([("key", np.uint32), ("score", np.float32), ("next", np.int32)])
+EMPTY = 0  # the state of the empty context
+PASSED = 1
+
+_GOLDEN_RATIO = 0x9E3779B1  # of 2 ** 32
+_SENTENCES_IN_CHUNK = 20_000
+
+
+@inline
+def start_state(cells: Array, base: int) -> int:
+    """The state after ``<s>`` of the model that begins at ``cells[base]``."""
+    return np.int64(cells[base].next)  # type: ignore[return-value]
+
+
+@inline
+def advance(cells: Array, base: int, state: int, word: int) -> tuple[float, int]:
+    """The natural log probability of `word` in `state`, and the state after it.
+
+    Any non-negative id that the model lacks counts as `UNKNOWN`.
+    """
+    # Indices are unsigned, which spares Numba's test for a negative one.
+    token, context, backoff = np.int64(word), np.int64(state), 0.0
+    while True:
+        while context != EMPTY:
+            header = cells[np.uint64(base + context)]
+            slot = home_slot(token, header.key)
+            while True:
+                arc = cells[np.uint64(base + context + 1 + slot)]
+                if word_of(arc.key) == token:
+                    return backoff + arc.score, np.int64(arc.next)  # type: ignore[return-value]
+                if not arc.key & PASSED:
+                    break
+                slot = slot + 1 if slot + 1 < header.key else 0
+            backoff += header.score
+            context = np.int64(header.next)
+        arc = cells[
+            np.uint64(base + 1 + (token if token < cells[np.uint64(base)].key else UNKNOWN))
+        ]
+        if word_of(arc.key) == token:
+            return backoff + arc.score, np.int64(arc.next)  # type: ignore[return-value]
+        # Longer n-grams may end in <unk> too, so start again.
+        token, context, backoff = np.int64(UNKNOWN), np.int64(state), 0.0
+
+
+@inline
+def home_slot(word: Any, size: int) -> int:
+    """Where the search for `word` begins in a table of `size` cells."""
+    return (((word * _GOLDEN_RATIO) & 0xFFFFFFFF) * np.int64(size)) >> 32
+
+
+@inline
+def word_of(key: int) -> int:
+    """The word of an arc; -1 for a free cell."""
+    return (np.int64(key) >> 1) - 1  # type: ignore[return-value]
+
+
+def known_words(cells: Array) -> Array:
+    """The ids that the model has, in order. They include the reserved ones."""
+    keys = cells["key"][1 : 1 + cells["key"][EMPTY]]
+    return np.flatnonzero(keys)
+
+
+def word_scores(cells: Array, sentences: Ragged) -> Ragged:
+    """The log probability of each word of each sentence, and then of its end."""
+    words = np.ascontiguousarray(sentences.values, np.int32)
+    if words.min(initial=0) < 0:
+        raise DsmtError("A language model cannot score a negative word id.")
+    offsets = sentences.offsets + np.arange(sentences.size + 1)
+    scores = np.empty(offsets[-1])
+    for chunk in chunks(sentences.size, _SENTENCES_IN_CHUNK):
+        _score(cells, Ragged(words, sentences.offsets), chunk.start, chunk.stop, scores)
+    return Ragged(scores, offsets)
+
+
+def sentence_scores(cells: Array, sentences: Ragged) -> Array:
+    """The natural log probability of each sentence, its end included."""
+    scores = word_scores(cells, sentences)
+    return np.add.reduceat(scores.values, scores.offsets[:-1])
+
+
+class Perplexity(NamedTuple):
+    with_unknown: float
+    without_unknown: float
+    unknown_words: int
+    tokens: int  # words and sentence ends
+
+
+def perplexity(cells: Array, sentences: Ragged) -> Perplexity:
+    if sentences.size == 0:
+        raise DsmtError("Perplexity needs at least one sentence.")
+    scores = word_scores(cells, sentences).values
+    tokens = np.insert(sentences.values, sentences.offsets[1:], END)
+    known = np.isin(tokens, known_words(cells)) & (tokens != UNKNOWN)
+    with_unknown, without_unknown = np.exp([-scores.mean(), -scores[known].mean()]).tolist()
+    return Perplexity(with_unknown, without_unknown, int(np.sum(~known)), len(tokens))
+
+
+@routine
+def _score(cells: Array, sentences: Ragged, first: int, stop: int, scores: Array) -> None:
+    for sentence in range(first, stop):
+        state, end = start_state(cells, 0), sentences.offsets[sentence + 1]
+        for position in range(sentences.offsets[sentence], end + 1):
+            word = sentences.values[position] if position < end else END
+            scores[position + sentence], state = advance(cells, 0, state, word)
