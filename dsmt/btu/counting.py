@@ -5,10 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from dsmt.btu.instances import MAX_FOLD
-from dsmt.btu.partitions import UNSHARED, Partitions
+from dsmt.btu.partitions import AHEAD, UNSHARED, Partitions
+from dsmt.btu.spool import Spool
 from dsmt.btu.table import ENTERING, LEAVING, ORIENTATIONS
 from dsmt.core.compile import inline, routine
 from dsmt.core.hashing import ENTRY, find
+from dsmt.core.machine import prefetch
 from dsmt.core.parallel import parallel_map
 from dsmt.core.ragged import Array, Record
 
@@ -31,7 +33,17 @@ class Counted(NamedTuple):
     """The units of one partition, with equal source sides together."""
 
     tallies: Array  # TALLY
-    examples: Array  # for each unit, an instance with its most frequent inner alignment
+    examples: (
+        Array  # for each unit, the position of an instance with its most frequent inner alignment
+    )
+
+
+class Tallies(NamedTuple):
+    """For each of some units, a `TALLY` of itself and of each of its sides."""
+
+    units: Array
+    sources: Array
+    targets: Array
 
 
 class Totals(NamedTuple):
@@ -48,23 +60,26 @@ def count_units(instances: Array, held_out: int | None, wanted: Array | None = N
     size = _choose(chosen, instances, fold, np.empty(0, ENTRY) if wanted is None else wanted)
     tallies, examples = np.zeros(size, TALLY), np.empty(size, np.int64)
     size = _count_units(tallies, examples, instances, chosen[:size])
-    return Counted(tallies[:size], instances.take(examples[:size]))
+    return Counted(tallies[:size], examples[:size])
 
 
 def count_totals(partitions: Partitions, held_out: int | None, jobs: int) -> Totals:
-    targets = np.zeros(partitions.shared_targets, TALLY)
-    counts_of_counts, orientations, units = (
-        np.zeros(MOST_COUNTED + 2),
-        np.zeros((2, _ORIENTATIONS)),
-        0.0,
-    )
-    for tallies, examples in parallel_map(
-        lambda spool: count_units(spool.array(), held_out), partitions.spools, jobs, ahead=2
-    ):
-        _add_tallies(targets, examples["shared"].astype(np.int64), tallies)
-        counts = tallies["count"].clip(1, MOST_COUNTED + 1).astype(np.int64)
-        counts_of_counts += np.bincount(counts, minlength=len(counts_of_counts))
+    def count(spool: Spool) -> tuple[Array, Array, Record, Array]:
+        instances = spool.array()
+        tallies, examples = count_units(instances, held_out)
         whole = sum_by(np.zeros(len(tallies), np.int64), tallies, 1)[0]
+        counts = tallies["count"].clip(1, MOST_COUNTED + 1).astype(np.int64)
+        seen = np.bincount(counts, minlength=MOST_COUNTED + 2)
+        return tallies, instances["shared"][examples].astype(np.int64), whole, seen
+
+    targets, counts_of_counts = (
+        np.zeros(partitions.shared_targets, TALLY),
+        np.zeros(MOST_COUNTED + 2),
+    )
+    orientations, units = np.zeros((2, _ORIENTATIONS)), 0.0
+    for tallies, shared, whole, seen in parallel_map(count, partitions.spools, jobs, ahead=2):
+        _add_tallies(targets, shared, tallies)
+        counts_of_counts += seen
         orientations += whole["orientations"]
         units += float(whole["units"].sum())
     return Totals(targets, counts_of_counts, orientations, units)
@@ -77,12 +92,11 @@ def sum_by(groups: Array, tallies: Array, size: int) -> Array:
     return sums
 
 
-def target_tallies(units: Counted, totals: Totals) -> Array:
+def target_tallies(tallies: Array, shared: Array, totals: Totals) -> Array:
     """The tally of each unit's target side: the unit's own, if no other instance has that side."""
-    tallies = units.tallies.copy()
-    shared = np.flatnonzero(units.examples["shared"] != UNSHARED)
-    tallies.put(shared, totals.targets.take(units.examples["shared"][shared]))
-    return tallies
+    targets, rows = tallies.view(np.uint8).copy().view(TALLY), np.flatnonzero(shared != UNSHARED)
+    targets.put(rows, totals.targets.take(shared[rows]))
+    return targets
 
 
 @routine
@@ -131,6 +145,7 @@ def _same_unit(one: Record, other: Record) -> bool:
 @routine
 def _add_tallies(sums: Array, groups: Array, tallies: Array) -> None:
     for row in range(len(groups)):
+        prefetch(sums, groups[min(row + AHEAD, len(groups) - 1)])
         if groups[row] != UNSHARED:
             total, tally = sums[groups[row]], tallies[row]
             total.count += tally.count

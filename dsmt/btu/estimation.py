@@ -11,12 +11,20 @@ from typing import NamedTuple
 import numpy as np
 
 from dsmt.align.links import LINK
-from dsmt.btu.counting import Counted, Totals, count_totals, count_units, sum_by, target_tallies
-from dsmt.btu.instances import Extractor
+from dsmt.btu.counting import (
+    Counted,
+    Tallies,
+    Totals,
+    count_totals,
+    count_units,
+    sum_by,
+    target_tallies,
+)
+from dsmt.btu.instances import Extractor, Units
 from dsmt.btu.lexical import WordCounts, WordTable, lexical_weights
 from dsmt.btu.partitions import Partitions
 from dsmt.btu.settings import TableSettings
-from dsmt.btu.smoothing import conditional, orientation_probabilities
+from dsmt.btu.smoothing import Smoothing, probabilities, smoothing_for
 from dsmt.btu.spool import OffsetSpool, RaggedSpool, Spool
 from dsmt.btu.table import LOG_FLOOR, Table
 from dsmt.core.hashing import fingerprints, index_of
@@ -60,42 +68,31 @@ class UnitCounts:
         spools, words = self._partitions.spools, self._words.table(held_out)
         totals = count_totals(self._partitions, held_out, self._jobs)
         sides = None if only is None else self._partitions.split(self._extractor.source_sides(only))
+        smoothing = smoothing_for(self.settings, totals)
 
         def part(number: int) -> _Part:
+            instances = spools[number].array()
             wanted = None if sides is None else index_of(sides[number])
-            return self._part(count_units(spools[number].array(), held_out, wanted), totals, words)
+            counted = count_units(instances, held_out, wanted)
+            sizes, examples, tallies = _ranked(instances, counted, totals, self.settings.keep)
+            spelt = self._extractor.spell(examples["origin"])
+            scores, reordering = self._scores(spelt, tallies, smoothing, words)
+            sources = spelt.sources.take(offsets_of(sizes)[:-1])
+            counts = tallies.units["count"].astype(np.float32)
+            return _Part(sources, sizes, spelt.targets, spelt.links, scores, reordering, counts)
 
         parts = parallel_map(part, range(len(spools)), self._jobs, ahead=2)
         return self._joined(progress(parts, "Scoring units", len(spools)))
 
-    def _part(self, counted: Counted, totals: Totals, words: WordTable) -> _Part:
-        settings = self.settings
-        keys = counted.examples["source"]
-        source_of = np.cumsum(np.diff(keys, prepend=keys[:1]) != 0)
-        sizes = np.bincount(source_of)
-        sources = sum_by(source_of, counted.tallies, len(sizes))
-
-        kept, sizes = _most_frequent(counted.tallies["count"], source_of, sizes, settings.keep)
-        counted = Counted(counted.tallies.take(kept), counted.examples.take(kept))
-        units, sources = counted.tallies, sources.take(source_of[kept])
-        targets = target_tallies(counted, totals)
-        spelt = self._extractor.spell(counted.examples["origin"])
-
-        source_weights, target_weights = lexical_weights(spelt, words)
-        scores = [
-            _log(conditional(settings.smoothing, units, targets, sources, totals)),
-            _log(source_weights),
-            _log(conditional(settings.smoothing, units, sources, targets, totals)),
-            _log(target_weights),
-            *(_count_features(units["count"]) if settings.count_features else ()),
-        ]
-        reordering = orientation_probabilities(
-            settings.reordering_smoothing, settings.orientations, units, sources, targets, totals
-        )
-        return _Part(
-            *(spelt.sources.take(offsets_of(sizes)[:-1]), sizes, spelt.targets, spelt.links),
-            *(np.column_stack(scores), np.log(reordering), units["count"]),
-        )
+    def _scores(
+        self, units: Units, tallies: Tallies, smoothing: Smoothing, words: WordTable
+    ) -> tuple[Array, Array]:
+        of_source, of_target, orientations = probabilities(tallies, smoothing)
+        source_weights, target_weights = lexical_weights(units, words)
+        scores = [_log(p) for p in (of_source, source_weights, of_target, target_weights)]
+        if self.settings.count_features:
+            scores += _count_features(tallies.units["count"])
+        return np.column_stack(scores), np.log(orientations)
 
     def _joined(self, parts: Iterable[_Part]) -> Table:
         scratch, settings, word = self._scratch, self.settings, np.dtype(np.int32)
@@ -115,17 +112,37 @@ class UnitCounts:
             reordering.append(part.reordering)
             counts.append(part.counts)
         return Table(
-            *(index_of(keys.array()), sources.ragged(), first_unit.array()),
-            *(targets.ragged(), links.ragged(), scores.array(), reordering.array(), counts.array()),
-            *(sources.offsets.longest, targets.offsets.longest),
+            index=index_of(keys.array()),
+            sources=sources.ragged(),
+            first_unit=first_unit.array(),
+            targets=targets.ragged(),
+            links=links.ragged(),
+            scores=scores.array(),
+            reordering=reordering.array(),
+            counts=counts.array(),
+            longest_source=sources.offsets.longest,
+            longest_target=targets.offsets.longest,
         )
 
 
-def _most_frequent(counts: Array, source_of: Array, sizes: Array, keep: int) -> tuple[Array, Array]:
-    """The units to keep, the most frequent first for each source side, and how many each has."""
+def _ranked(
+    instances: Array, counted: Counted, totals: Totals, keep: int
+) -> tuple[Array, Array, Tallies]:
+    """Keep each source side's most frequent units, in order.
+
+    Return how many each side has, an instance of each, and their tallies.
+    """
+    keys, counts = instances["source"][counted.examples], counted.tallies["count"].copy()
+    source_of = np.cumsum(np.diff(keys, prepend=keys[:1]) != 0)
+    sizes = np.bincount(source_of)
     order = np.argsort(source_of * (counts.max(initial=0) + 1) - counts, kind="stable")
-    kept = np.minimum(sizes, min(keep or len(counts), len(counts)))
-    return order[ranges(offsets_of(sizes)[:-1], kept)], kept
+    kept_sizes = np.minimum(sizes, min(keep or len(counts), len(counts)))
+    kept = order[ranges(offsets_of(sizes)[:-1], kept_sizes)]
+
+    units, examples = counted.tallies.take(kept), instances.take(counted.examples[kept])
+    sources = sum_by(source_of, counted.tallies, len(sizes)).take(source_of[kept])
+    targets = target_tallies(units, examples["shared"], totals)
+    return kept_sizes, examples, Tallies(units, sources, targets)
 
 
 def _count_features(counts: Array) -> list[Array]:

@@ -16,9 +16,11 @@ from dsmt.btu.orientation import (
     set_hierarchical_orientations,
     set_word_orientations,
 )
+from dsmt.btu.partitions import AHEAD
 from dsmt.btu.settings import TableSettings
 from dsmt.core.compile import inline, routine
 from dsmt.core.hashing import SEED, fingerprint_of, mix
+from dsmt.core.machine import prefetch
 from dsmt.core.ragged import Array, Ragged, Record, offsets_of
 from dsmt.core.rows import row_of
 
@@ -53,14 +55,14 @@ class PhraseExtractor:
                 return found[:room]
 
     def spell(self, origins: Array) -> Units:
-        sides = []
+        origins, sides = np.ascontiguousarray(origins), []
         for side in ("source", "target"):
             offsets = offsets_of(origins[f"{side}_stop"] - origins[f"{side}_start"])
             sides.append(Ragged(np.empty(offsets[-1], np.int32), offsets))
         pairs, offsets = origins["pair"], self.bitext.links.offsets
         most_links = (offsets[pairs + 1] - offsets[pairs]).sum()
         links = Ragged(np.empty(most_links, LINK), np.zeros(len(origins) + 1, np.int64))
-        _copy_boxes(Units(sides[0], sides[1], links), origins.copy(), self.bitext)
+        _copy_boxes(Units(sides[0], sides[1], links), origins, self.bitext)
         return Units(sides[0], sides[1], links.with_values(links.values[: links.offsets[-1]]))
 
     def source_sides(self, sentences: Ragged) -> Array:
@@ -163,19 +165,23 @@ def _set_fingerprints(
 def _copy_boxes(units: Units, boxes: Array, bitext: Bitext) -> None:
     size = 0
     for unit in range(len(boxes)):
+        coming = boxes[min(unit + AHEAD, len(boxes) - 1)]
+        prefetch(bitext.source.values, bitext.source.offsets[coming.pair] + coming.source_start)
+        prefetch(bitext.target.values, bitext.target.offsets[coming.pair] + coming.target_start)
+        prefetch(bitext.links.values, bitext.links.offsets[coming.pair])
         box = boxes[unit]
         _copy_words(units.sources, unit, bitext.source, box.pair, box.source_start)
         _copy_words(units.targets, unit, bitext.target, box.pair, box.target_start)
-        for link in row_of(bitext.links, box.pair):
-            if link.source >= box.source_stop:
-                break
-            if (
-                link.source >= box.source_start
-                and box.target_start <= link.target < box.target_stop
-            ):
-                units.links.values[size].source = link.source - box.source_start
-                units.links.values[size].target = link.target - box.target_start
-                size += 1
+        left, right, top, bottom = (
+            box.source_start,
+            box.source_stop,
+            box.target_start,
+            box.target_stop,
+        )
+        for link in row_of(bitext.links, box.pair):  # copy each, but keep only those inside
+            source, target, copy = link.source, link.target, units.links.values[np.uint64(size)]
+            copy.source, copy.target = source - left, target - top
+            size += (left <= source) & (source < right) & (top <= target) & (target < bottom)
         units.links.offsets[unit + 1] = size
 
 

@@ -67,7 +67,7 @@ def checked_bitext(source: Ragged, target: Ragged, links: Ragged, folds: Array) 
     if not source.size == target.size == links.size == len(folds):
         raise DsmtError(
             f"There are {source.size:,} source sentences, {target.size:,} target sentences, "
-            f"{links.size:,} rows of links and {len(folds):,} folds. Give one of each for every pair."
+            f"{links.size:,} rows of links and {len(folds):,} folds. Each pair needs one of each."
         )
     if np.abs(folds).max(initial=0) > MAX_FOLD:
         raise DsmtError(f"Folds cannot be numbered beyond {MAX_FOLD:,}.")
@@ -78,8 +78,13 @@ def checked_bitext(source: Ragged, target: Ragged, links: Ragged, folds: Array) 
     for pairs, problem in _faults(source, target, links):
         if len(pairs):
             raise DsmtError(f"Sentence pair {pairs[0] + 1:,} {problem}")
-    sides = (side.with_values(np.require(side.values, np.int32, "CW")) for side in (source, target))
-    return Bitext(*sides, links, np.require(folds, np.int32, "CW"))  # type: ignore[call-arg]
+    source, target = (side.with_values(_int32(side.values)) for side in (source, target))
+    return Bitext(source, target, links, _int32(folds))
+
+
+def _int32(values: Array) -> Array:
+    """The one array type that kernels are compiled for."""
+    return np.require(values, np.int32, ["C_CONTIGUOUS", "WRITEABLE"])
 
 
 def _faults(source: Ragged, target: Ragged, links: Ragged) -> Iterator[tuple[Array, str]]:

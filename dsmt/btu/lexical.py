@@ -13,7 +13,7 @@ from dsmt.btu.instances import Bitext, Units
 from dsmt.core.compile import inline, routine
 from dsmt.core.hashing import SEED, fingerprints, index_of, lookup, mix
 from dsmt.core.parallel import chunks
-from dsmt.core.ragged import Array, Ragged
+from dsmt.core.ragged import Array, Ragged, Record
 from dsmt.core.rows import row_of
 
 _WORD_PAIR = np.dtype([("source", np.int32), ("target", np.int32)])
@@ -23,19 +23,21 @@ _MEAN = np.dtype([("total", np.float64), ("links", np.float64)])
 class WordTable(NamedTuple):
     """Counts of links. On each side, the last word is NULL."""
 
-    index: Array  # ENTRY: fingerprint of a source word and a target word -> its row in `counts`
-    counts: Array  # float64
+    counts: Array  # ENTRY: fingerprint of a source word and a target word -> their links
     source_totals: Array  # float64 [word]
     target_totals: Array
+    source_given_null: Array  # float64 [word]
+    target_given_null: Array
 
 
 class WordCounts:
     """Counts of links, fold by fold."""
 
     def __init__(self, bitext: Bitext) -> None:
-        self._nulls = [
-            int(side.values.max(initial=0)) + 1 for side in (bitext.source, bitext.target)
-        ]
+        self._nulls = {
+            "source": int(bitext.source.values.max(initial=0)) + 1,
+            "target": int(bitext.target.values.max(initial=0)) + 1,
+        }
         folds = {fold: self._count(bitext, fold) for fold in np.unique(bitext.folds).tolist()}
         every = np.concatenate([np.empty(0, np.int64), *(keys for keys, _ in folds.values())])
         pairs = np.unique(every, return_counts=True)[0]
@@ -47,15 +49,19 @@ class WordCounts:
         self._index = index_of(fingerprints(rows))
 
     def table(self, held_out: int | None) -> WordTable:
-        counts = np.zeros(len(self._pairs))
+        counts = np.zeros(len(self._pairs) + 1, np.int64)  # free slots name row 0, so have one
         for fold, (rows, fold_counts) in self._by_fold.items():
             if fold != held_out:
                 counts[rows] += fold_counts
-        source, target = (
-            np.bincount(self._pairs[side], counts, null + 1).astype(np.float64)
-            for side, null in zip(("source", "target"), self._nulls)
-        )
-        return WordTable(self._index, counts, source, target)
+        table = self._index.copy()
+        table["value"] = counts[table["value"]]
+        totals, given_null = [], []
+        for side, other in ("source", "target"), ("target", "source"):
+            words, size = self._pairs[side], self._nulls[side] + 1
+            unlinked = counts[:-1] * (self._pairs[other] == self._nulls[other])
+            totals.append(np.bincount(words, counts[:-1], size).astype(np.float64))
+            given_null.append(np.bincount(words, unlinked, size) / max(unlinked.sum(), 1))
+        return WordTable(table, *totals, *given_null)
 
     def _count(self, bitext: Bitext, fold: int) -> tuple[Array, Array]:
         """The distinct word pairs of a fold, each packed into an int64, and their counts."""
@@ -73,7 +79,7 @@ class WordCounts:
             positions = np.repeat(side.offsets[:-1], links.lengths) + links.values[name]
             linked.append(side.values[positions])
             unlinked.append(np.delete(side.values, positions))
-        source_null, target_null = self._nulls
+        source_null, target_null = self._nulls.values()
         sources = linked[0], unlinked[0], np.full_like(unlinked[1], source_null)
         targets = linked[1], np.full_like(unlinked[0], target_null), unlinked[1]
         return (
@@ -100,43 +106,31 @@ def _weigh(
     source_means: Array,
     target_means: Array,
 ) -> None:
-    source_null, target_null = len(words.source_totals) - 1, len(words.target_totals) - 1
     for unit in range(len(of_source)):
         source, target = row_of(units.sources, unit), row_of(units.targets, unit)
         for link in row_of(units.links, unit):
             source_word, target_word = source[link.source], target[link.target]
             if source_word >= 0:
-                count = _count(words, source_word, target_word)
-                _add(source_means, link.source, count / words.target_totals[target_word])
-                _add(target_means, link.target, count / words.source_totals[source_word])
-        for position in range(len(source)):
-            if source_means[position].links == 0 and source[position] >= 0:
-                count = _count(words, source[position], target_null)
-                _add(source_means, position, count / words.target_totals[target_null])
-        for position in range(len(target)):
-            if target_means[position].links == 0 and target[position] >= 0:
-                count = _count(words, source_null, target[position])
-                _add(target_means, position, count / words.source_totals[source_null])
-        of_source[unit] = _take_product(source_means[: len(source)])
-        of_target[unit] = _take_product(target_means[: len(target)])
+                count = lookup(words.counts, mix(mix(SEED, source_word), target_word), 0)
+                _add(source_means[link.source], count / words.target_totals[target_word])
+                _add(target_means[link.target], count / words.source_totals[source_word])
+        of_source[unit] = _take_product(source_means, source, words.source_given_null)
+        of_target[unit] = _take_product(target_means, target, words.target_given_null)
 
 
 @inline
-def _count(words: WordTable, source: int, target: int) -> float:
-    return words.counts[lookup(words.index, mix(mix(SEED, source), target), 0)]
+def _add(mean: Record, probability: float) -> None:
+    mean.total += probability
+    mean.links += 1
 
 
 @inline
-def _add(means: Array, position: int, probability: float) -> None:
-    means[position].total += probability
-    means[position].links += 1
-
-
-@inline
-def _take_product(means: Array) -> float:
-    """The product of the means, which are cleared."""
+def _take_product(means: Array, words: Array, given_null: Array) -> float:
+    """The product of the words' means, which are cleared."""
     product = 1.0
-    for mean in means:
-        product *= mean.total / mean.links if mean.links else 1.0
+    for position in range(len(words)):
+        mean, word = means[position], words[position]
+        if word >= 0:
+            product *= (mean.total + (mean.links == 0) * given_null[word]) / max(mean.links, 1.0)
         mean.total = mean.links = 0
     return product

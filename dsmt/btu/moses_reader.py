@@ -79,9 +79,16 @@ def read_table(
     order = np.lexsort((-counts, source_keys))
     keys, first, sizes = np.unique(source_keys, return_index=True, return_counts=True)
     return Table(
-        *(index_of(keys), sources.take(first), offsets_of(sizes)),
-        *(targets.take(order), links.take(order), logarithms[order], reordering[order]),
-        *(counts[order], int(sources.lengths.max()), int(targets.lengths.max())),
+        index=index_of(keys),
+        sources=sources.take(first),
+        first_unit=offsets_of(sizes),
+        targets=targets.take(order),
+        links=links.take(order),
+        scores=logarithms[order],
+        reordering=reordering[order],
+        counts=counts[order],
+        longest_source=int(sources.lengths.max()),
+        longest_target=int(targets.lengths.max()),
     )
 
 

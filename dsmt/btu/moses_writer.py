@@ -1,6 +1,7 @@
 """Writing Moses' text tables, in the byte order (``LC_ALL=C sort``) that its tools expect."""
 
 from collections.abc import Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,8 +20,15 @@ from dsmt.core.rows import row_of
 _SPACE, _BAR, _NEWLINE, _DOT, _MINUS, _PLUS, _ZERO, _E = b" |\n.-+0e"
 _DIGITS = 6  # significant ones, as Moses writes
 _NUMBER_BYTES, _LINK_BYTES, _BAR_BYTES = 14, 8, 32  # the most that each takes on a line
-_ROUNDING = 1 + 0.51 * 10.0**-_DIGITS  # lifts 9.999996 to the power of ten that it is written as
-_CHUNK = 20_000  # lines
+_CHUNK = 4000  # lines
+_TRIPLES = np.frombuffer("".join(f"{number:03}" for number in range(1000)).encode(), np.uint8)
+
+
+class _Numbers(NamedTuple):
+    """Numbers in scientific notation: d.ddddd times a power of ten."""
+
+    digits: Array  # int32 [line, column]
+    exponents: Array
 
 
 class _Lines(NamedTuple):
@@ -28,9 +36,10 @@ class _Lines(NamedTuple):
 
     sources: Ragged
     targets: Ragged
-    scores: Array  # float64 [line, score]
     links: Ragged
-    counts: Array  # float64 [line, 0 or 3]
+    scores: _Numbers
+    reordering: _Numbers
+    counts: _Numbers
 
 
 def write_table(
@@ -53,20 +62,20 @@ def write_table(
     order = np.argsort(_sort_keys(source_keys[source_of], table.targets, target_words))
     counts = _count_field(table, source_of) if with_counts else np.empty((len(order), 0))
 
-    def write(name: str, logarithms: Array, in_full: bool) -> None:
-        def text_of(chunk: range) -> Array:
-            units = order[chunk.start : chunk.stop]
-            scores = np.exp(logarithms.take(units, 0).reshape(len(units), -1), dtype=np.float64)
-            sides = table.sources.take(source_of[units]), table.targets.take(units)
-            lines = _Lines(*sides, scores, table.links.take(units), counts.take(units, 0))
-            return _text(lines, source_bytes, target_bytes, in_full)
+    def texts_of(chunk: range) -> tuple[Array, Array]:
+        units = order[chunk.start : chunk.stop]
+        logarithms = (array.take(units, 0) for array in (table.scores, table.reordering))
+        numbers = *(np.exp(array, dtype=np.float64) for array in logarithms), counts.take(units, 0)
+        sides = table.sources.take(source_of[units]), table.targets.take(units)
+        lines = _Lines(*sides, table.links.take(units), *map(_scientific, numbers))
+        return _texts(lines, source_bytes, target_bytes)
 
-        with write_text(Path(folder) / name) as file:
-            file.buffer.writelines(parallel_map(text_of, chunks(len(order), _CHUNK), jobs))
-
-    write("phrase-table.gz", table.scores, True)
-    if table.reordering.shape[2]:
-        write("reordering-table.gz", table.reordering, False)
+    names = ["phrase-table.gz", *(["reordering-table.gz"] if table.reordering.shape[2] else [])]
+    with ExitStack() as stack:
+        files = [stack.enter_context(write_text(Path(folder) / name)) for name in names]
+        for texts in parallel_map(texts_of, chunks(len(order), _CHUNK), jobs):
+            for file, text in zip(files, texts):
+                file.buffer.write(text.data)
 
 
 def _spellings(words: Sequence[str], used: Array) -> Ragged:
@@ -105,16 +114,23 @@ def _count_field(table: Table, source_of: Array) -> Array:
     return np.column_stack([*totals, table.counts]).astype(np.float64, copy=False)
 
 
-def _text(lines: _Lines, source_bytes: Ragged, target_bytes: Ragged, in_full: bool) -> Array:
-    room = (
-        source_bytes.lengths[lines.sources.values].sum()
-        + target_bytes.lengths[lines.targets.values].sum()
-        + _NUMBER_BYTES * (lines.scores.size + lines.counts.size)
-        + _LINK_BYTES * len(lines.links.values)
-        + _BAR_BYTES * len(lines.scores)
-    )
-    text = np.empty(room, np.uint8)
-    return text[: _put_lines(text, lines, source_bytes, target_bytes, in_full)]
+def _scientific(values: Array) -> _Numbers:
+    values = values.reshape(len(values), -1).clip(0, 1e99)
+    # The factor lifts 9.999996 to the power of ten that it is written as.
+    exponents = np.floor(np.log10(np.where(values > 1e-99, values, 1) * (1 + 0.5 / 10**_DIGITS)))
+    digits = np.rint(values * np.exp((_DIGITS - 1 - exponents) * np.log(10)))
+    return _Numbers(digits.astype(np.int32), exponents.astype(np.int32))
+
+
+def _texts(lines: _Lines, source_bytes: Ragged, target_bytes: Ragged) -> tuple[Array, Array]:
+    numbers = lines.scores, lines.reordering, lines.counts
+    room = _NUMBER_BYTES * sum(field.digits.size for field in numbers)
+    room += _LINK_BYTES * len(lines.links.values) + _BAR_BYTES * lines.sources.size
+    for side, spellings in (lines.sources, source_bytes), (lines.targets, target_bytes):
+        room += (spellings.offsets[side.values + 1] - spellings.offsets[side.values]).sum()
+    phrases, reordering = np.empty((2, room), np.uint8)
+    ends = _put_lines(phrases, reordering, 0, 0, lines, source_bytes, target_bytes)
+    return phrases[: ends[0]], reordering[: ends[1]]
 
 
 # Each of the following writes at `end`, and returns where the text then ends.
@@ -122,37 +138,52 @@ def _text(lines: _Lines, source_bytes: Ragged, target_bytes: Ragged, in_full: bo
 
 @routine
 def _put_lines(
-    text: Array, lines: _Lines, source_bytes: Ragged, target_bytes: Ragged, in_full: bool
-) -> int:
-    end: int = np.int64(0)  # type: ignore[assignment]  # a literal would compile each helper twice
-    for line in range(len(lines.scores)):
-        end = _put_bars(text, _put_words(text, end, lines.sources, line, source_bytes))
-        end = _put_bars(text, _put_words(text, end, lines.targets, line, target_bytes))
-        for score in lines.scores[line]:
-            end = _put_number(text, end, score)
-        if in_full:
-            end = _put_bars(text, _put_links(text, _put_bars(text, end), lines, line))
-            for count in lines.counts[line]:
-                end = _put_number(text, end, count)
-            end = _put_bars(text, _put_bars(text, end))
-        text[end - 1] = _NEWLINE
+    text: Array,
+    reordering: Array,
+    end: int,
+    reordering_end: int,
+    lines: _Lines,
+    source_bytes: Ragged,
+    target_bytes: Ragged,
+) -> tuple[int, int]:
+    for line in range(len(lines.scores.digits)):
+        start = end
+        end = _put_bars(text, _put_words(text, end, row_of(lines.sources, line), source_bytes))
+        end = _put_bars(text, _put_words(text, end, row_of(lines.targets, line), target_bytes))
+        reordering_end = _put_bytes(reordering, reordering_end, text, start, end)
+        reordering_end = _put_numbers(reordering, reordering_end, lines.reordering, line)
+        end = _put_bars(text, _put_numbers(text, end, lines.scores, line))
+        end = _put_bars(text, _put_links(text, end, lines, line))
+        end = _put_bars(text, _put_bars(text, _put_numbers(text, end, lines.counts, line)))
+        text[end - 1] = reordering[reordering_end - 1] = _NEWLINE
+    return end, reordering_end
+
+
+@inline
+def _put(text: Array, end: int, byte: int) -> int:
+    text[np.uint64(end)] = byte  # unsigned, to spare the test for an index from the back
+    return end + 1
+
+
+@inline
+def _put_bytes(text: Array, end: int, origin: Array, start: int, stop: int) -> int:
+    for position in range(start, stop):
+        end = _put(text, end, origin[np.uint64(position)])
     return end
 
 
 @inline
 def _put_bars(text: Array, end: int) -> int:
-    text[end] = text[end + 1] = text[end + 2] = _BAR
-    text[end + 3] = _SPACE
-    return end + 4
+    for _ in range(3):
+        end = _put(text, end, _BAR)
+    return _put(text, end, _SPACE)
 
 
 @inline
-def _put_words(text: Array, end: int, phrases: Ragged, row: int, spellings: Ragged) -> int:
-    for position in range(phrases.offsets[row], phrases.offsets[row + 1]):
-        word = phrases.values[position]
-        for byte in range(spellings.offsets[word], spellings.offsets[word + 1]):
-            text[end] = spellings.values[byte]
-            end += 1
+def _put_words(text: Array, end: int, words: Array, spellings: Ragged) -> int:
+    for word in words:
+        start, stop = spellings.offsets[word], spellings.offsets[word + 1]
+        end = _put_bytes(text, end, spellings.values, start, stop)
     return end
 
 
@@ -162,54 +193,46 @@ def _put_links(text: Array, end: int, lines: _Lines, line: int) -> int:
     for target in range(len(row_of(lines.targets, line))):
         for link in row_of(lines.links, line):
             if link.target == target:
-                end = _put_position(text, end, int(link.source), _MINUS)
-                end = _put_position(text, end, int(link.target), _SPACE)
+                end = _put(text, _put_integer(text, end, int(link.source), 1), _MINUS)
+                end = _put(text, _put_integer(text, end, int(link.target), 1), _SPACE)
     return end
 
 
 @inline
-def _put_position(text: Array, end: int, position: int, separator: int) -> int:
-    end = _put_digits(text, end, position, 1 + (position > 9) + (position > 99))
-    text[end] = separator
-    return end + 1
+def _put_integer(text: Array, end: int, value: int, least_digits: int) -> int:
+    """A number below 1,000."""
+    digits = max(1 + (value > 9) + (value > 99), least_digits)
+    return _put_bytes(text, end, _TRIPLES, 3 * value + 3 - digits, 3 * value + 3)
 
 
 @inline
-def _put_digits(text: Array, end: int, value: int, width: int) -> int:
-    rest, ten = np.uint32(value), np.uint32(10)
-    for place in range(end + width - 1, end - 1, -1):
-        text[place] = _ZERO + rest % ten
-        rest //= ten
-    return end + width
-
-
-_LEAST_POWER = -60
-_POWERS = 10.0 ** np.arange(_LEAST_POWER, 61)
+def _put_numbers(text: Array, end: int, numbers: _Numbers, line: int) -> int:
+    """As C's ``%g`` writes them, each with a space after it."""
+    for column in range(numbers.digits.shape[1]):
+        digits, exponent = numbers.digits[line, column], numbers.exponents[line, column]
+        scientific = exponent < -4 or exponent >= _DIGITS
+        whole = 1 if scientific else exponent + 1  # how many digits stand before the point
+        if whole <= 0:
+            end = _put(text, _put(text, end, _ZERO), _DOT)
+            for _ in range(-whole):
+                end = _put(text, end, _ZERO)
+        end = _put_digits(text, end, digits, whole)
+        if scientific:
+            end = _put(text, _put(text, end, _E), _MINUS if exponent < 0 else _PLUS)
+            end = _put_integer(text, end, abs(exponent), 2)
+        end = _put(text, end, _SPACE)
+    return end
 
 
 @inline
-def _power(exponent: int) -> float:
-    return _POWERS[exponent - _LEAST_POWER]
-
-
-@routine
-def _put_number(text: Array, end: int, value: float) -> int:
-    """Write zero or a positive number of float32's range as C's ``%g`` does, and a space."""
-    value = min(value, 1e39) if value > 1e-45 else 0.0
-    exponent = int(np.floor(np.log10(value * _ROUNDING))) if value else 0
-    digits = int(value * _power(_DIGITS - 1 - exponent) + 0.5)
-    scientific = exponent < -4 or exponent >= _DIGITS
-    decimals = _DIGITS - 1 if scientific else _DIGITS - 1 - exponent
-    whole = int(digits / _power(decimals))
-    end = _put_digits(text, end, whole, max(_DIGITS - decimals, 1))
-    fraction = digits - whole * int(_power(decimals))
-    if fraction:
-        text[end] = _DOT
-        end = _put_digits(text, end + 1, fraction, decimals)
-        while text[end - 1] == _ZERO:
-            end -= 1
-    if scientific:
-        text[end], text[end + 1] = _E, _MINUS if exponent < 0 else _PLUS
-        end = _put_digits(text, end + 2, abs(exponent), 2)
-    text[end] = _SPACE
-    return end + 1
+def _put_digits(text: Array, end: int, digits: int, whole: int) -> int:
+    """The digits, with a point after `whole` of them, and no zeros or point left trailing."""
+    kept = end
+    for place in range(_DIGITS):
+        triple = digits // 1000 if place < 3 else digits % 1000
+        digit = _TRIPLES[np.uint64(3 * triple + place % 3)]
+        end = _put(text, end, digit)
+        kept = end if (place < whole) | (digit != _ZERO) else kept
+        _put(text, end, _DOT)
+        end += place + 1 == whole
+    return kept

@@ -19,10 +19,10 @@ from dsmt.core.progress import progress
 from dsmt.core.ragged import Array, offsets_of
 
 UNSHARED = -1
+AHEAD = 16  # how many steps early a loop asks for memory that lies far away
 _WORDS_PER_PARTITION = 25_000  # of the source text, until there are `2 ** _MOST_BITS` partitions
 _MOST_BITS = 7  # each partition may keep a file open
 _PAIRS_PER_BATCH = 1000
-_AHEAD = 16  # how many instances early a slot is fetched
 
 
 class Partitions:
@@ -80,6 +80,6 @@ def _sort(instances: Array, shared_targets: Array) -> None:
 @routine
 def _number_targets(instances: Array, index: Array) -> None:
     for position in range(len(instances)):
-        coming = instances[min(position + _AHEAD, len(instances) - 1)]
+        coming = instances[min(position + AHEAD, len(instances) - 1)]
         prefetch(index, coming.target & (len(index) - 1))
         instances[position].shared = lookup(index, instances[position].target, UNSHARED)

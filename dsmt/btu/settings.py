@@ -17,7 +17,7 @@ _COUNT_SCORES = ("rarity", "seen once", "seen twice")
 
 class TableSettings(Settings):
     # The most words on either side of a phrase pair.
-    max_length: int = Field(7, ge=1, le=20)
+    max_length: int = Field(default=7, ge=1, le=20)
     # How the two phrase probabilities are discounted.
     smoothing: Literal["none", "good-turing", "kneser-ney"] = "kneser-ney"
     # What orientation is judged by: the neighbouring words' links, or the words already covered.
@@ -29,7 +29,7 @@ class TableSettings(Settings):
     # Give a word that was only extracted inside longer phrases the words that it was linked to.
     single_words: bool = True
     # The most targets kept for a source side, the most frequent first; 0 keeps all.
-    keep: int = Field(0, ge=0)
+    keep: int = Field(default=0, ge=0)
 
     @property
     def score_names(self) -> tuple[str, ...]:

@@ -2,42 +2,66 @@
 
 Most units are seen once, and relative frequencies trust them far too much. The two discounts are
 those of Foster, Kuhn and Johnson (2006); the back-off of orientations is that of Chen, Foster and
-Kuhn (2013). Arguments hold a `TALLY` for each unit: its own, or that of one of its sides.
+Kuhn (2013). Each method is a choice of the numbers in `Smoothing`.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
-from dsmt.btu.counting import DISCOUNTS, MOST_COUNTED, Totals
-from dsmt.core.ragged import Array
+from dsmt.btu.counting import DISCOUNTS, MOST_COUNTED, Tallies, Totals
+from dsmt.btu.settings import TableSettings
+from dsmt.core.compile import inline, routine
+from dsmt.core.ragged import Array, Record
 
 _FIXED_DISCOUNTS = np.array([0.5, 1.0, 1.5])  # for when there are too few units to estimate them
 # How many instances a prior is worth: each side's to a unit, and the whole table's to a side.
-SIDE_STRENGTH, TABLE_STRENGTH = 2.0, 3.0
+SIDE_STRENGTH, TABLE_STRENGTH = 4.0, 10.0
 
 
-def conditional(method: str, units: Array, given: Array, other: Array, totals: Totals) -> Array:
-    """The probability of each unit's `other` side, given its `given` side."""
-    count = units["count"]
-    if method == "good-turing":
-        ratios = good_turing_ratios(totals.counts_of_counts)
-        count = count * ratios[count.clip(1, len(ratios) - 1).astype(np.int64)]
-    elif method == "kneser-ney":
-        # What the discounts take from a side is shared out by how many units each other side has.
-        discounts = kneser_ney_discounts(totals.counts_of_counts)
-        lower_order = _weighted(other, np.ones(DISCOUNTS)) / totals.units
-        count = count - _weighted(units, discounts) + _weighted(given, discounts) * lower_order
-    return count / given["count"]
+class Smoothing(NamedTuple):
+    ratios: Array  # [r]: what a count of r is multiplied by; the last serves all higher counts
+    discounts: Array  # what is taken from units seen once, twice and more often
+    units: float  # in the whole table
+    backs_off: bool  # whether orientations do
+    overall: Array  # [ENTERING or LEAVING, orientation]: probabilities in the whole table
 
 
-def good_turing_ratios(seen: Array) -> Array:
-    """[r]: r* / r, where r* = (r + 1) n(r + 1) / n(r). As in Moses, it never falls nor passes 1."""
+class Probabilities(NamedTuple):
+    source_given_target: Array
+    target_given_source: Array
+    orientations: Array  # float32 [unit, ENTERING or LEAVING, orientation]
+
+
+def smoothing_for(settings: TableSettings, totals: Totals) -> Smoothing:
+    seen, method = totals.counts_of_counts, settings.smoothing
+    overall = totals.orientations[:, : settings.orientations] + 0.5
+    return Smoothing(
+        _good_turing_ratios(seen) if method == "good-turing" else np.ones(2),
+        _kneser_ney_discounts(seen) if method == "kneser-ney" else np.zeros(DISCOUNTS),
+        totals.units,
+        settings.reordering_smoothing == "back-off",
+        overall / overall.sum(1, keepdims=True),
+    )
+
+
+def probabilities(tallies: Tallies, smoothing: Smoothing) -> Probabilities:
+    size = len(tallies.units)
+    orientations = np.empty((size, *smoothing.overall.shape), np.float32)
+    result = Probabilities(np.empty(size), np.empty(size), orientations)
+    _estimate(result, tallies, smoothing)
+    return result
+
+
+def _good_turing_ratios(seen: Array) -> Array:
+    """r* / r, where r* = (r + 1) n(r + 1) / n(r). As in Moses, it never falls nor passes 1."""
     r = np.arange(1, MOST_COUNTED - 1)
     ratios = (r + 1) / r * (seen[r + 1] + 0.1) / (seen[r] + 0.1)
     return np.maximum.accumulate(np.minimum([0.01, *ratios, 1.0], 1.0))
 
 
-def kneser_ney_discounts(seen: Array) -> Array:
-    """What is taken from units seen once, twice and more often (Chen and Goodman 1998)."""
+def _kneser_ney_discounts(seen: Array) -> Array:
+    """Chen and Goodman's (1998) estimates."""
     r = np.arange(1, DISCOUNTS + 1)
     if not seen[1 : DISCOUNTS + 2].all():
         return _FIXED_DISCOUNTS
@@ -45,23 +69,40 @@ def kneser_ney_discounts(seen: Array) -> Array:
     return discounts if (discounts > 0).all() else _FIXED_DISCOUNTS
 
 
-def _weighted(tallies: Array, weights: Array) -> Array:
-    return sum(tallies["units"][:, times] * weights[times] for times in range(DISCOUNTS))  # type: ignore[return-value]
+@routine
+def _estimate(result: Probabilities, tallies: Tallies, smoothing: Smoothing) -> None:
+    for row in range(len(tallies.units)):
+        unit, source, target = tallies.units[row], tallies.sources[row], tallies.targets[row]
+        result.source_given_target[row] = _conditional(unit, target, source, smoothing)
+        result.target_given_source[row] = _conditional(unit, source, target, smoothing)
+        ways = smoothing.overall.shape[1]
+        for direction in range(2):
+            for way in range(ways):
+                prior, strength = 1 / ways, ways / 2
+                if smoothing.backs_off:
+                    overall = smoothing.overall[direction, way]
+                    of_source = _posterior(source, direction, way, overall, TABLE_STRENGTH)
+                    of_target = _posterior(target, direction, way, overall, TABLE_STRENGTH)
+                    prior, strength = (of_source + of_target) / 2, 2 * SIDE_STRENGTH
+                probability = _posterior(unit, direction, way, prior, strength)
+                result.orientations[row, direction, way] = probability
 
 
-def orientation_probabilities(
-    method: str, orientations: int, units: Array, sources: Array, targets: Array, totals: Totals
-) -> Array:
-    """float32 [unit, ENTERING or LEAVING, orientation]"""
+@inline
+def _conditional(unit: Record, given: Record, other: Record, smoothing: Smoothing) -> float:
+    """The probability of a unit's `other` side, given its `given` side.
 
-    def posterior(tallies: Array, prior: Array | float, strength: float) -> Array:
-        counts = tallies["orientations"][:, :, :orientations]
-        total = (tallies["count"] + strength).astype(np.float32)
-        return (counts + strength * prior) / total[:, None, None]
+    What discounts take from the given side is shared out by how many units each other side has.
+    """
+    kept = unit.count * smoothing.ratios[min(max(int(unit.count), 1), len(smoothing.ratios) - 1)]
+    taken = partners = 0.0
+    for times in range(DISCOUNTS):
+        kept -= smoothing.discounts[times] * unit.units[times]
+        taken += smoothing.discounts[times] * given.units[times]
+        partners += other.units[times]
+    return (kept + taken * partners / smoothing.units) / given.count
 
-    if method == "add-half" or not orientations:
-        return posterior(units, 1 / max(orientations, 1), orientations / 2)
-    overall = totals.orientations[:, :orientations] + 0.5
-    overall = (overall / overall.sum(1, keepdims=True)).astype(np.float32)
-    source, target = (posterior(side, overall, TABLE_STRENGTH) for side in (sources, targets))
-    return posterior(units, (source + target) / 2, 2 * SIDE_STRENGTH)
+
+@inline
+def _posterior(tally: Record, direction: int, way: int, prior: float, strength: float) -> float:
+    return (tally.orientations[direction, way] + strength * prior) * (1 / (tally.count + strength))

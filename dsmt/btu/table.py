@@ -15,7 +15,8 @@ LOG_FLOOR = -100.0  # no score is lower, as in Moses
 class Table(NamedTuple):
     """Units grouped by source side, the most frequent first within a group."""
 
-    index: Array  # ENTRY: fingerprint of a source side -> its row in `sources`
+    # ENTRY: fingerprint of a source side -> its row in `sources`
+    index: Array  # type: ignore[assignment]
     sources: Ragged  # int32 words of each distinct source side
     first_unit: Array  # int64 [sources + 1]: source s has units first_unit[s]:first_unit[s + 1]
     targets: Ragged  # int32 words of each unit
