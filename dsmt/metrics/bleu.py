@@ -49,11 +49,12 @@ def bleu(statistics: Array) -> Array:
     matches, totals = statistics[..., MATCHES], statistics[..., TOTALS]
     if not matches.all():
         stand_in = 0.5 ** np.cumsum(matches == 0, axis=-1) * matches.any(axis=-1, keepdims=True)
-        matches = np.where(matches == 0, stand_in, matches)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        precision = (_product(matches) / _product(totals)) ** (1 / ORDER)
+        matches = np.where(matches == 0, np.minimum(stand_in, totals), matches)
+    proposed = _product(totals)
+    with np.errstate(all="ignore"):
+        precision = (_product(matches) / proposed) ** (1 / ORDER)
         brevity = np.exp(np.minimum(0, 1 - 1 / length_ratio(statistics)))
-        return np.where(totals[..., -1] > 0, brevity * precision, 0.0)
+        return np.where(proposed > 0, brevity * precision, 0.0)
 
 
 def length_ratio(statistics: Array) -> Array:

@@ -14,6 +14,7 @@ from dsmt.core.ragged import Array
 from dsmt.tune.problem import Problem
 
 REACH = 1.0  # the longest step either way: as long as the weights themselves
+LENGTH_SMOOTHING = 0.02
 
 # At `step`, a sentence's choice passes from the candidate `old` to `new`.
 _CORNER = np.dtype([("step", np.float64), ("sentence", int), ("old", int), ("new", int)])
@@ -54,6 +55,21 @@ def profile(problem: Problem, scores: Array, slopes: Array, counts: Array) -> Pr
     _sweep(totals, corners, firsts, problem.statistics, counts)
     edges = np.concatenate([[-REACH], corners["step"], [REACH]])
     return Profile(edges, problem.pool.metric.score(totals))
+
+
+def fit_length(problem: Problem, weights: Array) -> Array:
+    """Search along the feature that follows the output's length most closely: the word penalty.
+
+    Sentence-level objectives misjudge the brevity penalty (Nakov et al. 2012), and a shortened or
+    averaged move misses it too. The corpus score itself settles that one weight.
+    """
+    features = problem.dense
+    covariances = np.einsum("fc,c->f", features, problem.lengths.astype(float))
+    axis = np.argmax(covariances**2 / np.einsum("fc,fc->f", features, features))
+    line = profile(problem, problem.scores(weights), features[axis], np.ones(problem.sentences))
+    steps, fitted = line.steps(), weights.copy()
+    fitted[axis] += steps[line.at(steps, LENGTH_SMOOTHING).round(9).argmax()]
+    return fitted
 
 
 @routine

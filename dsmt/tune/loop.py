@@ -17,20 +17,31 @@ from dsmt.core.ragged import Array, Ragged
 from dsmt.core.settings import Settings
 from dsmt.metrics.additive import Metric, MetricName, Spell, make_metric
 from dsmt.metrics.bleu import bleu_statistics, length_ratio
-from dsmt.tune.line import profile
+from dsmt.tune.line import fit_length
 from dsmt.tune.mert import MertSettings, mert
+from dsmt.tune.mira import MiraSettings, mira
 from dsmt.tune.pool import KBest, Point, Pool
+from dsmt.tune.pro import ProSettings, pro
 from dsmt.tune.problem import Problem, pose
+from dsmt.tune.risk import RiskSettings, risk
+from dsmt.tune.simplex import SimplexSettings, simplex
 
-Method = Literal["mert"]
-OPTIMISERS: dict[Method, Callable[..., Array]] = {"mert": mert}
+Method = Literal["mert", "pro", "mira", "risk", "simplex"]
+OPTIMISERS: dict[Method, Callable[..., Array]] = {
+    "mert": mert,
+    "pro": pro,
+    "mira": mira,
+    "risk": risk,
+    "simplex": simplex,
+}
 
 LEAST_MOVE = 0.01  # weights that move less have stopped changing
-LENGTH_SMOOTHING = 0.02
 
 
 class TuneSettings(Settings):
+    # The optimiser.
     method: Method = "mert"
+    # What it maximises.
     metric: MetricName = "bleu"
     # The most decoder runs after the first.
     iterations: int = Field(default=10, ge=0, le=1000)
@@ -46,7 +57,12 @@ class TuneSettings(Settings):
     tolerance: float = Field(default=0.0005, ge=0, le=1)
     # End each round with a line search on the word penalty.
     fit_length: bool = True
+    # Each optimiser's own settings.
     mert: MertSettings = Field(default_factory=MertSettings)
+    pro: ProSettings = Field(default_factory=ProSettings)
+    mira: MiraSettings = Field(default_factory=MiraSettings)
+    risk: RiskSettings = Field(default_factory=RiskSettings)
+    simplex: SimplexSettings = Field(default_factory=SimplexSettings)
 
     @model_validator(mode="after")
     def _method_takes_sparse(self) -> Self:
@@ -97,7 +113,8 @@ def tune(
         problem, units = pose(pool, point, start, np.asarray(frozen, bool), settings.sparse)
         if not units.tuned.any():
             break
-        weights = _propose(problem, settings, trust, random_stream(seed, "tune", iteration), jobs)
+        random = random_stream(seed, "tune", iteration)
+        weights, held_back = _propose(problem, settings, trust, random, jobs)
         distance = _length(weights - problem.current)
         if distance < LEAST_MOVE:
             break
@@ -108,33 +125,21 @@ def tune(
             point, best = proposal, latest
         else:
             trust = min(trust, distance) / 2
-        if idle >= settings.patience or latest.candidates == history[-2].candidates:
+        nothing_new = latest.candidates == history[-2].candidates
+        if idle >= settings.patience or (nothing_new and best is latest and not held_back):
             break
     return Tuned(point, best.score, best.length_ratio, history)
 
 
 def _propose(
     problem: Problem, settings: TuneSettings, trust: float, random: np.random.Generator, jobs: int
-) -> Array:
+) -> tuple[Array, bool]:
+    """The next weights, and whether the optimiser would have gone farther."""
     optimise, own_settings = OPTIMISERS[settings.method], getattr(settings, settings.method)
     move = problem.unit(optimise(problem, own_settings, random, jobs)) - problem.current
     weights = problem.current + move * trust / max(trust, _length(move))
-    return problem.unit(fit_length(problem, weights) if settings.fit_length else weights)
-
-
-def fit_length(problem: Problem, weights: Array) -> Array:
-    """Search along the feature that follows the output's length most closely: the word penalty.
-
-    Sentence-level objectives misjudge the brevity penalty (Nakov et al. 2012), and a shortened or
-    averaged move misses it too. The corpus score itself settles that one weight.
-    """
-    features = problem.dense
-    covariances = np.einsum("fc,c->f", features, problem.lengths.astype(float))
-    axis = np.argmax(covariances**2 / np.einsum("fc,fc->f", features, features))
-    line = profile(problem, problem.scores(weights), features[axis], np.ones(problem.sentences))
-    steps, fitted = line.steps(), weights.copy()
-    fitted[axis] += steps[line.at(steps, LENGTH_SMOOTHING).round(9).argmax()]
-    return fitted
+    weights = fit_length(problem, weights) if settings.fit_length else weights
+    return problem.unit(weights), _length(move) > trust
 
 
 def _decode_into(pool: Pool, decode: Callable[[Point], list[KBest]], point: Point) -> Round:

@@ -60,6 +60,13 @@ class Point(NamedTuple):
         """A point with no sparse weights."""
         return cls(np.array(dense, np.float64), np.empty(0, np.int64), np.empty(0))
 
+    def sparse_weights(self, keys: Array) -> Array:
+        """The weight of each of some distinct keys."""
+        weights = np.zeros(len(keys))
+        _, asked, held = np.intersect1d(keys, self.keys, assume_unique=True, return_indices=True)
+        weights[asked] = self.values[held]
+        return weights
+
 
 class Pool:
     """The distinct candidates of each sentence so far, with their statistics under a metric.

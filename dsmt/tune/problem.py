@@ -67,6 +67,11 @@ class Problem(NamedTuple):
         background = BACKGROUND * self.statistics[self.best(self.scores(self.current))].mean(axis=0)
         return (BACKGROUND + 1) * self.words * self.pool.metric.score(background + self.statistics)
 
+    def log_posterior(self, scores: Array) -> Array:
+        """The log softmax within each list."""
+        scores = scores - self.spread_lists(np.maximum.reduceat(scores, self.offsets[:-1]))
+        return scores - self.spread_lists(np.log(self.sum_lists(np.exp(scores))))
+
     def sum_lists(self, values: Array) -> Array:
         """[..., candidate] to [..., sentence]."""
         return np.add.reduceat(values, self.offsets[:-1], axis=-1)
@@ -89,9 +94,7 @@ class Units(NamedTuple):
     size: float  # the length of the current weights, before they were scaled to 1
 
     def weights(self, point: Point) -> Array:
-        sparse = np.zeros(len(self.keys))
-        _, here, there = np.intersect1d(self.keys, point.keys, return_indices=True)
-        sparse[here] = point.values[there]
+        sparse = point.sparse_weights(self.keys)
         return np.concatenate([point.dense[self.tuned] * self.spreads, sparse]) / self.size
 
     def point(self, weights: Array, like: Point) -> Point:
@@ -120,6 +123,9 @@ def pose(
     size = float(np.linalg.norm((current.dense * spreads)[tuned])) or 1.0
     units = Units(tuned, spreads[tuned], keys, size)
     fixed = np.einsum("f,fc->c", current.dense[~tuned] / size, dense[~tuned])
+    if not sparse and len(current.keys):
+        firing, values = _sparse(pool)
+        fixed += values @ current.sparse_weights(firing) / size
     dense = dense[tuned]
     dense /= units.spreads[:, None]
     statistics = np.concatenate(list(pool.statistics.values()))

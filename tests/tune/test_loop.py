@@ -9,6 +9,7 @@ from dsmt.core.errors import DsmtError
 from dsmt.metrics.additive import make_metric
 from dsmt.tune.loop import Method, TuneSettings, tune
 from dsmt.tune.pool import Point, Pool
+from dsmt.tune.simplex import CRITERIA
 
 METHODS = get_args(Method)
 
@@ -65,7 +66,7 @@ def test_the_start_is_kept_if_all_else_decodes_worse(world):
 
 
 def test_it_stops_when_the_pool_stops_growing(make_world):
-    assert len(run(make_world(candidates=15, k=15)).history) == 2
+    assert len(run(make_world(candidates=15, k=15), trust=2).history) == 2
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -96,3 +97,26 @@ def test_the_pool_keeps_each_derivation_once(world):
         pool.add(lists[1:])
     with pytest.raises(DsmtError, match="not finite"):
         pool.add([kbest._replace(dense=kbest.dense * np.nan) for kbest in lists])
+
+
+@pytest.mark.parametrize("method", ["pro", "mira", "risk"])
+def test_sparse_weights_learn_which_words_are_wrong(world, make_world, method):
+    dense, sparse = (run(world, method=method, sparse=sparse) for sparse in (False, True))
+    unseen = make_world(seed=1)
+    assert sacre(unseen, sparse.point) > sacre(unseen, dense.point) + 0.01
+    assert len(dense.point.keys) == 0
+    wrong, right = (sparse.point.sparse_weights(np.arange(*ids)) for ids in [(40, 50), (3, 40)])
+    assert wrong.mean() < right.mean()
+
+
+def test_sparse_weights_that_are_not_tuned_still_count(world):
+    start = Point(world.start.dense, np.arange(40, 52), np.full(12, -1.0))
+    tuned = run(world, start=start)
+    assert tuned.point.values.tolist() == start.values.tolist()
+    assert tuned.score > tuned.history[0].score
+
+
+@pytest.mark.parametrize("criterion", CRITERIA)
+def test_each_simplex_criterion_helps(world, criterion):
+    tuned = run(world, method="simplex", simplex={"criterion": criterion}, iterations=3)
+    assert tuned.score > tuned.history[0].score + 0.05

@@ -1,0 +1,148 @@
+"""Reranking k-best lists with the two perceptrons of Shen et al. (2004).
+
+Both rank a sentence's candidates by gain, gather all the pairs that the model does not separate by
+their margin, and update once. ``splitting`` pairs the top of the ranking with the bottom.
+``ordinal`` pairs ranks p < q that are far apart, with a margin and a step in proportion to
+1/p - 1/q, so that mistakes near the top cost most.
+
+A reranker sees whole translations, so it can use features that a decoder cannot. It also cuts each
+feature into bins with a weight each, and so is not bound to be linear in it (Nguyen et al. 2007).
+"""
+
+from collections.abc import Sequence
+from copy import copy
+from typing import Literal, NamedTuple
+
+import numpy as np
+from pydantic import Field
+
+from dsmt.core.errors import DsmtError
+from dsmt.core.parallel import random_stream
+from dsmt.core.ragged import Array
+from dsmt.core.settings import Settings
+from dsmt.tune.line import fit_length
+from dsmt.tune.pool import Point, Pool
+from dsmt.tune.problem import Problem, pose
+
+
+class RerankSettings(Settings):
+    # Which pairs are compared.
+    method: Literal["splitting", "ordinal"] = "ordinal"
+    # Passes over the pool.
+    epochs: int = Field(default=10, ge=1, le=10_000)
+    # The step for a sentence whose pairs are all wrong; the decoder's weights have length 1.
+    rate: float = Field(default=0.01, gt=0)
+    # The lead that the better of a typical pair should have.
+    margin: float = Field(default=0.5, ge=0)
+    # Equally full bins for each feature; 1 leaves the model linear.
+    bins: int = Field(default=4, ge=1, le=256)
+    # For splitting: the share of a list that is its top, and the share that is its bottom.
+    share: float = Field(default=0.3, gt=0, le=0.5)
+    # For ordinal: the fewest ranks between a pair, or half the list if that is less.
+    gap: int = Field(default=20, ge=1)
+
+
+class Reranker(NamedTuple):
+    """Bins hold a feature's difference from that of the decoder's best, which unlike the feature
+    itself does not grow with the sentence."""
+
+    weights: Array  # [feature]
+    edges: Array  # [feature, bins - 1]
+    bonuses: Array  # [feature, bins]
+
+    def scores(self, dense: Array) -> Array:
+        """For one list [k, feature], with the decoder's best first and any extra columns last."""
+        if dense.shape[1:] != self.weights.shape:
+            raise DsmtError(f"The reranker needs {len(self.weights)} features for a candidate.")
+        bins = _bins(dense - dense[:1], self.edges)
+        return dense @ self.weights + self.bonuses.ravel()[bins].sum(axis=1)
+
+
+def train_reranker(
+    pool: Pool,
+    weights: Array,
+    settings: RerankSettings,
+    *,
+    extra: Sequence[Array] | None = None,
+    frozen: Array | None = None,
+    seed: int = 0,
+) -> Reranker:
+    """Improve on the decoder's dense `weights`, or keep them if the pool scores no better.
+
+    ``extra[s]`` holds more features [k, :] for the candidates of ``pool.lists[s]``. Sparse features
+    are not read: give their score as a column.
+    """
+    pool = pool if extra is None else _widened(pool, extra)
+    added = (0, pool.lists[0].dense.shape[1] - len(weights))
+    start = Point.of(np.pad(weights, added))
+    frozen = np.pad(np.zeros(len(weights), bool) if frozen is None else frozen, added)
+    problem, units = pose(pool, start, start, frozen, sparse=False)
+
+    raw = np.concatenate([kbest.dense for kbest in pool.lists.values()])
+    leads = raw - raw[problem.spread_lists(problem.best(problem.scores(problem.current)))]
+    edges = np.quantile(leads, np.arange(1, settings.bins) / settings.bins, axis=0).T.copy()
+    decoder = Reranker(start.dense, edges, np.zeros((len(edges), settings.bins)))
+    if not units.tuned.any():
+        return decoder
+    bins = _bins(leads, edges)[:, units.tuned]
+    linear, bonuses = _perceptron(problem, bins, decoder.bonuses.size, settings, seed)
+    binned = problem._replace(fixed=problem.fixed + bonuses[bins].sum(axis=1))
+    linear = fit_length(binned, linear)
+    if binned.quality(linear) <= problem.quality(problem.current):
+        return decoder
+    learnt = start.dense.copy()
+    learnt[units.tuned] = units.size * linear / units.spreads
+    return Reranker(learnt, edges, units.size * bonuses.reshape(decoder.bonuses.shape))
+
+
+def pair_weights(gains: Array, settings: RerankSettings) -> Array:
+    """[better, worse]: how much each pair of one list's candidates counts; 0 for most."""
+    size = len(gains)
+    ranks = 1.0 + np.argsort(np.argsort(-gains, kind="stable"))
+    p, q, better = ranks[:, None], ranks[None, :], gains[:, None] > gains[None, :]
+    if settings.method == "splitting":
+        count = max(1, int(settings.share * size))
+        return 1.0 * (better & (p <= count) & (q > size - count))
+    return (better & (q >= 2 * p) & (q - p >= min(settings.gap, size // 2))) * (1 / p - 1 / q)
+
+
+def _perceptron(
+    problem: Problem, bins: Array, bin_count: int, settings: RerankSettings, seed: int
+) -> tuple[Array, Array]:
+    """The averaged weights of the features and of the bins."""
+    gains, steps = problem.gains(), settings.epochs * problem.sentences
+    weights = np.append(problem.current, np.zeros(bin_count))
+    linear, bonuses = np.split(weights, [len(problem.current)])  # views
+    mean = np.zeros(len(weights))
+    for epoch in range(settings.epochs):
+        for sentence in random_stream(seed, "rerank", epoch).permutation(problem.sentences):
+            rows = slice(*problem.offsets[sentence : sentence + 2])
+            dense, pairs = problem.dense[:, rows], pair_weights(gains[rows], settings)
+            if total := pairs.sum():
+                scores = problem.fixed[rows] + linear @ dense + bonuses[bins[rows]].sum(axis=1)
+                margins = pairs * (settings.margin * total / np.sum(pairs**2))
+                violated = pairs * (scores[:, None] - scores[None, :] <= margins)
+                pushes = settings.rate / total * (violated.sum(axis=1) - violated.sum(axis=0))
+                linear += dense @ pushes
+                bonuses += np.bincount(bins[rows].ravel(), pushes.repeat(len(dense)), bin_count)
+            mean += weights / steps
+    return mean[: len(linear)], mean[len(linear) :]
+
+
+def _bins(leads: Array, edges: Array) -> Array:
+    """[candidate, feature]: the place of each value's bin among those of all features."""
+    # Many values lie on an edge, at 0 above all: rounding must not decide their side.
+    within = [np.searchsorted(cuts + 1e-6, values) for cuts, values in zip(edges, leads.T)]
+    return np.column_stack(within) + np.arange(len(edges)) * (edges.shape[1] + 1)
+
+
+def _widened(pool: Pool, extra: Sequence[Array]) -> Pool:
+    sizes = [kbest.size for kbest in pool.lists.values()]
+    if list(map(len, extra)) != sizes or not all(np.isfinite(block).all() for block in extra):
+        raise DsmtError("The extra features need one row of finite numbers for each candidate.")
+    wide = copy(pool)
+    wide.lists = {
+        sentence: kbest._replace(dense=np.column_stack([kbest.dense, extra[sentence]]))
+        for sentence, kbest in pool.lists.items()
+    }
+    return wide

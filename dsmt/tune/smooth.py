@@ -1,0 +1,58 @@
+"""L-BFGS for the optimisers whose loss is smooth, under a Gaussian prior on the weights.
+
+The prior is centred on the starting weights at whatever scale suits the loss. Scale does not change
+a ranking, so only a change of direction is charged for, and sparse weights that were learnt
+elsewhere are not pulled to zero.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from pydantic import Field
+
+from dsmt.core.ragged import Array
+from dsmt.core.settings import Settings
+from dsmt.tune.problem import Problem
+
+Loss = Callable[[Array], tuple[float, Array]]  # weights to a sum over sentences, and its gradient
+
+
+class PriorSettings(Settings):
+    # The prior's precision for a dense weight, against a loss of about 1 for each sentence.
+    regularisation: float = Field(default=1.0, gt=0)
+    # The same for a sparse weight.
+    sparse_regularisation: float = Field(default=3.0, gt=0)
+
+
+def with_prior(problem: Problem, loss: Loss, settings: PriorSettings) -> Loss:
+    precisions = np.full(len(problem.start), settings.sparse_regularisation)
+    precisions[: len(problem.dense)] = settings.regularisation
+    pull = precisions * problem.start
+    pull /= np.sum(pull * problem.start) or 1.0
+
+    def regularised(weights: Array) -> tuple[float, Array]:
+        value, gradient = loss(weights)
+        away = weights - np.sum(pull * weights) * problem.start  # from the nearest multiple
+        return value + np.sum(precisions * away**2) / 2, gradient + precisions * away
+
+    return regularised
+
+
+def minimise(problem: Problem, loss: Loss, weights: Array, iterations: int) -> Array:
+    from scipy.optimize import minimize
+    from threadpoolctl import threadpool_limits
+
+    # The loss curves more sharply along a feature that more sentences have. Even that out.
+    firings = np.bincount(problem.sparse.indices, minlength=problem.sparse.shape[1])
+    shares = np.append(np.ones(len(problem.dense)), np.minimum(firings / len(problem.fixed), 1))
+    stretch = 1 / np.sqrt(10 + problem.sentences * shares)
+
+    def stretched(variables: Array) -> tuple[float, Array]:
+        value, gradient = loss(variables * stretch)
+        return value, gradient * stretch
+
+    options = {"maxiter": iterations, "ftol": 1e-6}
+    # BLAS threads only wait for one another here, and their number would change the sums.
+    with threadpool_limits(1, "blas"):
+        found = minimize(stretched, weights / stretch, jac=True, method="L-BFGS-B", options=options)
+    return found.x * stretch
