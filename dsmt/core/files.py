@@ -23,7 +23,7 @@ PathLike = str | Path
 MAX_LINE_LENGTH = 100_000  # characters
 MAX_EXPANSION = 250  # of a compressed file; real text expands 3 to 30 times
 _FREE_EXPANSION = 4 << 20  # bytes that a file may give before its expansion counts
-_BLOCK = 1 << 16
+_BLOCK, _SIP = 1 << 16, 1 << 13
 
 
 def read_lines(path: PathLike, encoding: str = "utf-8") -> Iterator[str]:
@@ -71,7 +71,7 @@ def read_blocks(path: PathLike) -> Iterator[bytes]:
                 stored = _Counted(getattr(sys.stdin.buffer, "raw", sys.stdin.buffer), name)
             else:
                 stored = _Counted(stack.enter_context(Path(path).open("rb", buffering=0)), name)
-            file: Any = stack.enter_context(xopen(io.BufferedReader(stored), "rb", threads=0))
+            file: Any = stack.enter_context(xopen(_Sipping(stored), "rb", threads=0))
             while block := file.read1(_BLOCK):
                 expanded += len(block)
                 if expanded > _FREE_EXPANSION + MAX_EXPANSION * stored.count:
@@ -153,3 +153,13 @@ class _Counted(io.RawIOBase):
         size: int = self.stream.readinto(buffer)
         self.count += size
         return size
+
+
+class _Sipping(io.BufferedReader):
+    """Gives a decompressor little at a time, so that the bytes counted are bytes it has used."""
+
+    def read(self, size: int | None = -1) -> bytes:
+        return super().read(size and min(size, _SIP))
+
+    def readinto(self, buffer: Any) -> int:
+        return super().readinto(memoryview(buffer)[:_SIP])

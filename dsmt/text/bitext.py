@@ -114,6 +114,8 @@ def _one_file(path: PathLike, settings: InputSettings) -> Iterator[Pair]:
     else:
         lines = read_lines(path, settings.encoding)
         sample = list(islice(lines, SAMPLE_LINES))
+        if len(sample) == 1 and "\r" in sample[0]:
+            raise DsmtError(f"{name}: its rows end in CR alone. Save it with LF or CRLF line ends.")
         format_, lines = format_ or _recognise(sample, name), chain(sample, lines)
         if format_ == "jsonl":
             pairs = read_json_lines(lines, name, settings)

@@ -63,7 +63,7 @@ class Casing(NamedTuple):
         return tokens
 
     def restore(self, tokens: list[str], source: list[str]) -> list[str]:
-        """Start sentences with capitals if the source does; if it has no case, as the corpus did."""
+        """Capitalise sentences as the source does or, if it has no case, as the corpus did."""
         letters = [source[start][0] for start in sentence_starts(source)]
         capitals = [c.istitle() or (self.capitalises and not c.islower()) for c in letters]
         first, *later = capitals or [self.capitalises]

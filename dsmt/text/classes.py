@@ -108,12 +108,12 @@ def _exchange(clustering: _Clustering, words: Array) -> int:
         old = best = clustering.class_of[word]
         _tally(clustering.left, clustering.class_of, word)
         _tally(clustering.right, clustering.class_of, word)
-        _add(clustering, word, old, np.int64(-1))
+        _add(clustering, word, old, -1)
         _fill_gains(clustering, word)
         for new in range(FIRST_CLASS, len(clustering.gains)):
             if clustering.gains[new] > clustering.gains[best] + _LEAST_GAIN:
                 best = np.int32(new)
-        _add(clustering, word, best, np.int64(1))
+        _add(clustering, word, best, 1)
         clustering.class_of[word] = best
         if best != old:
             moved += clustering.frequencies[word]
@@ -152,7 +152,7 @@ def _fill_gains(clustering: _Clustering, word: int) -> None:
     for own in range(FIRST_CLASS, len(gains)):
         gains[own] = -2 * _growth(f, clustering.sizes[own], clustering.frequencies[word])
         # N(own, own) grows from both sides at once, not from each apart as is reckoned below.
-        inner, before, after = np.int64(left.bigrams[own, own]), left.tally[own], right.tally[own]
+        inner, before, after = left.bigrams[own, own], left.tally[own], right.tally[own]
         if (before and after) or clustering.repeats[word]:
             gains[own] += _growth(f, inner, before + after + clustering.repeats[word])
             gains[own] -= _growth(f, inner, before) + _growth(f, inner, after)
@@ -161,7 +161,7 @@ def _fill_gains(clustering: _Clustering, word: int) -> None:
             count = side.tally[other]
             if count:
                 for own in range(FIRST_CLASS, len(gains)):
-                    gains[own] += _growth(f, np.int64(side.bigrams[other, own]), count)
+                    gains[own] += _growth(f, side.bigrams[other, own], count)
 
 
 @inline

@@ -1,6 +1,6 @@
 """All that is learnt about one side's text: its words, and how to split, case and space them.
 
->>> language, corpus = Language.learn(["The dog saw the cat.", "Who, Tom ?"], tokenized=False)
+>>> language, corpus = Language.learn(["The dog saw the cat ?"] * 3, tokenized=False)
 >>> language.split("The cat saw Zorblat.")
 ['the', 'cat', 'saw', 'Zorblat', '.']
 >>> language.join(["the", "dog", "?"], source_line="Der Hund?")

@@ -28,7 +28,7 @@ _NO_SPACE_AFTER = regex.compile(rf"{_PROCLITIC}|{_OPENS}.|[\p{{Ps}}“‘«‹¿
 _NO_SPACE_BEFORE = regex.compile(
     rf"{_ENCLITIC}|{_CLOSES}.|[\p{{Pe}}\p{{Pf}}\p{{Terminal_Punctuation}}…%/']|\.+"
 )
-_LEAST_GAINS = (1, 2, 2)  # the gaps that a rule must mend, for each of `_Gap.contexts`
+_LEAST_GAINS = (3, 2, 2)  # the gaps that a rule must mend, for each of `_Gap.contexts`
 
 
 class _Gap(NamedTuple):

@@ -99,7 +99,9 @@ def _choose_fields(fields: dict[str, Any], name: str, settings: InputSettings) -
     if len(set(names)) < len(names) or any("." in column for column in settings.columns or ()):
         names = paths
     texts = [column for column, path in enumerate(paths) if isinstance(fields[path], str | None)]
-    return [paths[column] for column in _choose_columns(names, texts, name, settings)]
+    source, target = (paths[column] for column in _choose_columns(names, texts, name, settings))
+    log.info(f"{name}: translating field '{source}' into '{target}'.")
+    return [source, target]
 
 
 def _json_text(value: Any) -> str:
@@ -157,7 +159,9 @@ def _rows(
     sample = list(islice(lines, SAMPLE_LINES))
     if format_ == "csv":
         if sample and re.fullmatch("sep=.", sample[0]):  # Excel's way of naming the delimiter
-            return _quoted_rows(chain([""], sample[1:], lines), name, sample[0][-1])
+            return islice(
+                _quoted_rows(chain([""], sample[1:], lines), name, sample[0][-1]), 1, None
+            )
         delimiter = max(_DELIMITERS, key=lambda delimiter: _regularity(sample, delimiter))
         return _quoted_rows(chain(sample, lines), name, delimiter)
     if format_ == "tsv" and not settings.format and _is_quoted("\n".join(sample)):

@@ -1,0 +1,60 @@
+"""Fetching a file once, checking it, and keeping it in a cache."""
+
+import hashlib
+import logging
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from urllib.parse import urlsplit
+
+from dsmt.core.errors import DsmtError
+from dsmt.core.files import PathLike
+from dsmt.core.progress import log
+
+
+def fetch(url: str, checksum: str | None, cache: PathLike | None = None) -> Path:
+    """The file at `url`. `checksum` is like ``sha256:…``; `cache` defaults to the user's."""
+    try:
+        import pooch
+        import requests
+    except ImportError:
+        raise DsmtError("To download corpora, run: pip install 'dsmt[data]'") from None
+
+    def download(*arguments: object) -> None:
+        log.info(f"Downloading {url}")
+        pooch.HTTPDownloader()(*arguments)
+
+    pooch.get_logger().setLevel(logging.WARNING)
+    folder = Path(cache or pooch.os_cache("dsmt"), hashlib.sha256(url.encode()).hexdigest()[:16])
+    try:
+        return Path(pooch.retrieve(url, checksum, url.rpartition("/")[2], folder, None, download))
+    except (requests.ConnectionError, requests.Timeout):
+        raise DsmtError(
+            f"Cannot reach {urlsplit(url).hostname} to download {url}. Are you offline? "
+            "`dsmt demo` needs no network."
+        ) from None
+    except OSError as error:  # which includes the server's refusals
+        raise DsmtError(f"Cannot download {url}: {error}") from None
+    except ValueError:
+        raise DsmtError(
+            f"{url} does not have its published checksum, and was discarded. Try again; if this "
+            "persists, the file has changed at its source."
+        ) from None
+
+
+@contextmanager
+def unzipped(archive: Path, *members: str) -> Iterator[list[Path]]:
+    """Temporary copies of some members, checked against the archive's own CRCs."""
+    with TemporaryDirectory(dir=archive.parent) as folder:
+        try:
+            with zipfile.ZipFile(archive) as opened:
+                paths = [Path(opened.extract(member, folder)) for member in members]
+        except (zipfile.BadZipFile, zlib.error, EOFError):
+            archive.unlink()
+            raise DsmtError(f"{archive.name} is damaged, and was discarded. Try again.") from None
+        except (KeyError, OSError) as error:
+            raise DsmtError(f"Cannot unpack {archive}: {error}") from None
+        yield paths

@@ -1,0 +1,11 @@
+"""How words are written into Moses' tables and ARPA files."""
+
+from dsmt.text.escaping import escape
+from dsmt.text.language import Language
+from dsmt.text.vocabulary import RESERVED
+
+
+def spellings(language: Language) -> list[str]:
+    """Each id's spelling. Tokenised text is often escaped already, so it is copied verbatim."""
+    words = language.vocabulary.words
+    return words if language.tokenized else [*RESERVED, *map(escape, words[len(RESERVED) :])]

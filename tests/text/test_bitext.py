@@ -1,0 +1,198 @@
+import csv
+import gzip
+import io
+import json
+import random
+import sys
+
+import pytest
+
+from dsmt.core.errors import DsmtError
+from dsmt.core.ragged import Ragged
+from dsmt.text.bitext import CleaningSettings, InputSettings, read_pairs, usable_pairs
+
+PAIRS = [("Go.", "Va !"), ('"The end," he said.', "« Fin », dit-il ; <b> & é"), ('"Hi"', "Salut")]
+AB = [("a b", "c d")]
+
+
+def table(rows, **dialect):
+    csv.writer(text := io.StringIO(), **dialect).writerows(rows)
+    return text.getvalue()
+
+
+def tmx(*units, source="en", prologue=""):
+    variant = '<tuv xml:lang="{}"><seg>{}</seg></tuv>'.format
+    body = "".join(f"<tu>{''.join(variant(*v) for v in unit.items())}</tu>" for unit in units)
+    return f'{prologue}<tmx><header srclang="{source}"/><body>{body}</body></tmx>'
+
+
+XLIFF1 = """<xliff xmlns="urn:oasis:names:tc:xliff:document:1.2">
+<file source-language="en" target-language="fr"><body><group>
+<trans-unit><source>a <g>b</g><x/></source><target>c<ph>%1</ph> d</target>
+  <alt-trans><target>other</target></alt-trans></trans-unit>
+<trans-unit><source>e</source></trans-unit>
+<trans-unit><source>f</source><target state="needs-translation">f</target></trans-unit>
+</group></body></file></xliff>"""
+XLIFF2 = """<xliff xmlns="urn:oasis:names:tc:xliff:document:2.0" srcLang="en-US" trgLang="fr"><file>
+<unit><segment><source>a <pc>b</pc></source><target>c d</target></segment></unit></file></xliff>"""
+PO = """msgid ""\nmsgstr "Language: fr\\n"\n\nmsgid "a "\n"b"\nmsgstr "c\\nd"\n
+#, fuzzy\nmsgid "e"\nmsgstr "f"\n\nmsgid "g"\nmsgstr ""\n\n#~ msgid "h"\n#~ msgstr "i"\n"""
+PLURAL = 'msgid "cat"\nmsgid_plural "cats"\nmsgstr[0] "chat"\nmsgstr[1] "chats"\n'
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(name, text, **settings):
+        data = text if isinstance(text, bytes) else text.encode()
+        (tmp_path / name).write_bytes(gzip.compress(data) if name.endswith(".gz") else data)
+        return list(read_pairs(tmp_path / name, None, InputSettings(**settings)))
+
+    return read
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "settings"),
+    [
+        ("a.tsv", "\n".join(map("\t".join, PAIRS)), {}),
+        ("a.txt", "\ufeff" + "\r\n".join(map("\t".join, PAIRS)), {}),
+        ("a.TSV.gz", table([("en", "fr"), *PAIRS], delimiter="\t"), {}),
+        ("a", "\n".join(map(" ||| ".join, PAIRS)), {}),
+        ("a.csv", table(PAIRS), {}),
+        ("a.csv", table([("English", "French"), *PAIRS], delimiter=";"), {}),
+        ("a.csv", "sep=;\n" + table(PAIRS, delimiter=";", quoting=csv.QUOTE_ALL), {}),
+        ("a.csv", table([["My title", "", ""], [], ["source", "target", ""], *PAIRS]), {}),
+        ("a.csv", table([("id", "Target", "Source")] + [(1, t, s) for s, t in PAIRS]), {}),
+        ("a.csv", table([("x", "y", "z")] + [(t, 1, s) for s, t in PAIRS]), {"columns": "z,X"}),
+        ("a.csv", table([(t, 1, s) for s, t in PAIRS]), {"columns": "3,1"}),
+        ("a.csv", table([("en-GB", "fr", "de"), *PAIRS]), {"languages": "en,fr"}),
+        ("a.dat", table(PAIRS).encode("utf-16"), {"format": "csv", "encoding": "utf-16"}),
+        ("a.jsonl", "\n".join(map(json.dumps, PAIRS)), {}),
+        ("a.json", "\n".join(json.dumps({"n": 1, "t": {"a": s, "b": t}}) for s, t in PAIRS), {}),
+        ("a.jsonl", "\n".join(json.dumps({"b": t, "a": s}) for s, t in PAIRS), {"columns": "a,b"}),
+    ],
+)
+def test_tables(read, name, text, settings):
+    assert read(name, text, **settings) == PAIRS
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "settings", "expected"),
+    [
+        ("a.csv", '"a\nb",c d\n', {}, AB),
+        ("a.tsv", 'a b\t"c\nd"\n', {}, AB),
+        ("a.tsv", "a b\tc d\n\ne\n", {}, [*AB, ("", ""), ("e", "")]),
+        (
+            "a.tmx",
+            tmx({"fr-FR": "c d", "EN-us": "a <bpt>[</bpt><hi>b</hi>"}, {"EN-us": "e"}),
+            {},
+            AB,
+        ),
+        ("a.tmx", tmx({"en": "e", "de": "a b", "fr": "c d"}), {"languages": "de,fr"}, AB),
+        ("a.tmx", tmx({"en": "a b", "fr": "c d"}).encode("utf-16"), {}, AB),
+        ("a.xlf", XLIFF1, {}, AB),
+        ("a.xliff", XLIFF2, {}, AB),
+        ("a.xliff", XLIFF2, {"languages": "fr,en"}, [AB[0][::-1]]),
+        ("a.po", PO, {}, AB),
+        ("a.po", PO, {"languages": "fr,en"}, [AB[0][::-1]]),
+        ("a.po", PLURAL, {}, [("cat", "chat"), ("cats", "chats")]),
+    ],
+)
+def test_details(read, name, text, settings, expected):
+    assert read(name, text, **settings) == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "settings", "message"),
+    [
+        ("a.txt", "just text\n", {}, "second file.*--format"),
+        ("a.txt", "a ||| b\tc\n", {}, "--format"),
+        ("a.txt", "", {}, "no "),
+        ("a.csv", "a,b\rc,d\r", {}, "CR alone"),
+        ("a.xlsx", "PK", {}, "CSV"),
+        ("a.tsv", "a\tb\tc\n", {}, "--columns"),
+        ("a.tsv", "a\tb\n", {"columns": "1,3"}, "--columns"),
+        ("a.tsv", "a\tb\n", {"languages": "en,fr"}, "--columns"),
+        ("a.tsv", "a\tb\nc\td\te\n", {}, "line 2: 3 columns"),
+        ("a.csv", "a,b\nc, d,e\n", {"columns": "1,2"}, "line 2: 3 columns"),
+        ("a.csv", 'a,b\n"c,d\ne,f\n', {}, "line 2: a quoted"),
+        ("a.csv", "é,b".encode("latin-1"), {}, "--encoding"),
+        ("a.jsonl", '{"a": "x", "b": "y"}\n{"a": "x"}', {}, "line 2: no field 'b'"),
+        ("a.jsonl", '{"a": "x", "b": "\\ud800"}', {}, "line 1"),
+        ("a.jsonl", "[" * 50_000, {}, "line 1"),
+        ("a.tmx", tmx({"en": "a", "fr": "b"}, {"en": "a", "de": "b"}), {}, "en, fr, de.*--lang"),
+        ("a.tmx", tmx({"en": "a", "fr": "b"}, source="*all*"), {}, "--languages"),
+        ("a.tmx", tmx({"en": "a", "fr": "b"}), {"languages": "en,de"}, "en, fr.*--languages"),
+        ("a.tmx", tmx({"en": "a", "fr": "b"}), {"columns": "1,2"}, "--languages"),
+        ("a.tmx", tmx({"en": "a", "fr": "b"})[:-9], {}, "well-formed"),
+        ("a.tmx", tmx({"en": "a" * 100_001, "fr": "b"}), {}, "pair 1: longer"),
+        ("a.tmx", XLIFF2, {}, "--format"),
+        ("a.xlf", XLIFF1, {"languages": "en,de"}, "--languages"),
+        ("a.po", "msgstr oops\n", {}, "PO file"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_refusals(read, name, text, settings, message):
+    with pytest.raises(DsmtError, match=f"{name}.*{message}"):
+        read(name, text, **settings)
+
+
+def test_entities_neither_read_files_nor_multiply(read, tmp_path):
+    (tmp_path / "private").write_text("private")
+    outside = f'<!ENTITY e9 SYSTEM "{(tmp_path / "private").as_uri()}">'
+    nested = '<!ENTITY e0 "x">' + "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 9}">' for n in range(9))
+    for entities in (outside, nested):
+        with pytest.raises(DsmtError, match="well-formed"):
+            read("a.tmx", tmx({"en": "&e9;", "fr": "b"}, prologue=f"<!DOCTYPE tmx [{entities}]>"))
+    usual = '<!DOCTYPE tmx SYSTEM "tmx14.dtd">'
+    assert read("a.tmx", tmx({"en": "a b", "fr": "c d"}, prologue=usual)) == AB
+
+
+def test_a_missing_extra_is_named(read, monkeypatch):
+    monkeypatch.setitem(sys.modules, "polib", None)
+    with pytest.raises(DsmtError, match=r"dsmt\[formats\]"):
+        read("a.po", PO)
+
+
+def test_damaged_files_give_pairs_or_a_message(read):
+    draw = random.Random(0)
+    samples = {"a.csv": table(PAIRS), "a.tsv": table(PAIRS, delimiter="\t"), "a.po": PO + PLURAL}
+    samples |= {
+        "a.xlf": XLIFF1,
+        "a.tmx": tmx({"en": "a", "fr": "b"}),
+        "a.jsonl": '{"a":"b","c":"d"}',
+    }
+    for name, text in list(samples.items()) * 60:
+        start = draw.randrange(len(text))
+        text = text[:start] + draw.choice('"\n\t\r,<[#\\ ') + text[start + draw.randrange(9) :]
+        try:
+            assert all("\n" not in source + target for source, target in read(name, text))
+        except DsmtError as error:
+            assert name in str(error)
+
+
+def test_two_files(tmp_path):
+    source, target = tmp_path / "a", tmp_path / "b"
+    source.write_text("a\n\nb\n\n \n")
+    target.write_text("c\nd\ne")
+    assert list(read_pairs(source, target)) == [("a", "c"), ("", "d"), ("b", "e")]
+    target.write_text("c\nd\n")
+    with pytest.raises(DsmtError, match=r"a has 5 lines but .*b has 2"):
+        list(read_pairs(source, target))
+
+
+def test_real_files(shared):
+    tatoeba = shared / "corpora/tatoeba/en-fr.tsv.gz"
+    lines = gzip.decompress(tatoeba.read_bytes()).decode().rstrip("\n").split("\n")
+    assert list(read_pairs(tatoeba)) == [tuple(map(str.strip, x.split("\t"))) for x in lines]
+    tico = list(read_pairs(shared / "corpora/tico19/en-fr.tmx.gz"))
+    assert len(tico) == 3071
+    assert tico[2] == ("and along with a fever", "et surtout si vous avez de la fièvre")
+
+
+def test_usable_pairs(caplog):
+    lengths = [(3, 4), (0, 2), (101, 100), (1, 10), (100, 100), (1, 9), (0, 0)]
+    source, target = (Ragged.from_rows([3] * n for n in side) for side in zip(*lengths))
+    assert usable_pairs(source, target, CleaningSettings()).tolist() == [1, 0, 0, 0, 1, 1, 0]
+    assert "2 pairs with a blank side (lines 2, 7)" in caplog.text
+    assert "1 pair with more than 100 tokens (line 3)" in caplog.text
+    assert "ratio above 9 (line 4)" in caplog.text

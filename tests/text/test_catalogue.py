@@ -1,0 +1,144 @@
+import gzip
+import hashlib
+import threading
+import zipfile
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
+from types import SimpleNamespace
+
+import pytest
+
+from dsmt.core.errors import DsmtError
+from dsmt.text import catalogue
+from dsmt.text.bitext import read_pairs
+from dsmt.text.splits import split_pairs
+
+PAIRS = [(f"grün {n}", f"green {n}") for n in range(30)]
+GERMAN, ENGLISH = ("".join(f"{line}\n" for line in side) for side in zip(*PAIRS))
+
+
+@pytest.fixture(autouse=True)
+def site(tmp_path, monkeypatch):
+    """A server on loopback, which stands in for every address in the catalogue."""
+    root = tmp_path / "site"
+    root.mkdir()
+    server = HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=root))
+    threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+    url = f"http://127.0.0.1:{server.server_port}"
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setattr(catalogue, "MULTI30K_URL", url)
+    monkeypatch.setattr(catalogue, "OPUS_URL", url)
+    monkeypatch.setattr(catalogue, "COMTRANS_URL", f"{url}/comtrans.zip")
+
+    def stop():
+        server.shutdown()
+        server.server_close()
+
+    def archive(name, members):
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        with zipfile.ZipFile(root / name, "w") as file:
+            for member, data in members.items():
+                file.writestr(member, data)
+        return (root / name).read_bytes()
+
+    out = tmp_path / "out"
+    download = partial(catalogue.download, folder=out, cache=tmp_path / "cache")
+    yield SimpleNamespace(
+        root=root, url=url, stop=stop, archive=archive, download=download, out=out
+    )
+    stop()
+
+
+def written(site, source, target):
+    splits = ("train", "dev", "test")
+    return [
+        list(read_pairs(site.out / f"{s}.{source}", site.out / f"{s}.{target}")) for s in splits
+    ]
+
+
+def test_multi30k_is_checked_then_cached(site, monkeypatch):
+    checksums = {stem: {} for stem in catalogue.MULTI30K_SHA256}
+    for stem in checksums:
+        for code, text in (("de", GERMAN), ("en", ENGLISH)):
+            (site.root / f"{stem}.{code}.gz").write_bytes(data := gzip.compress(text.encode()))
+            checksums[stem][code] = hashlib.sha256(data).hexdigest()
+    with pytest.raises(DsmtError, match="checksum"):
+        site.download("multi30k", "de-en")
+    assert not site.out.exists()
+    monkeypatch.setattr(catalogue, "MULTI30K_SHA256", checksums)
+    paths = site.download("multi30k", "de-en")
+    assert written(site, "de", "en") == [PAIRS] * 3
+
+    site.stop()
+    assert site.download("multi30k", "de-en") == paths
+    paths[-1].write_text("mine")
+    with pytest.raises(DsmtError, match="other text"):
+        site.download("multi30k", "de-en")
+    assert paths[-1].read_text() == "mine"
+
+
+def test_offline(site):
+    site.stop()
+    with pytest.raises(DsmtError, match="offline"):
+        site.download("multi30k", "de-en")
+
+
+def test_opus(site):
+    name, path = "opus/Some-Corpus/v1", "OPUS-Some-Corpus/v1/moses/de-en.txt.zip"
+    with pytest.raises(DsmtError, match="404"):
+        site.download(name, "en-de")
+    data = site.archive(path, {"Some-Corpus.de-en.de": GERMAN, "Some-Corpus.de-en.en": ENGLISH})
+    (site.root / path).write_bytes(data.replace(b"green 7", b"green 8"))
+    with pytest.raises(DsmtError, match="damaged"):
+        site.download(name, "en-de")
+    (site.root / path).write_bytes(data)
+    site.download(name, "en-de")
+    train, dev, test = written(site, "de", "en")
+    assert (len(dev), len(test), sorted(train + dev + test)) == (3, 3, sorted(PAIRS))
+
+
+def test_comtrans_is_read_as_nltk_reads_it(site, monkeypatch):
+    from nltk.corpus.reader.util import read_alignedsent_block
+
+    text = "".join(f"{german} \n{english} \n0-0 1-1 \n" for german, english in PAIRS)
+    data = site.archive("comtrans.zip", {"comtrans/alignment-de-en.txt": text.encode("latin-1")})
+    monkeypatch.setattr(catalogue, "COMTRANS_SHA256", hashlib.sha256(data).hexdigest())
+    site.download("comtrans", "de-en")
+    stream = SimpleNamespace(readline=iter(text.splitlines(keepends=True)).__next__)
+    expected = {tuple(read_alignedsent_block(stream)[0].split(" \n")[:2]) for _ in PAIRS}
+    assert {pair for part in written(site, "de", "en") for pair in part} == expected
+
+
+def test_sacrebleu_test_sets(site, monkeypatch, tmp_path):
+    from sacrebleu.dataset import DATASETS, PlainTextDataset
+
+    monkeypatch.setattr("sacrebleu.dataset.base.SACREBLEU_DIR", str(tmp_path / "sacrebleu"))
+    md5 = hashlib.md5(site.archive("set.zip", {"s": GERMAN, "r": ENGLISH})).hexdigest()
+    urls, files = [f"{site.url}/set.zip"], {"de-en": ["s", "r"]}
+    dataset = PlainTextDataset("local", urls, md5=["0" * 32], langpairs=files)
+    monkeypatch.setitem(DATASETS, "local", dataset)
+    with pytest.raises(DsmtError, match="checksum"):
+        site.download("sacrebleu/local", "de-en")
+    dataset.md5 = [md5]
+    assert list(read_pairs(*site.download("sacrebleu/local", "de-en"))) == PAIRS
+
+
+def test_names(site):
+    assert "de-en" in {e.name: e for e in catalogue.corpora()}["sacrebleu/wmt21"].language_pairs
+    for name, pair, message in [
+        ("multi30", "de-en", "nearest name is multi30k"),
+        ("multi30k", "ja-en", "It has cs-de"),
+        ("opus/Books/v1", "../x-en", "like de-en"),
+    ]:
+        with pytest.raises(DsmtError, match=message):
+            site.download(name, pair)
+
+
+def test_splits_share_no_source():
+    pairs = [*PAIRS, *((source.upper(), "again") for source, _ in PAIRS), ("", "blank")]
+    splits = split_pairs(pairs, dev=4, test=5, seed=1)
+    assert [len(part) for part in splits.values()] == [42, 4, 5]
+    assert sum(len({source.lower() for source, _ in part}) for part in splits.values()) == 30
+    assert splits == split_pairs(pairs, 4, 5, seed=1) != split_pairs(pairs, 4, 5, seed=2)
+    with pytest.raises(DsmtError, match="30 distinct"):
+        split_pairs(pairs, 15, 15)

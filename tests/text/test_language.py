@@ -1,0 +1,148 @@
+import json
+import pickle
+import random
+import unicodedata
+
+import pytest
+
+from dsmt.core.files import read_lines
+from dsmt.text.escaping import escape, unescape
+from dsmt.text.language import Language
+from dsmt.text.vocabulary import Vocabulary
+
+ENGLISH = [
+    "The dog sees the cat.",
+    "Paris is big, and I don't like Paris.",
+    "He can't see Mr. Bush or the bush.",
+    "Bush met Mr. Smith, Mr. Jones and Bush's dog.",
+    "Is it Tom's? It isn't.",
+]
+FRENCH = ["L'homme voit l'eau ?", "Il dit : « l'ami d'Anne, d'abord » !", "Qui ? Lui ; oui."]
+AWKWARD = [
+    *("home | contact", "a ||| b", "see [note]", "[X,1]", "the <s> tag", "<unk>", "R&amp;D"),
+    *("DNA is long", '"The end," he said.', "l'homme", "don’t", "3,5 km", "at 10:30, $5 or 5%"),
+    *("See https://example.org/a_b?c=1&d=2, or me@example.org.", "www.example.org is (not) down"),
+    *("नमस्ते दुनिया", "مرحبا، يا عالم؟", "می\u200cخواهم", "hi 👨\u200d👩\u200d👧 🇫🇷", "¿Qué?"),
+    *("我喜欢茶。", "コーヒーが好きです。", "ฉันชอบชา", "<script>alert(1)</script>", "=SUM(A1)"),
+    *("iPhone sales rose", "the zorblat sleeps", "Zorblat sleeps. The end", "Hello {name}, %s", ""),
+]
+
+
+def learn(lines, tokenized=False):
+    return Language.learn(iter(lines), tokenized)[0]
+
+
+@pytest.mark.parametrize("line", AWKWARD)
+@pytest.mark.parametrize("training", [[], ENGLISH, ENGLISH + AWKWARD], ids=len)
+def test_round_trip(line, training):
+    language = learn(training)
+    # A corpus that knows only the plain apostrophe writes it.
+    expected = line.replace("’", "'") if training is ENGLISH else line
+    assert language.join(language.split(line), line) == expected
+
+
+@pytest.mark.parametrize(
+    ("line", "tokens"),
+    [
+        ("The Zorblat sees. The dog", "the Zorblat sees . the dog"),
+        ('"Dog," Mr. Bush said', '" dog , " Mr. Bush said'),
+        ("Bush is big", "Bush is big"),
+        ("Zorblat don’t", "Zorblat don 't"),
+        ("cafe\u0301\u00a03,5\u202fkm\t", "café 3,5 km"),
+        ("नमस्ते दुनिया।", "नमस्ते दुनिया ।"),
+        ("👨\u200d👩\u200d👧👍🏽", "👨\u200d👩\u200d👧 👍🏽"),
+        ("我用iPhone。ที่นี่", "我 用 iPhone 。 ที่ นี่"),
+        ("(http://a.b/c?d=e).", "( http://a.b/c?d=e ) ."),
+    ],
+)
+def test_split(line, tokens):
+    assert learn(ENGLISH).split(line) == tokens.split()
+
+
+def test_spacing_and_clitics_are_learnt():
+    assert learn(FRENCH).split("L'eau d'ici") == ["l'", "eau", "d'", "ici"]
+    tokens = ["tom", ":", "«", "l'", "eau", "»", "!"]
+    assert learn(FRENCH * 3).join(tokens, "Tom: water!") == "Tom : « l'eau » !"
+    assert learn(ENGLISH).join(tokens, "Tom : eau !") == "Tom: «l'eau»!"
+    german = learn(["Er sagt „ja“ zu „nein“ und geht."] * 3)
+    assert german.join(["a", "„", "b", "“", "c"], "x") == "a „b“ c"
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [("Ein Hund", '"A dog. It is'), ("ein Hund", '"a dog. it is'), ("犬", '"A dog. It is')],
+)
+def test_case_follows_the_source(source, expected):
+    joined = learn(ENGLISH).join(['"', "a", "dog", ".", "it", "is"], source)
+    assert joined.replace('" ', '"') == expected
+
+
+def test_unspaced_text_is_announced(caplog):
+    assert learn(["我 喜欢 茶", "你 喜欢 咖啡"]).split("我 喜欢 茶") == ["我", "喜欢", "茶"]
+    assert not caplog.text
+    assert learn(["我喜欢茶"]).split("喜欢") == ["喜", "欢"]
+    assert "translated by characters" in caplog.text
+    learn(["我喜欢茶"], tokenized=True)
+    assert "--tokenized" in caplog.text
+
+
+def test_tokenized_text_is_left_alone():
+    line = "The cafe\u0301, &apos;s <s>"
+    for language in (learn([line], True), Language(Vocabulary(["the"]), tokenized=True)):
+        assert language.split(f" {line}\t") == line.split()
+        assert language.join(["a", ",", "B"], "X") == "a , B"
+
+
+def test_random_text_loses_nothing_and_is_encoded_as_it_is_split():
+    draw = random.Random(0)
+    pieces = [
+        *"   ..!'’\"(,-1é\u0301我İßǅ\u200d&;<>/@",
+        "the",
+        "The",
+        "l'",
+        "L'",
+        "Mr",
+        "<s>",
+        "www.",
+    ]
+    lines = ["".join(draw.choices(pieces, k=draw.randrange(12))) for _ in range(3000)]
+    language, corpus = Language.learn(lines, tokenized=False)
+    assert set(corpus.values.tolist()) == set(range(3, len(language.vocabulary)))
+    loaded = Language.from_json(json.loads(json.dumps(language.to_json())))
+    sent = pickle.loads(pickle.dumps(language))  # as to a worker
+    for line, ids in zip(lines, corpus.rows(), strict=True):
+        tokens = language.split(line)
+        assert language.vocabulary.decode(ids) == tokens == loaded.split(line) == sent.split(line)
+        assert language.join(tokens, line) == loaded.join(tokens, line)
+        letters = "".join(unicodedata.normalize("NFC", line).split())
+        assert "".join(tokens).casefold() == letters.casefold()
+
+
+def test_later_words_do_not_change_the_casing():
+    language = learn(ENGLISH)
+    language.vocabulary.add([["he", "Dog"]])
+    assert language.split("He is. Dog") == ["He", "is", ".", "dog"]
+
+
+@pytest.mark.parametrize(
+    ("training", "test", "share"),
+    [
+        ("multi30k/raw/train.de.gz", "multi30k/raw/dev.de.gz", 0.995),
+        ("europarl/raw/test.en.gz", "europarl/raw/dev.en.gz", 0.97),
+    ],
+)
+def test_real_text_round_trips(shared, training, test, share):
+    language = learn(read_lines(shared / "corpora" / training))
+    lines = list(read_lines(shared / "corpora" / test))
+    same = sum(language.join(language.split(line), line) == line for line in lines)
+    assert same >= share * len(lines)
+
+
+def test_escaping():
+    assert escape("""&|<>'"[]""") == "&amp;&#124;&lt;&gt;&apos;&quot;&#91;&#93;"
+    draw = random.Random(0)
+    pieces = [*"&|<>'\"[];#s", "amp;", "&lt;", "&#124;", "&bar;"]
+    for _ in range(2000):
+        word = "".join(draw.choices(pieces, k=5))
+        assert unescape(escape(word)) == word
+        assert not set(escape(word)) & set("|<>[]")
