@@ -1,1 +1,32 @@
-"""Discriminative phrase-based machine translation."""
+"""Discriminative phrase-based machine translation.
+
+Every command of ``dsmt`` is a function here. Each is imported when first used, so that starting
+costs nothing.
+"""
+
+from importlib import import_module
+from typing import Any
+
+_HOMES = {
+    "dsmt.api.demo": ["demo"],
+    "dsmt.api.inspection": ["inspect"],
+    "dsmt.api.moses": ["export_moses", "import_moses"],
+    "dsmt.api.scoring": ["score"],
+    "dsmt.api.tools": ["align_words", "build_lm", "extract"],
+    "dsmt.api.training": ["train"],
+    "dsmt.api.translation": ["load", "translate"],
+    "dsmt.core.errors": ["DsmtError"],
+    "dsmt.system.recipe": ["Recipe", "load_recipe"],
+}
+__all__ = sorted(name for names in _HOMES.values() for name in names)
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(module), name)
+    raise AttributeError(f"module 'dsmt' has no attribute '{name}'")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -8,6 +8,8 @@ import zlib
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from queue import Queue
+from threading import Thread
 from typing import TypeVar
 
 import numpy as np
@@ -40,6 +42,37 @@ def parallel_map(
             yield pending.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def streaming_map(
+    function: Callable[[Item], Result], items: Iterable[Item], jobs: int, ahead: int = 16
+) -> Iterator[Result]:
+    """Like `parallel_map` for items that may be slow to come, as from a pipe: no finished result
+    waits for a later item."""
+    if jobs == 1:
+        yield from map(function, items)
+        return
+    pool = ThreadPoolExecutor(jobs)
+    pending: Queue[Future[Result] | Exception | None] = Queue(ahead * jobs)
+
+    def feed() -> None:
+        try:
+            for item in items:
+                pending.put(pool.submit(function, item))
+            pending.put(None)
+        except Exception as error:
+            pending.put(error)
+
+    Thread(target=feed, daemon=True).start()
+    try:
+        while (future := pending.get()) is not None:
+            if isinstance(future, Exception):
+                raise future
+            yield future.result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+        while not pending.empty():  # lets the feeder go on to find the pool shut
+            pending.get()
 
 
 def chunks(count: int, size: int) -> list[range]:

@@ -1,0 +1,119 @@
+"""``dsmt align``, ``dsmt lm`` and ``dsmt extract``: single steps of training."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from dsmt.api.arguments import Text, check_output, jobs_of, lines_of, new_folder, pairs_of
+from dsmt.core.errors import DsmtError
+from dsmt.core.files import PathLike, write_text
+from dsmt.core.ragged import offsets_of
+from dsmt.text.language import Language
+
+Overrides = Iterable[str] | Mapping[str, Any]
+
+
+def align_words(
+    source: Text | Iterable[tuple[str, str]],
+    target: Text | None = None,
+    output: PathLike | None = None,
+    *,
+    tokenized: bool = False,
+    settings: Overrides = (),
+    jobs: int | None = None,
+    overwrite: bool = False,
+    **reading: Any,
+) -> list[list[tuple[int, int]]] | None:
+    """The links that `train` would use, as (source, target) positions from 0.
+
+    They are written to `output`, or else returned. A pair that training skips has none.
+    """
+    from dsmt.align.pharaoh import format_links
+    from dsmt.system.corpus import TrainingText, encode_corpus
+    from dsmt.system.estimation import align_corpus
+    from dsmt.system.recipe import load_recipe
+
+    recipe, jobs = load_recipe("default", settings), jobs_of(jobs)
+    if output is not None:
+        check_output(output, overwrite, source, target)
+    corpus = encode_corpus(
+        TrainingText(pairs_of(source, target, reading), tokenized), recipe.cleaning
+    )
+    links = align_corpus(corpus, recipe, jobs)
+    lengths = np.zeros(len(corpus.usable), np.int64)
+    lengths[corpus.usable] = links.lengths
+    rows = links._replace(offsets=offsets_of(lengths)).rows()
+    if output is None:
+        return [row.tolist() for row in rows]
+    with write_text(output) as stream:
+        stream.writelines(f"{format_links(row)}\n" for row in rows)
+    return None
+
+
+def build_lm(
+    text: Text,
+    output: PathLike,
+    *,
+    order: int = 5,
+    tokenized: bool = False,
+    encoding: str = "utf-8",
+    overwrite: bool = False,
+) -> None:
+    """Write an interpolated modified Kneser-Ney model of `text` as ARPA."""
+    from dsmt.lm.arpa import write_arpa
+    from dsmt.lm.ensemble import MAX_ORDER
+    from dsmt.lm.kneser_ney import estimate
+    from dsmt.text.spelling import spellings
+
+    if not 1 <= order <= MAX_ORDER:
+        raise DsmtError(f"The order must be from 1 to {MAX_ORDER}, not {order}.")
+    check_output(output, overwrite, text)
+    language, sentences = Language.learn(lines_of(text, encoding), tokenized)
+    if not len(sentences.values):
+        raise DsmtError("The text has no words.")
+    with write_text(output) as stream:
+        write_arpa(estimate(sentences, order), spellings(language), stream)
+
+
+def extract(
+    source: Text,
+    target: Text,
+    alignments: PathLike,
+    output: PathLike,
+    *,
+    settings: Overrides = (),
+    jobs: int | None = None,
+    encoding: str = "utf-8",
+) -> None:
+    """Write ``phrase-table.gz`` and ``reordering-table.gz`` for tokenised text, as Moses would."""
+    from tempfile import TemporaryDirectory
+
+    from dsmt.align.links import MAX_SENTENCE_LENGTH
+    from dsmt.align.pharaoh import read_links
+    from dsmt.btu.moses_writer import write_table
+    from dsmt.btu.phrases import extract_phrases
+    from dsmt.btu.settings import AS_MOSES
+    from dsmt.core.progress import log
+    from dsmt.system.recipe import Recipe, load_recipe
+    from dsmt.text.vocabulary import Vocabulary
+
+    table, jobs = load_recipe(Recipe(table=AS_MOSES), settings).table, jobs_of(jobs)
+    with new_folder(output) as folder, TemporaryDirectory(dir=folder) as scratch:
+        pairs, vocabularies = (
+            pairs_of(source, target, {"encoding": encoding}),
+            (Vocabulary(), Vocabulary()),
+        )
+        sides = [vocabularies[side].add(pair[side].split() for pair in pairs) for side in range(2)]
+        links = read_links(alignments, sides[0].lengths, sides[1].lengths)
+        fits = np.maximum(sides[0].lengths, sides[1].lengths) <= MAX_SENTENCE_LENGTH
+        if not fits.all():
+            log.warning("Skipped %d pairs of over %d words.", (~fits).sum(), MAX_SENTENCE_LENGTH)
+        bitext = sides[0].take(fits), sides[1].take(fits), links.take(fits)
+        counts = extract_phrases(
+            *bitext, np.zeros(fits.sum(), np.int32), table, jobs, Path(scratch)
+        )
+        write_table(
+            counts.table(), vocabularies[0].words, vocabularies[1].words, folder, True, jobs
+        )

@@ -1,0 +1,42 @@
+"""The ``dsmt`` command."""
+
+import logging
+import os
+import sys
+
+import click
+
+from dsmt.cli import systems, tools
+from dsmt.core.errors import DsmtError
+from dsmt.core.progress import log
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(package_name="dsmt")
+@click.option("-q", "--quiet", is_flag=True, help="Show only warnings and errors.")
+def command(quiet: bool) -> None:
+    """Discriminative phrase-based machine translation. Try: dsmt demo"""
+    log.handlers[:] = [logging.StreamHandler()]
+    log.setLevel(logging.WARNING if quiet else logging.INFO)
+    log.propagate = False
+
+
+for module in (systems, tools):
+    for value in vars(module).values():
+        if isinstance(value, click.Command):
+            command.add_command(value)
+
+
+def main() -> None:
+    # Our threads use the cores; a linear algebra library's would only contend with them.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        command()
+    except DsmtError as error:
+        sys.exit(f"Error: {error}")
+    except MemoryError:
+        sys.exit("Error: out of memory. Try a smaller beam, fewer --jobs or less text.")
+    except OSError as error:
+        sys.exit(
+            f"Error: {error.strerror or error}{f': {error.filename}' if error.filename else ''}."
+        )

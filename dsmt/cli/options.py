@@ -1,0 +1,68 @@
+"""Options that several commands share."""
+
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+Decorator = Callable[[Any], Any]
+
+
+def output(metavar: str, help: str, default: str | None = None) -> Decorator:
+    how: dict[str, Any] = {"required": True} if default is None else {"default": default}
+    return click.option("-o", "--output", metavar=metavar, help=help, **how)
+
+
+def together(*decorators: Decorator) -> Decorator:
+    def apply(command: Any) -> Any:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return apply
+
+
+tokenized = click.option(
+    "--tokenized", is_flag=True, help="Split on white space and change nothing else."
+)
+jobs = click.option("--jobs", type=int, metavar="N", help="Threads to use.  [default: every core]")
+seed = click.option("--seed", type=click.IntRange(0), default=1, show_default=True, metavar="N")
+encoding = click.option(
+    "--encoding", default="utf-8", show_default=True, metavar="NAME", help="Of the input text."
+)
+overwrite = click.option("--overwrite", is_flag=True, help="Replace the output file if it exists.")
+as_json = click.option("--json", "as_json", is_flag=True, help="Write JSON.")
+settings = click.option(
+    "--set",
+    "settings",
+    multiple=True,
+    metavar="KEY=VALUE",
+    help="Change one setting of the recipe.",
+)
+dev_set = together(
+    click.option("--dev-source", metavar="FILE", help="Source sentences to tune on."),
+    click.option(
+        "--dev-ref",
+        "dev_references",
+        multiple=True,
+        metavar="FILE",
+        help="Their translations; repeat for several.",
+    ),
+)
+bitext = together(
+    click.argument("source"),
+    click.argument("target", required=False),
+    tokenized,
+    encoding,
+    click.option(
+        "--format", metavar="NAME", help="Of a bitext in one file, if its name does not tell."
+    ),
+    click.option(
+        "--columns", metavar="SOURCE,TARGET", help="The columns to read, by name or number."
+    ),
+    click.option(
+        "--languages",
+        metavar="SOURCE,TARGET",
+        help="The languages to read from a translation memory.",
+    ),
+)

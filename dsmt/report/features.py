@@ -1,0 +1,91 @@
+"""Sparse weights with readable names."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from dsmt.btu.table import ORIENTATIONS
+from dsmt.core.hashing import fingerprints
+from dsmt.core.ragged import Array, Record
+from dsmt.features.sites import OUTSIDE, constellations
+from dsmt.features.templates import SOURCE_ANCHORS, Atom
+from dsmt.system.model import Model
+from dsmt.text.views import describe_value
+
+
+class NamedWeight(NamedTuple):
+    group: str
+    template: str
+    values: tuple[str, ...]  # of the template's atoms
+    weight: float
+
+    def __str__(self) -> str:
+        site, atoms = self.template.split(": ")
+        pairs = "  ".join(f"{atom}={value}" for atom, value in zip(atoms.split(), self.values))
+        return f"{self.weight:+.3f}  {site}: {pairs}"
+
+
+class FeatureNames:
+    def __init__(self, model: Model) -> None:
+        self.model, self.table = model, model.parts.generative.table
+        self.templates, self.views = model.recipe.features.parsed, model.recipe.views
+
+    def name(self, name: Record, weight: float) -> NamedWeight:
+        """`name` is a `NAME` record, of a stored weight or of a firing."""
+        template, group = self.templates[name["template"]]
+        values = tuple(map(self._value, template.atoms, name["atoms"].tolist()))
+        return NamedWeight(self.model.recipe.features.groups[group], str(template), values, weight)
+
+    def strongest(self, count: int) -> list[NamedWeight]:
+        """For each template, the `count` weights of greatest size."""
+        sparse = self.model.sparse
+        strongest = []
+        for template in range(len(self.templates)):
+            rows = np.flatnonzero(sparse.names["template"] == template)
+            for row in rows[np.argsort(-np.abs(sparse.values[rows]), kind="stable")[:count]]:
+                strongest.append(self.name(sparse.names[row], float(sparse.values[row])))
+        return strongest
+
+    def _value(self, atom: Atom, value: int) -> str:
+        parts = self.model.parts
+        if atom.view:
+            if value == OUTSIDE:
+                return "<edge>"
+            side = int(atom.name not in SOURCE_ANCHORS)
+            column = parts.generative.views[side][:, self.views.index(atom.view)]
+            vocabulary = (parts.source, parts.target)[side].vocabulary
+            return describe_value(atom.view, value, column, vocabulary, parts.tags[side])
+        if atom.name in ("source_phrase", "target_phrase", "constellation"):
+            rows = np.flatnonzero(getattr(self, f"_{atom.name}s") == value)
+            return self._phrase(atom.name, rows[0]) if len(rows) else "<copied>"
+        return ORIENTATIONS[value] if atom.name == "orientation" else str(value)
+
+    def _phrase(self, kind: str, row: int) -> str:
+        table, parts = self.table, self.model.parts
+        if kind == "constellation":
+            source = np.searchsorted(table.first_unit, row, side="right") - 1
+            links = " ".join(f"{i}-{j}" for i, j in table.links.row(row).tolist())
+            return f"{len(table.sources.row(int(source)))}x{len(table.targets.row(row))}[{links}]"
+        rows, language = (
+            (table.sources, parts.source)
+            if kind == "source_phrase"
+            else (table.targets, parts.target)
+        )
+        words = [
+            language.vocabulary.words[word] if word >= 0 else f"X{-word}" for word in rows.row(row)
+        ]
+        return f"“{' '.join(words)}”"
+
+    # A name keeps the low 32 bits of these fingerprints; the table says whose they are.
+    @cached_property
+    def _source_phrases(self) -> Array:
+        return fingerprints(self.table.sources).astype(np.int32)
+
+    @cached_property
+    def _target_phrases(self) -> Array:
+        return fingerprints(self.table.targets).astype(np.int32)
+
+    @cached_property
+    def _constellations(self) -> Array:
+        return constellations(self.table).astype(np.int32)

@@ -1,0 +1,68 @@
+"""What an option scores only in context: the LMs, and the templates that cross its left edge.
+
+A node's context is a row of int32: the state of each LM, then the last target words, latest first.
+"""
+
+import numpy as np
+
+from dsmt.core.compile import inline
+from dsmt.core.ragged import Array, Record
+from dsmt.features.sites import (
+    Scene,
+    fire,
+    fire_words,
+    has_site,
+    show_move,
+    show_target_word,
+)
+from dsmt.features.templates import BOUNDARY, COVERED_AFTER, COVERED_BEFORE
+from dsmt.lm.automaton import advance
+from dsmt.lm.ensemble import Ensemble
+from dsmt.search.coverage import is_covered
+from dsmt.search.options import CLOSING, Options
+
+
+@inline
+def lm_score(
+    lms: Ensemble, lm: int, state: int, options: Options, option: int
+) -> tuple[float, int]:
+    """An option's log probability after `state`, and the state that it leaves."""
+    base, stop, total = lms.streams[lm].base, options.sides.offsets[option + 1], 0.0
+    for symbol in range(options.sides.offsets[option] + 1, stop):
+        step = options.walks[symbol, lm]
+        score, state = advance(lms.cells, base, state, np.int64(step.token))
+        total += score
+        if state == step.state:  # the context has ceased to matter
+            return total + step.rest, np.int64(options.walks[stop - 1, lm].state)
+    return total, state
+
+
+@inline
+def shift_history(after: Array, before: Array, words: Array) -> None:
+    for back in range(len(after)):
+        own = back < len(words)
+        after[back] = words[len(words) - 1 - back] if own else before[back - len(words)]
+
+
+@inline
+def fire_crossing(
+    scene: Scene, options: Options, option: int, node: Record, history: Array, count: int
+) -> int:
+    """Fire the features that read both the option and the node that it extends.
+
+    If there are boundary templates, the option must have been shown.
+    """
+    first = options.sides.offsets[option] + 1
+    stop = min(first + len(history), options.sides.offsets[option + 1])
+    for back in range(len(history)):
+        show_target_word(scene, -1 - back, np.int64(history[back]))
+    for symbol in range(first, stop):
+        show_target_word(scene, symbol - first, np.int64(options.sides.values[symbol]))
+    count = fire_words(scene, options.origins[first:stop], True, count)
+    if has_site(scene.templates, BOUNDARY) and option != CLOSING:
+        record = options.records[option]
+        show_move(scene, np.int64(options.records[node.option].stop), np.int64(record.start))
+        scene.values[COVERED_BEFORE] = is_covered(node, record.start - 1)
+        scene.values[COVERED_AFTER] = is_covered(node, np.int64(record.stop))
+        count = fire(scene, BOUNDARY, count)
+    return count

@@ -1,0 +1,23 @@
+"""A distortion limit that suits a language pair, read off its word links."""
+
+import numpy as np
+
+from dsmt.core.ragged import Ragged
+
+_SHARE_OF_JUMPS, _HEADROOM = 0.99, 1.5
+_LEAST, _MOST = 6, 24
+_SAMPLE = 50_000
+
+
+def derive_distortion_limit(links: Ragged) -> int:
+    """Room for nearly every jump between the links of consecutive target words.
+
+    The headroom is for phrases: one that leaves a gap must also end within the limit of it.
+    """
+    links = links.take(np.arange(0, links.size, max(1, links.size // _SAMPLE)))
+    pairs = np.repeat(np.arange(links.size), links.lengths)
+    order = np.lexsort((links.values["source"], links.values["target"], pairs))
+    steps = np.diff(links.values["source"][order].astype(np.int64))
+    jumps = np.abs(steps - 1)[np.diff(pairs) == 0]
+    usual = np.quantile(jumps, _SHARE_OF_JUMPS) if len(jumps) else 0
+    return int(np.clip(round(_HEADROOM * usual), _LEAST, _MOST))

@@ -1,0 +1,283 @@
+"""The k best derivations of a forest, found lazily (Huang and Chiang 2005, algorithm 3).
+
+Each node keeps a list of its best derivations so far, and a heap of candidates for the next. When
+a candidate is taken, its neighbours join the heap: the same edge with the next derivation of one
+tail. To get distinct translations, a node drops any derivation whose yield it has had before.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dsmt.core.compile import inline, routine
+from dsmt.core.hashing import SEED, empty_table, find, mix
+from dsmt.core.ragged import Array, Ragged, offsets_of
+from dsmt.search.forest import LEFT, NONE, Forest
+
+_UNASKED = -2
+_BASE = np.uint64(0x100000001B3C6EF3)
+# Derivation number n, for n below the number of nodes, is the best derivation of node n.
+_DERIVATION = np.dtype(
+    [
+        ("score", np.float64),
+        ("hash", np.uint64),  # of the yield: a polynomial in _BASE
+        ("power", np.uint64),  # _BASE to the yield's length
+        ("words", np.int32),
+        ("edges", np.int32),
+        ("edge", np.int32),
+        ("left", np.int32),  # the tails' derivations
+        ("right", np.int32),
+        ("next", np.int32),  # the next best derivation of the same node
+        ("first_child", np.int32),  # while it is a candidate: its children in a skew heap
+        ("second_child", np.int32),
+    ]
+)
+_NODE = np.dtype(
+    [
+        ("incoming", np.int32),  # an edge not yet made a candidate; the rest follow in `siblings`
+        ("heap", np.int32),
+        ("last", np.int32),  # the last derivation on its list
+        ("taken", np.int32),  # a derivation whose neighbours are yet to become candidates
+    ]
+)
+_SEEN = np.dtype([("key", np.int64)])
+
+
+class Derivations(NamedTuple):
+    """Best first."""
+
+    scores: Array
+    yields: Ragged  # int32 target words
+    edges: Ragged  # int32 edges, each before those of its tails
+
+
+class _Chart(NamedTuple):
+    derivations: Array
+    nodes: Array
+    siblings: Array  # int32: the next edge with the same head
+    seen: Array  # the (node, yield) pairs so far
+    stack: Array  # int32 nodes that wait for their next derivation
+
+
+def k_best(forest: Forest, k: int, distinct: bool = True, goal: int | None = None) -> Derivations:
+    """The `k` best derivations of the goal or another node; fewer if there are fewer."""
+    goal = forest.goal if goal is None else goal
+    best = np.empty(k if goal != NONE else 0, np.int32)
+    room, found = 0 if k == 1 else 32 * k + 256, NONE
+    while found == NONE:
+        chart = _Chart(
+            np.empty(forest.nodes + room, _DERIVATION),
+            np.empty(forest.nodes, _NODE),
+            np.empty(len(forest.edges), np.int32),
+            empty_table(room and room + forest.nodes, _SEEN),
+            np.empty(forest.nodes + 1, np.int32),
+        )
+        found = _search(forest, chart, goal, distinct, best)
+        room *= 4
+    chosen = chart.derivations[best[:found]]
+    word_offsets, edge_offsets = offsets_of(chosen["words"]), offsets_of(chosen["edges"])
+    yields = Ragged(np.empty(word_offsets[-1], np.int32), word_offsets)
+    edges = Ragged(np.empty(edge_offsets[-1], np.int32), edge_offsets)
+    places = np.empty(edge_offsets[-1], np.int64)
+    _write_out(forest, chart.derivations, best[:found], yields, edges, places)
+    return Derivations(chosen["score"].copy(), yields, edges)
+
+
+@routine
+def _search(forest: Forest, chart: _Chart, goal: int, distinct: bool, best: Array) -> int:
+    """Fill `best` with derivations and return how many, or NONE if the chart is too small."""
+    _viterbi(forest, chart)
+    used, derivation = forest.nodes, goal
+    for rank in range(len(best)):
+        if rank > 0:
+            used = _extend(forest, chart, goal, distinct, used)
+            if used == NONE:
+                return NONE
+            derivation = chart.derivations[derivation].next
+            if derivation == NONE:
+                return rank
+        best[rank] = derivation
+    return len(best)
+
+
+@inline
+def _viterbi(forest: Forest, chart: _Chart) -> None:
+    for number in range(forest.nodes):
+        node = chart.nodes[number]
+        node.incoming, node.heap, node.last, node.taken = NONE, NONE, number, number
+    for number in range(len(forest.edges)):
+        edge = forest.edges[number]
+        head = chart.nodes[edge.head]
+        score = _score(chart.derivations, edge.score, edge.left, edge.right)
+        if head.incoming == NONE or score > chart.derivations[edge.head].score:
+            _derive(forest, chart.derivations, edge.head, number, edge.left, edge.right)
+        chart.siblings[number], head.incoming = head.incoming, number
+
+
+@inline
+def _extend(forest: Forest, chart: _Chart, goal: int, distinct: bool, used: int) -> int:
+    """Find the goal's next derivation. Return the number of records used, or NONE if too many."""
+    derivations = chart.derivations
+    chart.stack[0], depth = goal, 1
+    while depth > 0:
+        number = chart.stack[depth - 1]
+        node = chart.nodes[number]
+        if node.taken != NONE:
+            waits_for = _tail_to_extend(forest, derivations, node.taken)
+            if waits_for != NONE:
+                chart.stack[depth] = waits_for
+                depth += 1
+                continue
+            used = _add_candidates(forest, chart, number, used)
+            if used == NONE:
+                return NONE
+        taken = node.heap
+        if taken == NONE:
+            derivations[node.last].next = NONE
+            depth -= 1
+            continue
+        node.taken = taken
+        children = derivations[taken].first_child, derivations[taken].second_child
+        node.heap = _merge(derivations, children[0], children[1])
+        if _is_new(chart, number, taken) or not distinct:
+            derivations[node.last].next, node.last = taken, taken
+            depth -= 1
+    return used
+
+
+@inline
+def _tail_to_extend(forest: Forest, derivations: Array, taken: int) -> int:
+    """A tail whose next derivation a neighbour of `taken` needs, if that is not yet known."""
+    derivation = derivations[taken]
+    edge = forest.edges[derivation.edge]
+    if edge.right != NONE and derivations[derivation.right].next == _UNASKED:
+        return edge.right
+    if edge.left != NONE and derivations[derivation.left].next == _UNASKED:
+        return edge.left
+    return NONE
+
+
+@inline
+def _add_candidates(forest: Forest, chart: _Chart, number: int, used: int) -> int:
+    """Add the neighbours of the derivation last taken and, the first time, the other edges."""
+    derivations, node = chart.derivations, chart.nodes[number]
+    taken = derivations[node.taken]
+    if node.taken == number:
+        _is_new(chart, number, node.taken)
+    node.taken = NONE
+    while node.incoming != NONE:
+        other = node.incoming
+        if other != taken.edge:
+            edge = forest.edges[other]
+            used = _add_candidate(forest, chart, other, edge.left, edge.right, used)
+        node.incoming = chart.siblings[other]
+    # Stepping on the left only while the right is at its best reaches each pair once.
+    if taken.right != NONE:
+        right = derivations[taken.right].next
+        if right != NONE:
+            used = _add_candidate(forest, chart, taken.edge, taken.left, right, used)
+    if taken.left != NONE and taken.right < forest.nodes:
+        left = derivations[taken.left].next
+        if left != NONE:
+            used = _add_candidate(forest, chart, taken.edge, left, taken.right, used)
+    return used
+
+
+@inline
+def _add_candidate(
+    forest: Forest, chart: _Chart, edge: int, left: int, right: int, used: int
+) -> int:
+    if used == NONE or used == len(chart.derivations):
+        return NONE
+    _derive(forest, chart.derivations, used, edge, left, right)
+    node = chart.nodes[forest.edges[edge].head]
+    node.heap = _merge(chart.derivations, node.heap, used)
+    return used + 1
+
+
+@inline
+def _score(derivations: Array, score: float, left: int, right: int) -> float:
+    if left != NONE:
+        score += derivations[left].score
+    if right != NONE:
+        score += derivations[right].score
+    return score
+
+
+@inline
+def _derive(
+    forest: Forest, derivations: Array, slot: int, edge: int, left: int, right: int
+) -> None:
+    """Record in `slot` the derivation by `edge` from the tails' derivations `left` and `right`."""
+    new, side = derivations[slot], forest.edges[edge].side
+    new.score = _score(derivations, forest.edges[edge].score, left, right)
+    new.edge, new.left, new.right = edge, left, right
+    new.next, new.first_child, new.second_child = _UNASKED, NONE, NONE
+    new.hash, new.power, new.words, new.edges = 0, 1, 0, 1
+    for position in range(forest.sides.offsets[side], forest.sides.offsets[side + 1]):
+        symbol = forest.sides.values[position]
+        if symbol >= 0:
+            new.hash = new.hash * _BASE + np.uint64(mix(SEED, symbol))
+            new.power *= _BASE
+            new.words += 1
+        else:
+            tail = derivations[left if symbol == LEFT else right]
+            new.hash = new.hash * tail.power + tail.hash
+            new.power *= tail.power
+            new.words += tail.words
+            new.edges += tail.edges
+
+
+@inline
+def _is_new(chart: _Chart, node: int, derivation: int) -> bool:
+    """Whether the node has not had this yield before. From now on it has."""
+    key = mix(mix(SEED, node), np.int64(chart.derivations[derivation].hash))
+    entry = chart.seen[find(chart.seen, key)]
+    new = entry.key == 0
+    entry.key = key
+    return new
+
+
+@inline
+def _merge(derivations: Array, one: int, other: int) -> int:
+    """Merge two skew heaps and return the root."""
+    if one == NONE or other == NONE:
+        return max(one, other)
+    if derivations[one].score < derivations[other].score:
+        one, other = other, one
+    root = one
+    while other != NONE:
+        parent = derivations[one]
+        one, parent.second_child = parent.second_child, parent.first_child
+        if one == NONE or derivations[one].score < derivations[other].score:
+            one, other = other, one
+        parent.first_child = one
+    return root
+
+
+@routine
+def _write_out(
+    forest: Forest, derivations: Array, best: Array, yields: Ragged, edges: Ragged, places: Array
+) -> None:
+    """Spell out the derivations, top down.
+
+    A derivation waits in the cell of `edges` where its edge belongs; the same cell of `places`
+    says where its first word belongs.
+    """
+    for rank in range(len(best)):
+        first = edges.offsets[rank]
+        edges.values[first], places[first] = best[rank], yields.offsets[rank]
+        for cell in range(first, edges.offsets[rank + 1]):
+            derivation = derivations[edges.values[cell]]
+            edges.values[cell] = derivation.edge
+            side, place, free = forest.edges[derivation.edge].side, places[cell], cell + 1
+            for position in range(forest.sides.offsets[side], forest.sides.offsets[side + 1]):
+                symbol = forest.sides.values[position]
+                if symbol >= 0:
+                    yields.values[place] = symbol
+                    place += 1
+                else:
+                    tail = derivation.left if symbol == LEFT else derivation.right
+                    edges.values[free], places[free] = tail, place
+                    free += derivations[tail].edges
+                    place += derivations[tail].words

@@ -1,0 +1,95 @@
+"""What a decoder searches with, and the choice of each source side's best few units."""
+
+from typing import NamedTuple
+
+import numpy as np
+from pydantic import Field
+
+from dsmt.btu.table import Table
+from dsmt.core.compile import routine
+from dsmt.core.heap import HEAP, pop, push
+from dsmt.core.parallel import chunks, parallel_map
+from dsmt.core.ragged import Array
+from dsmt.core.rows import row_of
+from dsmt.core.settings import Settings
+from dsmt.features.dense import FIRST_LM, dot, set_unit_features
+from dsmt.features.templates import Templates
+from dsmt.lm.automaton import EMPTY, advance
+from dsmt.lm.ensemble import Ensemble, token_of
+from dsmt.text.views import Views
+
+MAX_DISTORTION = 62  # coverage beyond the first gap must fit one machine word
+MAX_BEAM = 100_000
+
+
+class SearchSettings(Settings):
+    beam: int = Field(200, ge=1, le=MAX_BEAM)  # hypotheses popped for each stack
+    # Nothing is popped that trails a stack's first by more than this many times the L1 norm of the
+    # dense weights. 0 turns the threshold off.
+    threshold: float = Field(0.0, ge=0)
+    # The longest jump; 0 is monotone. Unset, training derives it from the word links.
+    distortion_limit: int | None = Field(None, ge=0, le=MAX_DISTORTION)
+    swaps_only: bool = False  # allow no reordering but a swap of two adjacent phrases
+    table_limit: int = Field(20, ge=1)  # units kept for each source side
+
+
+class Models(NamedTuple):
+    """The generative models and the templates: all that a decoder needs besides weights."""
+
+    table: Table
+    shortlist: Array  # int32: the table's units, each source side's best first
+    lms: Ensemble
+    views: Views
+    templates: Templates
+    hierarchical: bool  # whether orientation is judged against blocks rather than phrases
+
+    @property
+    def dense_size(self) -> int:
+        reordering = 2 * self.table.reordering.shape[2]
+        return FIRST_LM + len(self.lms.streams) + self.table.scores.shape[1] + reordering
+
+
+def rank_units(
+    table: Table, lms: Ensemble, views: Views, dense: Array, limit: int, jobs: int = 1
+) -> Array:
+    """The shortlist: for each source side, the `limit` units that score best out of context."""
+    shortlist = np.arange(table.targets.size, dtype=np.int32)
+    sizes = np.diff(table.first_unit)
+    crowded = np.flatnonzero(sizes > limit)
+
+    def rank(chunk: range) -> None:
+        sources = crowded[chunk.start : chunk.stop]
+        heap, row = np.empty(sizes[sources].max() + 1, HEAP), np.empty(len(dense))
+        _rank(shortlist, sources, table, lms, views, dense, heap, row)
+
+    list(parallel_map(rank, chunks(len(crowded), 500), jobs))
+    return shortlist
+
+
+@routine
+def _rank(
+    shortlist: Array,
+    sources: Array,
+    table: Table,
+    lms: Ensemble,
+    views: Views,
+    dense: Array,
+    heap: Array,
+    row: Array,
+) -> None:
+    for source in sources:
+        words = row_of(table.sources, source)
+        size = 0
+        for unit in range(table.first_unit[source], table.first_unit[source + 1]):
+            target, links = row_of(table.targets, unit), row_of(table.links, unit)
+            set_unit_features(row, table, unit, len(target), len(lms.streams))
+            for lm in range(len(lms.streams)):
+                state = np.int64(EMPTY)
+                for position in range(len(target)):
+                    token = token_of(lms, lm, views, words, target[position], position, links)
+                    score, state = advance(lms.cells, lms.streams[lm].base, state, token)
+                    row[FIRST_LM + lm] += score
+            size = push(heap, size, dot(row, dense), unit)
+        for place in range(table.first_unit[source], table.first_unit[source + 1]):
+            shortlist[place] = heap[0].item
+            size = pop(heap, size)

@@ -1,0 +1,279 @@
+"""Translation options: the units that match a sentence, scored out of context.
+
+Everything local is folded into an option before the search starts, sparse features included. Each
+option also keeps a walk through every LM from the empty context. In context, an LM need only be
+asked until its state meets that walk, which is mostly after a word or two.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dsmt.align.links import LINK
+from dsmt.btu.table import ENTERING, LEAVING, ORIENTATIONS, Table
+from dsmt.core.compile import inline, routine
+from dsmt.core.hashing import SEED, lookup, mix
+from dsmt.core.ragged import Array, Ragged, Record
+from dsmt.core.rows import row_of
+from dsmt.features.dense import COPIED, FIRST_LM, dot, reordering_feature, set_unit_features
+from dsmt.features.sites import (
+    Scene,
+    fire,
+    fire_unit,
+    fire_words,
+    has_site,
+    show_statistics,
+    show_unit,
+)
+from dsmt.features.templates import ENTER, LEAVE
+from dsmt.features.weights import Weights, expect, total_weight
+from dsmt.lm.automaton import EMPTY, advance
+from dsmt.lm.ensemble import Ensemble, token_of
+from dsmt.search.forest import LEFT, NONE, Sentence
+from dsmt.search.model import MAX_DISTORTION, Models
+from dsmt.text.views import Views
+from dsmt.text.vocabulary import END
+
+# Every sentence has two options that cover nothing: one opens each derivation and one closes it.
+OPENING, CLOSING, FIRST_OPTION = 0, 1, 2
+NO_UNIT = -2
+_ORIENTATIONS = len(ORIENTATIONS)
+
+OPTION = np.dtype(
+    [
+        ("score", np.float64),  # all that is known out of context, but for the LMs
+        ("estimate", np.float64),  # the score plus the LMs' guess
+        ("signature", np.int64),  # equal if two options score what follows them alike
+        ("unit", np.int32),
+        ("start", np.int32),
+        ("stop", np.int32),
+        ("next", np.int32),  # the next best option of the same span
+    ]
+)
+# One token of a walk, the state after it, and the log probability of the tokens that follow.
+STEP = np.dtype([("token", np.int32), ("state", np.int32), ("rest", np.float64)])
+
+
+class Options(NamedTuple):
+    records: Array  # OPTION
+    sides: Ragged  # int32: LEFT, for what came before, then the target words
+    origins: Array  # int32 for each symbol of the sides: the source position that it translates
+    links: Ragged  # LINK
+    walks: Array  # STEP [symbol, LM]
+    orientations: Array  # float64 [option, ENTERING or LEAVING, orientation]: weighted scores
+    best: Array  # int32 [start, length]: the best option of each span
+
+
+def find_options(models: Models, sentence: Sentence, limit: int) -> Options:
+    """The unscored options: `limit` for each span, and a copy of each word that has none."""
+    table, length = models.table, len(sentence.words)
+    longest = min(max(table.longest_source, 1), MAX_DISTORTION)
+    matches = np.empty((length, longest + 1), np.int64)
+    count, symbols, links = _match(matches, table, models.shortlist, sentence.words, limit)
+    options = Options(
+        np.empty(count, OPTION),
+        Ragged(np.empty(symbols, np.int32), np.empty(count + 1, np.int64)),
+        np.empty(symbols, np.int32),
+        Ragged(np.empty(links, LINK), np.empty(count + 1, np.int64)),
+        np.empty((symbols, len(models.lms.streams)), STEP),
+        np.empty((count, 2, _ORIENTATIONS)),
+        np.empty(matches.shape, np.int32),
+    )
+    _place(options, matches, table, models.shortlist, sentence.copies, limit)
+    return options
+
+
+@routine
+def _match(
+    matches: Array, table: Table, shortlist: Array, words: Array, limit: int
+) -> tuple[int, int, int]:
+    """Find each span's source side. Return bounds on the options, their symbols and their links."""
+    count, symbols, links = FIRST_OPTION, 2, 0
+    for start in range(len(words)):
+        key = SEED
+        for length in range(1, min(matches.shape[1] - 1, len(words) - start) + 1):
+            key = mix(key, words[start + length - 1])
+            source = matches[start, length] = lookup(table.index, key, NONE)
+            first, stop = _shortlisted(table, source, limit)
+            for unit in shortlist[first:stop]:
+                symbols += 1 + table.targets.offsets[unit + 1] - table.targets.offsets[unit]
+                links += table.links.offsets[unit + 1] - table.links.offsets[unit]
+            count += stop - first
+            if length == 1 and first == stop:
+                count, symbols, links = count + 1, symbols + 2, links + 1
+    return count, symbols, links
+
+
+@inline
+def _shortlisted(table: Table, source: int, limit: int) -> tuple[int, int]:
+    if source < 0:
+        return 0, 0
+    first = table.first_unit[source]
+    return first, min(first + limit, table.first_unit[source + 1])
+
+
+@routine
+def _place(
+    options: Options, matches: Array, table: Table, shortlist: Array, copies: Array, limit: int
+) -> None:
+    """Copy the matching units out of the table."""
+    no_links = table.links.values[:0]
+    options.sides.offsets[0] = options.sides.offsets[1] = 0
+    options.links.offsets[0] = options.links.offsets[1] = 0
+    opening = options.records[OPENING]
+    opening.unit, opening.start, opening.stop = NO_UNIT, -1, 0
+    _add(options, CLOSING, NO_UNIT, len(copies), len(copies), copies[:0], no_links)
+    options.sides.values[1], options.origins[1] = END, len(copies)
+    options.sides.offsets[CLOSING + 1] += 1
+    option = FIRST_OPTION
+    for start in range(len(copies)):
+        for length in range(1, min(matches.shape[1] - 1, len(copies) - start) + 1):
+            first, stop = _shortlisted(table, matches[start, length], limit)
+            for unit in shortlist[first:stop]:
+                target, links = row_of(table.targets, unit), row_of(table.links, unit)
+                _add(options, option, unit, start, start + length, target, links)
+                option += 1
+            if length == 1 and first == stop:
+                _add(options, option, COPIED, start, start + 1, copies[start : start + 1], no_links)
+                link = options.links.values[options.links.offsets[option]]
+                link.source, link.target = 0, 0
+                options.links.offsets[option + 1] += 1
+                option += 1
+
+
+@inline
+def _add(
+    options: Options, option: int, unit: int, start: int, stop: int, target: Array, links: Array
+) -> None:
+    record = options.records[option]
+    record.unit, record.start, record.stop = unit, start, stop
+    first, first_link = options.sides.offsets[option] + 1, options.links.offsets[option]
+    options.sides.offsets[option + 1] = first + len(target)
+    options.links.offsets[option + 1] = first_link + len(links)
+    options.sides.values[first - 1] = LEFT
+    for position in range(len(target)):
+        options.sides.values[first + position] = target[position]
+        options.origins[first + position] = NONE
+    for link in range(len(links) - 1, -1, -1):
+        options.links.values[first_link + link] = links[link]
+        options.origins[first + links[link].target] = start + links[link].source
+    # A word without a link belongs with the next word that has one, or else with the unit's end.
+    origin = stop - 1
+    for symbol in range(first + len(target) - 1, first - 1, -1):
+        origin = origin if options.origins[symbol] == NONE else options.origins[symbol]
+        options.origins[symbol] = origin
+
+
+@routine
+def score_dense(
+    options: Options,
+    table: Table,
+    lms: Ensemble,
+    views: Views,
+    words: Array,
+    dense: Array,
+    row: Array,
+) -> None:
+    """Give the options their dense scores and their walks. `row` is scratch space."""
+    for option in range(len(options.records)):
+        record = options.records[option]
+        first, stop = options.sides.offsets[option] + 1, options.sides.offsets[option + 1]
+        record.score = record.estimate = 0.0
+        if option >= FIRST_OPTION:
+            set_unit_features(row, table, record.unit, stop - first, len(lms.streams))
+            record.score = record.estimate = dot(row, dense)
+        source, links = words[record.start : record.stop], row_of(options.links, option)
+        for lm in range(len(lms.streams)):
+            state, total = np.int64(EMPTY), 0.0
+            for symbol in range(first, stop):
+                step, word = options.walks[symbol, lm], options.sides.values[symbol]
+                token = token_of(lms, lm, views, source, word, symbol - first, links)
+                step.token = END if option == CLOSING else token
+                score, state = advance(lms.cells, lms.streams[lm].base, state, np.int64(step.token))
+                total += score
+                step.state, step.rest = state, total
+            for symbol in range(first, stop):
+                options.walks[symbol, lm].rest = total - options.walks[symbol, lm].rest
+            record.estimate += dense[FIRST_LM + lm] * total
+        _score_reordering(options.orientations, option, record, table.reordering, dense)
+
+
+@inline
+def _score_reordering(
+    orientations: Array, option: int, record: Record, reordering: Array, dense: Array
+) -> None:
+    # With a reordering model, where a phrase starts decides whether the next one is a swap.
+    signature = mix(SEED, record.start if reordering.shape[2] else 0)
+    for direction in range(2):
+        for orientation in range(_ORIENTATIONS):
+            feature, value = reordering_feature(
+                reordering, len(dense), record.unit, direction, orientation
+            )
+            orientations[option, direction, orientation] = dense[feature] * value
+            if direction == LEAVING:
+                signature += np.int64(value * 2.0**32) * (2 * orientation + 1) << 7 * orientation
+    record.signature = signature
+
+
+@inline
+def show_option(scene: Scene, options: Options, option: int, table: Table, words: Array) -> None:
+    record = options.records[option]
+    source, links = words[record.start : record.stop], row_of(options.links, option)
+    show_unit(scene, source, record.start, row_of(options.sides, option)[1:], links)
+    show_statistics(scene, table, record.unit)
+
+
+@inline
+def fire_option(scene: Scene, options: Options, option: int, length: int, count: int) -> int:
+    """Fire the features that the shown option has in any context."""
+    record = options.records[option]
+    if option != CLOSING:
+        links = row_of(options.links, option)
+        count = fire_unit(scene, record.start, record.stop, links, length, count)
+    origins = options.origins[options.sides.offsets[option] + 1 : options.sides.offsets[option + 1]]
+    return fire_words(scene, origins, False, count)
+
+
+@routine
+def score_sparse(
+    options: Options, table: Table, words: Array, scene: Scene, weights: Weights
+) -> None:
+    """Add the sparse features' weights to the options' scores."""
+    sparse, keys = weights.sparse, scene.keys
+    for option in range(CLOSING, len(options.records)):
+        record = options.records[option]
+        show_option(scene, options, option, table, words)
+        local = fire_option(scene, options, option, len(words), 0)
+        entering = fire(scene, ENTER, local) if option != CLOSING else local
+        leaving = fire(scene, LEAVE, entering) if option != CLOSING else local
+        expect(sparse, keys, 0, leaving)
+        score = total_weight(sparse, keys, 0, local, 0)
+        record.score += score
+        record.estimate += score
+        for way in range(_ORIENTATIONS):
+            scores = options.orientations[option]
+            scores[ENTERING, way] += total_weight(sparse, keys, local, entering, way)
+            scores[LEAVING, way] += total_weight(sparse, keys, entering, leaving, way)
+        if has_site(scene.templates, ENTER) or has_site(scene.templates, LEAVE):
+            record.signature = mix(record.signature, record.start)
+        for position in range(entering, leaving):
+            record.signature += keys[position]
+
+
+@routine
+def sort_options(options: Options) -> None:
+    """Chain each span's options, best estimate first."""
+    records, best = options.records, options.best
+    for start in range(best.shape[0]):
+        for length in range(best.shape[1]):
+            best[start, length] = NONE
+    for option in range(len(records) - 1, FIRST_OPTION - 1, -1):
+        record = records[option]
+        before, after = NONE, best[record.start, record.stop - record.start]
+        while after != NONE and records[after].estimate > record.estimate:
+            before, after = after, records[after].next
+        record.next = after
+        if before == NONE:
+            best[record.start, record.stop - record.start] = option
+        else:
+            records[before].next = option

@@ -1,0 +1,217 @@
+"""The phrase-based decoder, and the lattice that it returns."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from dsmt.btu.table import ENTERING, LEAVING, Table
+from dsmt.core.compile import inline, routine
+from dsmt.core.ragged import Array, Ragged, Record
+from dsmt.features.dense import (
+    DISTORTION,
+    FIRST_LM,
+    frozen_features,
+    reordering_feature,
+    set_unit_features,
+)
+from dsmt.features.sites import Scene, fire, fire_move, fire_skip, make_scene, most_keys
+from dsmt.features.templates import ENTER, LEAVE, ORIENTATION
+from dsmt.features.weights import NAME, EdgeFeatures, Weights
+from dsmt.search.beam import Problem, Stacks, beam_search
+from dsmt.search.context import fire_crossing, lm_score
+from dsmt.search.coverage import is_covered, orientation_of, score_moves
+from dsmt.search.forest import NONE, Forest, Sentence, Step
+from dsmt.search.model import MAX_DISTORTION, Models, SearchSettings
+from dsmt.search.options import (
+    CLOSING,
+    FIRST_OPTION,
+    OPENING,
+    find_options,
+    fire_option,
+    score_dense,
+    score_sparse,
+    show_option,
+    sort_options,
+)
+
+
+class PhraseDecoder:
+    """Holds no state between sentences, so threads may share it."""
+
+    def __init__(self, models: Models, settings: SearchSettings) -> None:
+        self.models, self.settings = models, settings
+        limit = settings.distortion_limit
+        self.limit = MAX_DISTORTION if limit is None else limit
+        self.longest_target = max(models.table.longest_target, 1)
+        longest_source = max(models.table.longest_source, 1)
+        self.room = most_keys(models.templates, longest_source, self.longest_target, self.limit)
+        self._learnt = ~frozen_features(models.dense_size)
+
+    def search(
+        self, sentence: Sentence, weights: Weights, reference: Array | None = None
+    ) -> "Lattice":
+        models, settings, words = self.models, self.settings, sentence.words
+        table, lms, views = models.table, models.lms, models.views
+        scene = make_scene(
+            models.templates, views.target, views.source[words], self.longest_target, self.room
+        )
+        options = find_options(models, sentence, settings.table_limit)
+        score_dense(options, table, lms, views, words, weights.dense, np.empty(len(self._learnt)))
+        if self.room:
+            score_sparse(options, table, words, scene, weights)
+        sort_options(options)
+        limit = min(self.limit, len(words))
+        moves = score_moves(
+            options, scene, weights, limit, models.hierarchical, settings.swaps_only
+        )
+        forced = reference is not None
+        threshold = settings.threshold * float(np.abs(weights.dense) @ self._learnt)
+        problem = Problem(
+            *(words, options, moves, lms, weights),
+            reference=words[:0] if reference is None else reference,
+            forced=forced,
+            beam=settings.beam,
+            threshold=np.inf if forced or not threshold else threshold,
+        )
+        return Lattice(problem, table, scene, beam_search(problem, table, scene))
+
+
+@dataclass
+class Lattice:
+    """A finished beam search."""
+
+    problem: Problem
+    table: Table
+    scene: Scene
+    stacks: Stacks
+
+    @cached_property
+    def forest(self) -> Forest:
+        before_goal, nodes = self.stacks.first_node[-2:].tolist()
+        sides = self.problem.options.sides
+        return Forest(
+            self.stacks.edges[: self.stacks.first_edge[-1]],
+            _without_end_marker(sides),
+            nodes,
+            before_goal if nodes > before_goal else NONE,
+        )
+
+    def features(self, edges: Array) -> EdgeFeatures:
+        edges = edges.astype(np.int32, copy=False)
+        dense = np.zeros((len(edges), len(self.problem.weights.dense)))
+        offsets, most = np.zeros(len(edges) + 1, np.int64), len(self.scene.keys)
+        room = most + 2 * len(edges) * len(self.scene.templates.rows)
+        while True:
+            scene = self.scene._replace(keys=np.empty(room, np.int64), names=np.empty(room, NAME))
+            if _extract(self.problem, self.table, scene, self.stacks, edges, dense, offsets, most):
+                count = offsets[-1]
+                return EdgeFeatures(dense, Ragged(scene.keys[:count], offsets), scene.names[:count])
+            room *= 2
+
+    def steps(self, derivation: Array) -> list[Step]:
+        options, steps, place = self.problem.options, [], 0
+        for edge in derivation[::-1].tolist():
+            option = self.stacks.edges["side"][edge]
+            if option >= FIRST_OPTION:
+                unit, start, stop = options.records[["unit", "start", "stop"]][option].item()
+                links = tuple((start + i, place + j) for i, j in options.links.row(option).tolist())
+                words = len(options.sides.row(option)) - 1
+                steps.append(
+                    Step(edge, unit, start, stop, tuple(range(place, place + words)), links)
+                )
+                place += words
+        return steps
+
+
+def _without_end_marker(sides: Ragged) -> Ragged:
+    """The closing option has the LMs score the sentence's end, which is no part of the yield."""
+    offsets = sides.offsets.copy()
+    values = sides.values.copy()
+    offsets[: CLOSING + 1] += 1
+    values[1] = values[0]
+    return Ragged(values, offsets)
+
+
+@routine
+def _extract(
+    problem: Problem,
+    table: Table,
+    scene: Scene,
+    stacks: Stacks,
+    edges: Array,
+    dense: Array,
+    offsets: Array,
+    most: int,
+) -> bool:
+    """Write the edges' features, `most` keys each at most. False if the scene lacks room."""
+    count, lms = 0, len(problem.lms.streams)
+    for row in range(len(edges)):
+        if count + most > len(scene.keys):
+            return False
+        edge = stacks.edges[edges[row]]
+        if edge.side != OPENING:
+            option, node = np.int64(edge.side), stacks.nodes[edge.left]
+            context = stacks.contexts[edge.left]
+            _set_dense(dense[row], problem, table, node, context, option)
+            if most:
+                count = _fire_edge(scene, problem, table, node, context[lms:], option, count)
+        offsets[row + 1] = count
+    return True
+
+
+@inline
+def _set_dense(
+    row: Array, problem: Problem, table: Table, node: Record, context: Array, option: int
+) -> None:
+    options, lms = problem.options, problem.lms
+    previous, record = options.records[node.option], options.records[option]
+    if option != CLOSING:
+        words = options.sides.offsets[option + 1] - options.sides.offsets[option] - 1
+        set_unit_features(row, table, record.unit, words, len(lms.streams))
+        row[DISTORTION] = -abs(record.start - previous.stop)
+        way = orientation_of(problem.moves.hierarchical, node, previous, record)
+        for direction, unit in ((ENTERING, record.unit), (LEAVING, previous.unit)):
+            feature, value = reordering_feature(table.reordering, len(row), unit, direction, way)
+            row[feature] += value
+    for lm in range(len(lms.streams)):
+        row[FIRST_LM + lm] = lm_score(lms, lm, np.int64(context[lm]), options, option)[0]
+
+
+@inline
+def _fire_edge(
+    scene: Scene,
+    problem: Problem,
+    table: Table,
+    node: Record,
+    history: Array,
+    option: int,
+    count: int,
+) -> int:
+    options, words = problem.options, problem.words
+    previous, record = options.records[node.option], options.records[option]
+    way = orientation_of(problem.moves.hierarchical, node, previous, record)
+    if option != CLOSING and node.option != OPENING:
+        show_option(scene, options, np.int64(node.option), table, words)
+        count = _fire_oriented(scene, LEAVE, way, count)
+    show_option(scene, options, option, table, words)
+    count = fire_option(scene, options, option, len(words), count)
+    if option != CLOSING:
+        count = _fire_oriented(scene, ENTER, way, count)
+    count = fire_crossing(scene, options, option, node, history, count)
+    count = fire_move(scene, np.int64(previous.stop), np.int64(record.start), count)
+    for skipped in range(node.gap, record.start):
+        for position in range(
+            record.start, record.start if is_covered(node, skipped) else record.stop
+        ):
+            count = fire_skip(scene, np.int64(skipped), np.int64(position), count)
+    return count
+
+
+@inline
+def _fire_oriented(scene: Scene, site: int, orientation: int, count: int) -> int:
+    scene.values[ORIENTATION] = orientation
+    stop = fire(scene, site, count)
+    for position in range(count, stop):
+        scene.keys[position] += orientation
+    return stop

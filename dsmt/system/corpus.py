@@ -1,0 +1,153 @@
+"""From the user's text to a training corpus: ids, the pairs to learn from, a dev set and folds."""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import chain
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from dsmt.core.errors import DsmtError
+from dsmt.core.hashing import fingerprints
+from dsmt.core.parallel import random_stream
+from dsmt.core.progress import log, progress
+from dsmt.core.ragged import Array, Ragged
+from dsmt.text.bitext import CleaningSettings, usable_pairs
+from dsmt.text.language import Language
+
+FEWEST_SOURCES = 100  # with fewer distinct sources, neither folds nor tuning can be trusted
+
+
+@dataclass(frozen=True)
+class TrainingText:
+    """Everything that the user gives, as read."""
+
+    pairs: Sequence[tuple[str, str]]
+    tokenized: bool = False
+    dev_sources: Sequence[str] = ()
+    dev_references: Sequence[Sequence[str]] = ()  # for each dev source
+    monolingual: Sequence[str] = ()  # more target text for the LMs
+    alignments: Path | None = None
+    tags: list[dict[str, str]] = field(default_factory=lambda: [{}, {}])
+
+    @cached_property
+    def checksums(self) -> dict[str, str]:
+        return {
+            "pairs": checksum(chain.from_iterable(self.pairs)),
+            "dev": checksum(chain(self.dev_sources, *self.dev_references)),
+            "monolingual": checksum(self.monolingual),
+        }
+
+
+class Corpus(NamedTuple):
+    """The usable pairs, as ids."""
+
+    source_language: Language
+    target_language: Language
+    source: Ragged
+    target: Ragged
+    monolingual: Ragged
+    usable: Array  # bool for each pair of the input
+    lengths: Array  # [side, pair of the input], in tokens
+
+
+class Split(NamedTuple):
+    training: Array  # rows of the corpus
+    monolingual: Array  # rows of its monolingual text
+    dev_sources: list[str]
+    dev_references: list[list[str]]
+    distinct_sources: int  # among the training rows
+
+
+def checksum(lines: Iterable[str]) -> str:
+    digest = hashlib.sha256()
+    for line in lines:
+        digest.update(f"{line}\n".encode(errors="surrogatepass"))
+    return digest.hexdigest()
+
+
+def encode_corpus(text: TrainingText, cleaning: CleaningSettings) -> Corpus:
+    count = len(text.pairs)
+    sources = progress((source for source, _ in text.pairs), "Reading the source text", count)
+    source_language, source = Language.learn(sources, text.tokenized)
+    targets = chain((target for _, target in text.pairs), text.monolingual)
+    total = count + len(text.monolingual)
+    target_language, both = Language.learn(
+        progress(targets, "Reading the target text", total), text.tokenized
+    )
+    target, monolingual = both.take(np.arange(count)), both.take(np.arange(count, total))
+    usable = usable_pairs(source, target, cleaning)
+    if not usable.any():
+        raise DsmtError("The training text has no usable sentence pair.")
+    return Corpus(
+        *(source_language, target_language, source.take(usable), target.take(usable)),
+        *(
+            monolingual.take(monolingual.lengths > 0),
+            usable,
+            np.stack([source.lengths, target.lengths]),
+        ),
+    )
+
+
+def split_corpus(text: TrainingText, corpus: Corpus, held_out: int, seed: int) -> Split:
+    """Choose the dev set, holding out up to `held_out` sources if none was given, and keep it and
+    the training text apart."""
+    keys = fingerprints(corpus.source)
+    sources, references = list(text.dev_sources), [list(lines) for lines in text.dev_references]
+    if sources:
+        _check_direction(corpus, sources)
+    elif (
+        held_out and len(firsts := np.sort(np.unique(keys, return_index=True)[1])) >= FEWEST_SOURCES
+    ):
+        rows = random_stream(seed, "dev").choice(
+            firsts, min(held_out, len(firsts) // 10), replace=False
+        )
+        pairs = [text.pairs[line] for line in np.flatnonzero(corpus.usable)[np.sort(rows)]]
+        sources, references = [source for source, _ in pairs], [[target] for _, target in pairs]
+        log.info("No dev set was given, so %d sources are held out for tuning.", len(sources))
+
+    overlaps = np.isin(keys, _keys(corpus.source_language, sources))
+    if overlaps.all():
+        raise DsmtError(
+            "Every training source is also in the dev set. Give a separate dev set, or none."
+        )
+    if overlaps.any():
+        log.info(
+            "%d pairs share their source with the dev set and leave the training text.",
+            overlaps.sum(),
+        )
+    seen = [fingerprints(corpus.target), _keys(corpus.target_language, chain(*references))]
+    repeats = np.isin(fingerprints(corpus.monolingual), np.concatenate(seen))
+    if repeats.any():
+        log.info(
+            "%d monolingual lines repeat a training or dev target and are left out.", repeats.sum()
+        )
+    distinct = len(np.unique(keys[~overlaps]))
+    return Split(np.flatnonzero(~overlaps), np.flatnonzero(~repeats), sources, references, distinct)
+
+
+def assign_folds(source: Ragged, count: int, seed: int) -> Array:
+    """Each pair's fold. Pairs with the same source share one, or the folds would leak."""
+    distinct, which = np.unique(fingerprints(source), return_inverse=True)
+    return (random_stream(seed, "folds").permutation(len(distinct)) % count)[which].astype(np.int32)
+
+
+def _keys(language: Language, lines: Iterable[str]) -> Array:
+    return fingerprints(language.vocabulary.encode(map(language.split, lines)))
+
+
+def _check_direction(corpus: Corpus, dev_sources: Sequence[str]) -> None:
+    def unknown(language: Language) -> float:
+        words = {word for line in dev_sources for word in language.split(line)}
+        return sum(word not in language.vocabulary for word in words) / max(len(words), 1)
+
+    as_source, as_target = unknown(corpus.source_language), unknown(corpus.target_language)
+    if as_source > 0.5 and 1 - as_target > 2 * (1 - as_source):
+        raise DsmtError(
+            f"Nearly every dev word is unknown: {as_source:.0%} of the dev source's words are not "
+            f"in the training source, and {1 - as_target:.0%} are in the training target. "
+            "Are --dev-source and --dev-ref the wrong way round?"
+        )

@@ -1,0 +1,192 @@
+"""The stages that count: word links, views, and the tables and LMs of the whole text or a fold."""
+
+import hashlib
+from functools import cached_property, partial
+from typing import NamedTuple
+
+import numpy as np
+
+from dsmt.align.aligner import align
+from dsmt.align.pharaoh import read_links
+from dsmt.btu.phrases import PhraseCounts, extract_phrases
+from dsmt.btu.table import Table
+from dsmt.core.errors import DsmtError
+from dsmt.core.parallel import parallel_map
+from dsmt.core.progress import log
+from dsmt.core.ragged import Array, Ragged
+from dsmt.lm.ensemble import NO_VIEW, Ensemble, assemble, corpus_tokens, streams_of
+from dsmt.lm.kneser_ney import estimate
+from dsmt.system.corpus import (
+    Corpus,
+    Split,
+    TrainingText,
+    assign_folds,
+    encode_corpus,
+    split_corpus,
+)
+from dsmt.system.model import Generative
+from dsmt.system.recipe import Recipe
+from dsmt.system.stages import Stage, Workspace
+from dsmt.text.views import Views, view_table
+
+
+class Bitext(NamedTuple):
+    """The pairs to learn from."""
+
+    source: Ragged
+    target: Ragged
+    links: Ragged
+    monolingual: Ragged
+
+
+class Estimation:
+    """Declares the stages; each runs when it is first called."""
+
+    def __init__(
+        self, text: TrainingText, recipe: Recipe, workspace: Workspace, seed: int, jobs: int
+    ) -> None:
+        self.text, self.recipe, self.workspace, self.seed, self.jobs = (
+            text,
+            recipe,
+            workspace,
+            seed,
+            jobs,
+        )
+        stage, sums = workspace.stage, text.checksums
+        inputs = [sums["pairs"], sums["monolingual"], text.tokenized, recipe.cleaning]
+        corpus = stage("text", Corpus, inputs, partial(encode_corpus, text, recipe.cleaning))
+        self.corpus = corpus()
+        held_out = recipe.held_out if recipe.tune or recipe.retune else 0
+        inputs = [corpus, sums["dev"], None if text.dev_sources else [held_out, seed]]
+        split = stage(
+            "split", Split, inputs, partial(split_corpus, text, self.corpus, held_out, seed)
+        )
+        self.split = split()
+        self.links = self._links_stage(corpus)
+        self.bitext = stage("bitext", Bitext, [split, self.links], self._bitext)
+        self.views = stage("views", Views, [split, recipe.views, text.tags], self._views)
+
+    def generative(
+        self, name: str, fold: int | None = None, only: Ragged | None = None
+    ) -> "GenerativeStages":
+        """Models that have not seen `fold`, with a table that covers `only` some sentences."""
+        recipe, stage = self.recipe, self.workspace.stage
+        folding = None if fold is None else [fold, recipe.learn.folds, self.seed]
+
+        def table() -> Table:
+            return self._counts.table(fold, only)
+
+        return GenerativeStages(
+            stage("table", Table, [self.bitext, recipe.table, name, folding], table),
+            stage(
+                "lms",
+                Ensemble,
+                [self.bitext, self.views, list(recipe.lms.values()), folding],
+                partial(self._lms, fold),
+            ),
+            self.views,
+        )
+
+    @cached_property
+    def folds(self) -> Array:
+        count = self.recipe.learn.folds if self.recipe.learn.epochs else 1
+        return assign_folds(self.bitext().source, count, self.seed)
+
+    def release(self) -> None:
+        """Free the counts, once every table and LM is on disk."""
+        vars(self).pop("_counts", None)
+        vars(self).pop("_tokens", None)
+
+    def _links_stage(self, corpus: Stage[Corpus]) -> Stage[Ragged]:
+        if self.text.alignments is None:
+            compute = partial(align_corpus, self.corpus, self.recipe, self.jobs)
+            return self.workspace.stage("align", Ragged, [corpus, self.recipe.align], compute)
+        links = read_links(self.text.alignments, *self.corpus.lengths)
+        _check_tokenisation(self.text, self.corpus, links)
+        digest = hashlib.sha256(links.values.tobytes() + links.offsets.tobytes()).hexdigest()
+        self.text.checksums["alignments"] = digest
+        return self.workspace.stage(
+            "align", Ragged, [corpus, digest], lambda: links.take(self.corpus.usable)
+        )
+
+    def _bitext(self) -> Bitext:
+        corpus, rows = self.corpus, self.split.training
+        monolingual = corpus.monolingual.take(self.split.monolingual)
+        return Bitext(
+            corpus.source.take(rows), corpus.target.take(rows), self.links().take(rows), monolingual
+        )
+
+    def _views(self) -> Views:
+        bitext, languages = (
+            self.bitext(),
+            (self.corpus.source_language, self.corpus.target_language),
+        )
+        texts = bitext.source, Ragged.concatenate([bitext.target, bitext.monolingual])
+
+        def side(which: int) -> Array:
+            vocabulary = languages[which].vocabulary
+            return view_table(self.recipe.views, vocabulary, texts[which], self.text.tags[which])
+
+        return Views(*parallel_map(side, range(2), self.jobs))
+
+    @cached_property
+    def _counts(self) -> PhraseCounts:
+        source, target, links, _ = self.bitext()
+        log.info("Extracting phrases")
+        scratch = self.workspace.scratch("counts")
+        return extract_phrases(
+            source, target, links, self.folds, self.recipe.table, self.jobs, scratch
+        )
+
+    @cached_property
+    def _tokens(self) -> tuple[Array, list[Ragged], Array]:
+        streams = streams_of(list(self.recipe.lms.values()), self.recipe.views)
+        return streams, *corpus_tokens(streams, self.views(), *self.bitext()[:3])
+
+    def _lms(self, fold: int | None) -> Ensemble:
+        streams, tokens, bilingual = self._tokens
+        extra, views, rows = self.bitext().monolingual, self.views(), self.folds != fold
+        settings = list(self.recipe.lms.values())
+
+        def automaton(lm: int) -> Array:
+            text = [tokens[lm].take(rows)]
+            if streams[lm]["source_view"] == NO_VIEW:
+                text.append(
+                    extra.with_values(views.target[extra.values, streams[lm]["target_view"]])
+                )
+            return estimate(Ragged.concatenate(text), settings[lm].order)
+
+        return assemble(
+            list(parallel_map(automaton, range(len(streams)), self.jobs)), streams, bilingual
+        )
+
+
+class GenerativeStages(NamedTuple):
+    table: Stage[Table]
+    lms: Stage[Ensemble]
+    views: Stage[Views]
+
+    def __call__(self) -> Generative:
+        return Generative(self.table(), self.lms(), self.views())
+
+
+def align_corpus(corpus: Corpus, recipe: Recipe, jobs: int) -> Ragged:
+    log.info("Aligning %s sentence pairs", f"{corpus.source.size:,}")
+    vocabularies = corpus.source_language.vocabulary, corpus.target_language.vocabulary
+    return align(corpus.source, corpus.target, *vocabularies, recipe.align, jobs)
+
+
+def _check_tokenisation(text: TrainingText, corpus: Corpus, links: Ragged) -> None:
+    """Links that count the words between spaces do not fit text that we have split further."""
+    if text.tokenized:
+        return
+    spaced = np.array([[len(line.split()) for line in pair] for pair in text.pairs]).T
+    reach = np.repeat(spaced, links.lengths, axis=1)
+    fit_spaces = (links.values["source"] < reach[0]).all() and (
+        links.values["target"] < reach[1]
+    ).all()
+    if fit_spaces and (spaced != corpus.lengths).any():
+        raise DsmtError(
+            f"{text.alignments} seems to count the words between spaces, but raw text is split "
+            "further. Add --tokenized, or make the links with dsmt align."
+        )

@@ -1,0 +1,142 @@
+"""A recipe: every setting of a system, read from a short TOML file.
+
+A recipe names the one that it ``extends`` and says only what differs. Tables are merged key by
+key; ``false`` removes an inherited table or list, such as an LM or a group of templates.
+
+>>> load_recipe("dense", ["search.beam=50"]).search.beam
+50
+"""
+
+import difflib
+import tomllib
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, get_args
+
+from pydantic import BaseModel, Field, ValidationError
+
+from dsmt.align.aligner import AlignSettings
+from dsmt.btu.settings import TableSettings
+from dsmt.core.errors import DsmtError
+from dsmt.core.files import read_lines
+from dsmt.core.settings import Settings
+from dsmt.features.templates import FeatureSettings
+from dsmt.learn.settings import LearnSettings
+from dsmt.lm.ensemble import LanguageModelSettings
+from dsmt.search.model import SearchSettings
+from dsmt.text.bitext import CleaningSettings
+from dsmt.tune.loop import TuneSettings
+
+RECIPES = Path(__file__).parent / "recipes"
+
+
+class Recipe(Settings):
+    description: str = ""
+    held_out: int = Field(1000, ge=1)  # the most sources to hold out when no dev set is given
+    cleaning: CleaningSettings = CleaningSettings()
+    align: AlignSettings = AlignSettings()
+    table: TableSettings = TableSettings()
+    lms: dict[str, LanguageModelSettings] = Field(default_factory=dict)
+    features: FeatureSettings = FeatureSettings()
+    search: SearchSettings = SearchSettings()
+    tune: TuneSettings | None = None  # on dev, before learning
+    learn: LearnSettings = LearnSettings()
+    retune: TuneSettings | None = None  # on dev, after learning, with a scale for each group
+
+    @property
+    def views(self) -> list[str]:
+        """The views that the LMs and templates use. ``word`` is always the first."""
+        of_lms = {view for lm in self.lms.values() for view in (lm.target, lm.source) if view}
+        return ["word", *sorted((of_lms | self.features.views) - {"word"})]
+
+
+def recipe_names() -> list[str]:
+    return sorted(path.stem for path in RECIPES.glob("*.toml"))
+
+
+def load_recipe(
+    recipe: str | Path | Recipe = "default", overrides: Iterable[str] | Mapping[str, Any] = ()
+) -> Recipe:
+    """A recipe by name or file, with `overrides` as ``KEY=VALUE`` strings or a mapping."""
+    data = recipe.model_dump(exclude_none=True) if isinstance(recipe, Recipe) else _read(recipe, ())
+    changes = overrides.items() if isinstance(overrides, Mapping) else map(_assignment, overrides)
+    for key, value in changes:
+        for part in reversed(key.split(".")):
+            value = {part: value}
+        data = _merged(data, value)
+    return validated(Recipe, data)
+
+
+def validated(kind: Any, data: Any) -> Any:
+    """Settings of a `kind` from plain data, or an error that names each fault."""
+    try:
+        return kind.model_validate(data)
+    except ValidationError as error:
+        raise DsmtError("\n".join(_explain(kind, fault) for fault in error.errors())) from None
+
+
+def _read(recipe: str | Path, extending: tuple[Path, ...]) -> dict[str, Any]:
+    if recipe in recipe_names():
+        path = RECIPES / f"{recipe}.toml"
+    elif str(recipe).endswith(".toml") or Path(recipe).is_file():
+        path = ((extending[-1].parent if extending else Path()) / recipe).resolve()
+    else:
+        raise DsmtError(
+            f"There is no recipe '{recipe}'. "
+            f"Give a .toml file or one of: {', '.join(recipe_names())}."
+        )
+    if path in extending:
+        raise DsmtError(f"{path} extends itself.")
+    try:
+        data = tomllib.loads("\n".join(read_lines(path)))
+    except tomllib.TOMLDecodeError as error:
+        raise DsmtError(f"{path} is not valid TOML: {error}.") from None
+    # A user's file that names no parent changes the default recipe.
+    parent = data.pop("extends", None if path.parent == RECIPES.resolve() else "default")
+    return _merged(_read(str(parent), (*extending, path)), data) if parent else data
+
+
+def _assignment(text: str) -> tuple[str, Any]:
+    key, equals, value = text.partition("=")
+    if not equals:
+        raise DsmtError(f"'{text}' is not of the form KEY=VALUE, as in search.beam=100.")
+    try:
+        return key.strip(), tomllib.loads(f"value = {value}")["value"]
+    except tomllib.TOMLDecodeError:
+        return key.strip(), value.strip()  # a string needs no quotes
+
+
+def _merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    merged = dict(base)
+    for key, value in changes.items():
+        inherited = base.get(key)
+        if value is False and isinstance(inherited, dict | list):
+            del merged[key]
+        elif isinstance(value, dict) and isinstance(inherited, dict):
+            merged[key] = _merged(inherited, value)
+        else:
+            merged[key] = value
+    return merged
+
+
+def _explain(kind: Any, fault: Mapping[str, Any]) -> str:
+    place = [str(part) for part in fault["loc"]]
+    key = ".".join(place)
+    if fault["type"] == "extra_forbidden":
+        valid = list(_keys(kind, place))
+        nearest = difflib.get_close_matches(key, valid, n=1, cutoff=0)[0]
+        return f"There is no setting '{key}'. The nearest is '{nearest}'."
+    message = fault["msg"].removeprefix("Value error, ").rstrip(".")
+    given = f" (not {fault['input']!r})" if fault["type"] != "value_error" else ""
+    return f"Setting '{key}': {message}{given}." if key else f"{message}."
+
+
+def _keys(kind: Any, place: list[str], prefix: str = "") -> Iterable[str]:
+    """Every valid dotted key. Entries of a table of settings are named as in `place`."""
+    for name, field in kind.model_fields.items():
+        yield prefix + name
+        arguments = get_args(field.annotation)
+        entry = f"{place[1]}." if arguments[:1] == (str,) and len(place) > 2 else ""
+        for inner in (field.annotation, *arguments):
+            if isinstance(inner, type) and issubclass(inner, BaseModel):
+                yield from _keys(inner, place, f"{prefix}{name}.{entry}")

@@ -1,0 +1,101 @@
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from dsmt.features.weights import dense_only, weights_of
+from dsmt.search.forest import NONE
+from dsmt.search.kbest import k_best
+from dsmt.search.kbest_features import shared_features
+from dsmt.search.model import SearchSettings
+from dsmt.search.phrase_decoder import PhraseDecoder
+from tests import tiny
+
+SHAPES = [(3, False, 4), (4, True, 4), (0, False, 2), (2, False, 0), (4, True, 3), (3, False, 3)]
+
+
+def enumerated(seed, orientations, hierarchical, limit):
+    """A decoder, its input, and every derivation with a score worked out independently."""
+    models = tiny.tiny_models(seed, tiny.TEMPLATES, orientations, hierarchical)
+    decoder, sentence = (
+        tiny.exact_decoder(models, distortion_limit=limit),
+        tiny.tiny_sentence(seed, 4),
+    )
+    weights = tiny.random_weights(seed, decoder, sentence)
+    search = decoder.search(sentence, weights)
+    features = search.features(np.arange(len(search.forest.edges)))
+    values = weights_of(weights.sparse, features.keys.values)
+    weight = dict(zip(tiny.named_firings(features), values))
+    scored = [
+        (
+            tiny.dense_features(models, derivation) @ weights.dense
+            + sum(
+                weight[name] * n
+                for name, n in tiny.sparse_features(models, sentence, derivation).items()
+            ),
+            tiny.yield_of(derivation),
+        )
+        for derivation in tiny.all_derivations(models, sentence, limit)
+    ]
+    return decoder, sentence, weights, sorted(scored, reverse=True)
+
+
+@pytest.mark.parametrize(("seed", "shape"), list(enumerate(SHAPES)))
+def test_search_and_k_best_equal_enumeration(seed, shape):
+    decoder, sentence, weights, scored = enumerated(seed, *shape)
+    forest = decoder.search(sentence, weights).forest
+    every = k_best(forest, len(scored) + 5, distinct=False)
+    assert every.scores == pytest.approx([score for score, _ in scored], abs=1e-4)
+
+    best_of_each = {words: score for score, words in reversed(scored)}
+    distinct = k_best(forest, len(scored) + 5)
+    found = {tuple(row.tolist()): s for row, s in zip(distinct.yields.rows(), distinct.scores)}
+    assert len(found) == len(distinct.scores)
+    assert found == pytest.approx(best_of_each, abs=1e-4)
+    assert k_best(forest, 1).scores[0] == every.scores[0]
+
+
+@pytest.mark.parametrize(("seed", "shape"), list(enumerate(SHAPES[:3])))
+def test_forced_decoding_finds_exactly_the_reference_s_derivations(seed, shape):
+    decoder, sentence, weights, scored = enumerated(seed, *shape)
+    for reference, _ in Counter(words for _, words in scored).most_common(3):
+        forest = decoder.search(sentence, weights, np.array(reference, np.int32)).forest
+        expected = [score for score, words in scored if words == reference]
+        assert k_best(forest, 1000, distinct=False).scores == pytest.approx(expected, abs=1e-4)
+    assert decoder.search(sentence, weights, np.array([3] * 30, np.int32)).forest.goal == NONE
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("length", [0, 1, 9, 150])
+def test_scores_are_weights_times_features_under_pruning(seed, length):
+    models = tiny.tiny_models(seed, tiny.TEMPLATES, 4, hierarchical=seed % 2 == 0)
+    settings = SearchSettings(beam=10, distortion_limit=[5, 62, 1, 20][seed], threshold=seed / 4)
+    decoder, sentence = PhraseDecoder(models, settings), tiny.tiny_sentence(seed, length)
+    weights = tiny.random_weights(seed, decoder, sentence)
+    search = decoder.search(sentence, weights)
+    best = k_best(search.forest, 20)
+    shared = shared_features(search, best.edges)
+    assert shared.total(shared.edges.scores(weights)) == pytest.approx(best.scores, abs=1e-6)
+    steps = search.steps(best.edges.row(0))
+    assert sorted(i for step in steps for i in range(step.start, step.stop)) == list(range(length))
+    assert sum(len(step.target) for step in steps) == len(best.yields.row(0))
+
+
+def test_swaps_only_allows_swaps_of_adjacent_phrases_and_nothing_else():
+    models, sentence = tiny.tiny_models(1), tiny.tiny_sentence(1, 5)
+
+    def only_swaps(derivation):
+        done, rest = 0, list(derivation)
+        while rest:
+            first = rest.pop(0)
+            if first[0] != done and (not rest or rest.pop(0)[:2] != (done, first[0])):
+                return False
+            done = first[1]
+        return True
+
+    dense = np.random.default_rng(0).normal(size=models.dense_size)
+    allowed = filter(only_swaps, tiny.all_derivations(models, sentence, 5))
+    expected = sorted((tiny.dense_features(models, d) @ dense for d in allowed), reverse=True)
+    decoder = tiny.exact_decoder(models, distortion_limit=5, swaps_only=True)
+    found = k_best(decoder.search(sentence, dense_only(dense)).forest, 10_000, distinct=False)
+    assert found.scores == pytest.approx(expected, abs=1e-4)
