@@ -45,6 +45,7 @@ from dsmt.lm.trie import Ngrams, build_automaton, ngrams_of
 from dsmt.text.vocabulary import END, RESERVED, START, UNKNOWN, Vocabulary
 
 MAX_ORDER = 32
+MAX_NGRAMS = 1_000_000_000
 MISSING_UNKNOWN = -100.0  # log10 probability of <unk> in a file that lacks it, as in KenLM
 
 _KENLM_BINARY = b"mmap lm "
@@ -133,6 +134,8 @@ class _Reader:
             if len(counts) == MAX_ORDER:
                 raise self._fault(f"the order of a model can be at most {MAX_ORDER}.")
             counts.append(int(match[2]))
+            if sum(counts) > MAX_NGRAMS:
+                raise self._fault(f"a model can hold at most {MAX_NGRAMS:,} n-grams. Prune it.")
         return counts
 
     def section(self, order: int, count: int, vocabulary: Vocabulary) -> Ngrams:
@@ -168,7 +171,7 @@ class _Reader:
                 raise self._fault(f"the {count:,} 1-grams up to here lack {RESERVED[mark]}.")
         if UNKNOWN in ngrams.words:
             return ngrams
-        unknown = [[UNKNOWN]], [MISSING_UNKNOWN * LN_10], [0]
+        unknown = UNKNOWN, MISSING_UNKNOWN * LN_10, 0.0
         return Ngrams(*(np.insert(old, len(old), new, axis=0) for old, new in zip(ngrams, unknown)))
 
     def _take(self, count: int) -> list[str]:

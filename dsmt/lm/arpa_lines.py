@@ -4,6 +4,7 @@ A model has tens of millions of them, so they are parsed and printed by compiled
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -29,7 +30,7 @@ def parse_lines(text: Array, ids: Array, ngrams: Ngrams) -> tuple[int, int]:
 
     `ids` is a table from the fingerprint of a word's bytes to its id.
     """
-    stop = np.int64(0)
+    stop: Any = np.int64(0)  # a literal would compile the helpers twice
     for line in range(len(ngrams.score)):
         start, stop = _next_field(text, stop)
         score = _parse_number(text, start, stop)
@@ -112,7 +113,8 @@ def print_lines(
     ngrams: Ngrams, spellings: Ragged, with_backoff: bool, text: Array
 ) -> tuple[int, int]:
     """Print as many n-grams as surely fit in `text`. Return how many, and the bytes they took."""
-    at, order = np.int64(0), ngrams.words.shape[1]
+    at: Any = np.int64(0)
+    order = ngrams.words.shape[1]
     for line in range(len(ngrams.score)):
         width = 2 * NUMBER_WIDTH + order
         for place in range(order):

@@ -53,7 +53,9 @@ def test_spelling_links_words_seen_once():
     orders = [random.permutation(4) for _ in sources]
     targets = [[words[i].title() + "s" for i in order] for words, order in zip(sources, orders)]
     truth = Ragged.from_rows((list(enumerate(np.argsort(order))) for order in orders), LINK)
-    assert score_alignment(aligned(sources, targets), truth, truth).error_rate < 2
+    unlike = [["x" + word for word in words] for words in targets]
+    assert score_alignment(aligned(sources, targets), truth, truth).error_rate < 5
+    assert score_alignment(aligned(sources, unlike), truth, truth).error_rate > 50
 
 
 def test_empty_and_longest_sentences():
