@@ -2,11 +2,13 @@
 
 import logging
 import os
+import pkgutil
 import sys
+from importlib import import_module
 
 import click
 
-from dsmt.cli import systems, tools
+import dsmt.cli
 from dsmt.core.errors import DsmtError
 from dsmt.core.progress import log
 
@@ -21,10 +23,9 @@ def command(quiet: bool) -> None:
     log.propagate = False
 
 
-for module in (systems, tools):
-    for value in vars(module).values():
-        if isinstance(value, click.Command):
-            command.add_command(value)
+for module in pkgutil.iter_modules(dsmt.cli.__path__):
+    for subcommand in getattr(import_module(f"dsmt.cli.{module.name}"), "COMMANDS", ()):
+        command.add_command(subcommand)
 
 
 def main() -> None:

@@ -96,3 +96,6 @@ def import_(**arguments: Any) -> None:
 def export(**arguments: Any) -> None:
     """Write a model's dense system for Moses."""
     dsmt.export_moses(**arguments)
+
+
+COMMANDS = [demo, train, translate, inspect, import_, export]

@@ -56,3 +56,6 @@ def lm(**arguments: Any) -> None:
 def extract(**arguments: Any) -> None:
     """Write Moses' phrase and reordering tables for tokenised text."""
     dsmt.extract(**arguments)
+
+
+COMMANDS = [score, align, lm, extract]
