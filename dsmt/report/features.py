@@ -10,7 +10,7 @@ from dsmt.core.hashing import fingerprints
 from dsmt.core.ragged import Array, Record
 from dsmt.features.sites import OUTSIDE, constellations
 from dsmt.features.templates import SOURCE_ANCHORS, Atom
-from dsmt.system.model import Model
+from dsmt.system.model import Model, template_groups
 from dsmt.text.views import describe_value
 
 
@@ -20,10 +20,14 @@ class NamedWeight(NamedTuple):
     values: tuple[str, ...]  # of the template's atoms
     weight: float
 
-    def __str__(self) -> str:
+    @property
+    def label(self) -> str:
         site, atoms = self.template.split(": ")
         pairs = "  ".join(f"{atom}={value}" for atom, value in zip(atoms.split(), self.values))
-        return f"{self.weight:+.3f}  {site}: {pairs}"
+        return f"{site}: {pairs}"
+
+    def __str__(self) -> str:
+        return f"{self.weight:+.3f}  {self.label}"
 
 
 class FeatureNames:
@@ -46,6 +50,18 @@ class FeatureNames:
             for row in rows[np.argsort(-np.abs(sparse.values[rows]), kind="stable")[:count]]:
                 strongest.append(self.name(sparse.names[row], float(sparse.values[row])))
         return strongest
+
+    def extremes(self, count: int) -> dict[str, list[tuple[str, float]]]:
+        """For each group of templates, its `count` most rewarded and most penalised features."""
+        sparse, extremes = self.model.sparse, {}
+        groups = template_groups(self.model.recipe)[sparse.names["template"]]
+        for group, name in enumerate(self.model.recipe.features.groups):
+            rows = np.flatnonzero(groups == group)
+            rows = rows[np.argsort(-sparse.values[rows], kind="stable")]
+            ends = [*rows[:count], *rows[count:][-count:]]
+            named = [self.name(sparse.names[row], float(sparse.values[row])) for row in ends]
+            extremes[name] = [(each.label, each.weight) for each in named]
+        return extremes
 
     def _value(self, atom: Atom, value: int) -> str:
         parts = self.model.parts

@@ -1,0 +1,42 @@
+"""What every matplotlib figure shares: one look, no global state, and text that stays text."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from dsmt.core.errors import DsmtError
+
+# Okabe and Ito's colours, which readers of every colour vision can tell apart.
+COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555"]
+_STYLE: Any = {
+    "text.parse_math": False,
+    "svg.fonttype": "none",  # the viewer draws the text, in any script
+    "svg.hashsalt": "dsmt",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.frameon": False,
+}
+
+
+@contextmanager
+def drawing(width: float, height: float) -> Iterator[Any]:
+    """A figure of so many inches, to draw on and to save within the block."""
+    try:
+        import matplotlib
+        from matplotlib.figure import Figure
+    except ImportError:
+        raise DsmtError("Plots need matplotlib, which the 'plots' extra installs.") from None
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # only measuring needs the font
+        yield Figure((width, height), layout="constrained")
+
+
+def save(figure: Any, path: Path) -> None:
+    figure.savefig(path, metadata={"Date": None} if path.suffix == ".svg" else None)
+
+
+def look(series: int) -> dict[str, Any]:
+    """A colour and a marker for each of many series."""
+    return {"color": COLOURS[series % len(COLOURS)], "marker": "osD^vP"[series % 6]}

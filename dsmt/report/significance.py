@@ -1,0 +1,43 @@
+"""Whether two systems differ, when each has been trained with several seeds.
+
+A gap in BLEU can be an accident of the test sentences (Koehn 2004) or of the optimiser's luck
+(Clark et al. 2011), so the bootstrap draws both anew.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from dsmt.core.parallel import random_stream
+from dsmt.core.ragged import Array
+from dsmt.metrics.bleu import bleu
+
+SAMPLES = 1000
+
+
+def sentence_statistics(
+    hypotheses: Sequence[str], references: Sequence[Sequence[str]], tokenized: bool
+) -> list[list[int]]:
+    """BLEU's statistics for each sentence, as sacrebleu counts them."""
+    from sacrebleu.metrics import BLEU
+
+    scorer = BLEU(tokenize="none" if tokenized else "13a", effective_order=True)
+    scores = map(scorer.sentence_score, hypotheses, references)
+    return [[each.sys_len, each.ref_len, *each.counts, *each.totals] for each in scores]
+
+
+def paired_bootstrap(system: Array, baseline: Array) -> float:
+    """The chance of so wide a gap in mean BLEU between systems that are equally good.
+
+    Both arguments are BLEU's statistics, [seed, sentence, statistic].
+    """
+    seeds, sentences, _ = system.shape
+    random = random_stream(0, "bootstrap")
+    observed = abs(np.mean(bleu(system.sum(axis=1)) - bleu(baseline.sum(axis=1))))
+    gaps = np.empty(SAMPLES)
+    for sample in range(SAMPLES):
+        times = np.bincount(random.integers(sentences, size=sentences), minlength=sentences)
+        by_seed = bleu(times @ system) - bleu(times @ baseline)
+        gaps[sample] = by_seed[random.integers(seeds, size=seeds)].mean()
+    # Centred, the gaps show what chance alone does.
+    return float((np.sum(np.abs(gaps - gaps.mean()) >= observed) + 1) / (SAMPLES + 1))
