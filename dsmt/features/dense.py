@@ -11,9 +11,11 @@ import numpy as np
 from dsmt.btu.table import ORIENTATIONS, Table
 from dsmt.core.compile import inline
 from dsmt.core.ragged import Array
+from dsmt.lm.ensemble import Ensemble
 
 WORDS, PHRASES, DISTORTION, UNKNOWN_WORDS, FIRST_LM = range(5)
 UNKNOWN_WORD_PENALTY = -100.0
+PROBABILITIES = 4  # a table's first scores; any others are indicators
 COPIED = -1  # the unit of a word that the table lacks
 
 _ORIENTATION_NAMES = {
@@ -40,7 +42,7 @@ def dense_names(lms: Sequence[str], scores: Sequence[str], orientations: int) ->
 def default_weights(lms: int, scores: int, orientations: int) -> Array:
     """Weights to start tuning from: Moses' defaults, with the LMs sharing their weight."""
     lm_weights = [0.4, *[0.3 / max(lms - 1, 1)] * (lms - 1)] if lms > 1 else [0.5] * lms
-    table_weights = [0.2 if score < 4 else 0.0 for score in range(scores)]
+    table_weights = [0.2 if score < PROBABILITIES else 0.0 for score in range(scores)]
     words = -2.0 * sum(lm_weights)  # offsets the LMs' liking for short output
     return np.array([words, 0.2, 0.2, 1.0, *lm_weights, *table_weights, *[0.3] * 2 * orientations])
 
@@ -48,6 +50,15 @@ def default_weights(lms: int, scores: int, orientations: int) -> Array:
 def frozen_features(size: int) -> Array:
     """Which weights learning leaves alone: the penalty for unknown words is a constraint."""
     return np.arange(size) == UNKNOWN_WORDS
+
+
+def margin_of(nats: float, weights: Array, lms: Ensemble, table: Table) -> float:
+    """The score lost if every LM and translation probability falls by `nats`.
+
+    Thresholds in this unit suit weights of any scale. A margin of nothing is taken as no limit.
+    """
+    stop = FIRST_LM + len(lms.streams) + min(table.scores.shape[1], PROBABILITIES)
+    return nats * sum(map(abs, weights[FIRST_LM:stop].tolist())) or np.inf
 
 
 @inline

@@ -20,6 +20,7 @@ import numpy as np
 
 from dsmt.core.compile import inline, routine
 from dsmt.core.errors import DsmtError
+from dsmt.core.machine import prefetch
 from dsmt.core.parallel import chunks
 from dsmt.core.ragged import Array, Ragged
 from dsmt.text.vocabulary import END, UNKNOWN
@@ -66,6 +67,14 @@ def advance(cells: Array, base: int, state: int, word: int) -> tuple[float, int]
             return backoff + arc.score, np.int64(arc.next)  # type: ignore[return-value]
         # Longer n-grams may end in <unk> too, so start again.
         token, context, backoff = np.int64(UNKNOWN), np.int64(state), 0.0
+
+
+@inline
+def anticipate(cells: Array, base: int, state: int, word: int) -> None:
+    """Start fetching what `advance` will read first, so that several cache misses overlap."""
+    header = cells[np.uint64(base + state)]
+    prefetch(cells, base + state + 1 + home_slot(np.int64(word), header.key))
+    prefetch(cells, base + header.next)
 
 
 @inline

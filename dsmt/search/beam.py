@@ -22,7 +22,7 @@ from dsmt.features.dense import FIRST_LM
 from dsmt.features.sites import Scene, has_site
 from dsmt.features.templates import BOUNDARY, SKIP
 from dsmt.features.weights import Weights, expect, total_weight
-from dsmt.lm.automaton import start_state
+from dsmt.lm.automaton import anticipate, start_state
 from dsmt.lm.ensemble import Ensemble
 from dsmt.search.context import fire_crossing, lm_score, shift_history
 from dsmt.search.coverage import (
@@ -298,6 +298,9 @@ def _score_cell(
     score = cell.move + options.records[option].score
     score += _reordering_score(options, problem.moves.hierarchical, node, cell.option)
     fired = 0
+    for lm in range(count):
+        token = options.walks[options.sides.offsets[option] + 1, lm].token
+        anticipate(lms.cells, lms.streams[lm].base, before[lm], token)
     if scene.templates.history or has_site(scene.templates, BOUNDARY):
         if has_site(scene.templates, BOUNDARY):
             show_option(scene, options, option, table, problem.words)

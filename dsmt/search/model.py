@@ -12,10 +12,11 @@ from dsmt.core.parallel import chunks, parallel_map
 from dsmt.core.ragged import Array
 from dsmt.core.rows import row_of
 from dsmt.core.settings import Settings
-from dsmt.features.dense import FIRST_LM, dot, set_unit_features
+from dsmt.features.dense import FIRST_LM, dot, margin_of, set_unit_features
 from dsmt.features.templates import Templates
 from dsmt.lm.automaton import EMPTY, advance
 from dsmt.lm.ensemble import Ensemble, token_of
+from dsmt.search.forest import NONE
 from dsmt.text.views import Views
 
 MAX_DISTORTION = 62  # coverage beyond the first gap must fit one machine word
@@ -24,20 +25,22 @@ MAX_BEAM = 100_000
 
 class SearchSettings(Settings):
     beam: int = Field(200, ge=1, le=MAX_BEAM)  # hypotheses popped for each stack
-    # Nothing is popped that trails a stack's first by more than this many times the L1 norm of the
-    # dense weights. 0 turns the threshold off.
+    # Nothing is popped that trails a stack's first by more than this many nats of every
+    # probability. 0 turns the threshold off.
     threshold: float = Field(0.0, ge=0)
     # The longest jump; 0 is monotone. Unset, training derives it from the word links.
     distortion_limit: int | None = Field(None, ge=0, le=MAX_DISTORTION)
     swaps_only: bool = False  # allow no reordering but a swap of two adjacent phrases
     table_limit: int = Field(20, ge=1)  # units kept for each source side
+    # Nor is a unit kept that trails its side's best by this much, in the units of `threshold`.
+    table_threshold: float = Field(0.0, ge=0)
 
 
 class Models(NamedTuple):
     """The generative models and the templates: all that a decoder needs besides weights."""
 
     table: Table
-    shortlist: Array  # int32: the table's units, each source side's best first
+    shortlist: Array  # int32: the table's units, each source side's best first, and NONE for the rest
     lms: Ensemble
     views: Views
     templates: Templates
@@ -50,19 +53,20 @@ class Models(NamedTuple):
 
 
 def rank_units(
-    table: Table, lms: Ensemble, views: Views, dense: Array, limit: int, jobs: int = 1
+    table: Table, lms: Ensemble, views: Views, dense: Array, settings: SearchSettings, jobs: int = 1
 ) -> Array:
-    """The shortlist: for each source side, the `limit` units that score best out of context."""
+    """The shortlist: for each source side, the units that score best out of context."""
     shortlist = np.arange(table.targets.size, dtype=np.int32)
     sizes = np.diff(table.first_unit)
-    crowded = np.flatnonzero(sizes > limit)
+    limit, margin = settings.table_limit, margin_of(settings.table_threshold, dense, lms, table)
+    crowded = np.flatnonzero(sizes > (limit if margin == np.inf else 1))
 
     def rank(chunk: range) -> None:
         sources = crowded[chunk.start : chunk.stop]
         heap, row = np.empty(sizes[sources].max() + 1, HEAP), np.empty(len(dense))
-        _rank(shortlist, sources, table, lms, views, dense, heap, row)
+        _rank(shortlist, sources, table, lms, views, dense, limit, margin, heap, row)
 
-    list(parallel_map(rank, chunks(len(crowded), 500), jobs))
+    list(parallel_map(rank, chunks(len(crowded), 2000), jobs))
     return shortlist
 
 
@@ -74,6 +78,8 @@ def _rank(
     lms: Ensemble,
     views: Views,
     dense: Array,
+    limit: int,
+    margin: float,
     heap: Array,
     row: Array,
 ) -> None:
@@ -90,6 +96,9 @@ def _rank(
                     score, state = advance(lms.cells, lms.streams[lm].base, state, token)
                     row[FIRST_LM + lm] += score
             size = push(heap, size, dot(row, dense), unit)
-        for place in range(table.first_unit[source], table.first_unit[source + 1]):
-            shortlist[place] = heap[0].item
-            size = pop(heap, size)
+        first, floor = table.first_unit[source], heap[0].priority - margin
+        for place in range(first, table.first_unit[source + 1]):
+            shortlist[place] = NONE
+            if place - first < limit and heap[0].priority >= floor:
+                shortlist[place] = heap[0].item
+                size = pop(heap, size)

@@ -13,6 +13,7 @@ from dsmt.align.links import LINK
 from dsmt.btu.table import ENTERING, LEAVING, ORIENTATIONS, Table
 from dsmt.core.compile import inline, routine
 from dsmt.core.hashing import SEED, lookup, mix
+from dsmt.core.machine import prefetch
 from dsmt.core.ragged import Array, Ragged, Record
 from dsmt.core.rows import row_of
 from dsmt.features.dense import COPIED, FIRST_LM, dot, reordering_feature, set_unit_features
@@ -27,7 +28,7 @@ from dsmt.features.sites import (
 )
 from dsmt.features.templates import ENTER, LEAVE
 from dsmt.features.weights import Weights, expect, total_weight
-from dsmt.lm.automaton import EMPTY, advance
+from dsmt.lm.automaton import EMPTY, advance, anticipate
 from dsmt.lm.ensemble import Ensemble, token_of
 from dsmt.search.forest import LEFT, NONE, Sentence
 from dsmt.search.model import MAX_DISTORTION, Models
@@ -64,12 +65,12 @@ class Options(NamedTuple):
     best: Array  # int32 [start, length]: the best option of each span
 
 
-def find_options(models: Models, sentence: Sentence, limit: int) -> Options:
-    """The unscored options: `limit` for each span, and a copy of each word that has none."""
+def find_options(models: Models, sentence: Sentence) -> Options:
+    """The unscored options: each span's shortlisted units, and a copy of each word that has none."""
     table, length = models.table, len(sentence.words)
     longest = min(max(table.longest_source, 1), MAX_DISTORTION)
     matches = np.empty((length, longest + 1), np.int64)
-    count, symbols, links = _match(matches, table, models.shortlist, sentence.words, limit)
+    count, symbols, links = _match(matches, table, models.shortlist, sentence.words)
     options = Options(
         np.empty(count, OPTION),
         Ragged(np.empty(symbols, np.int32), np.empty(count + 1, np.int64)),
@@ -79,13 +80,13 @@ def find_options(models: Models, sentence: Sentence, limit: int) -> Options:
         np.empty((count, 2, _ORIENTATIONS)),
         np.empty(matches.shape, np.int32),
     )
-    _place(options, matches, table, models.shortlist, sentence.copies, limit)
+    _place(options, matches, table, models.shortlist, sentence.copies)
     return options
 
 
 @routine
 def _match(
-    matches: Array, table: Table, shortlist: Array, words: Array, limit: int
+    matches: Array, table: Table, shortlist: Array, words: Array
 ) -> tuple[int, int, int]:
     """Find each span's source side. Return bounds on the options, their symbols and their links."""
     count, symbols, links = FIRST_OPTION, 2, 0
@@ -94,8 +95,9 @@ def _match(
         for length in range(1, min(matches.shape[1] - 1, len(words) - start) + 1):
             key = mix(key, words[start + length - 1])
             source = matches[start, length] = lookup(table.index, key, NONE)
-            first, stop = _shortlisted(table, source, limit)
+            first, stop = _shortlisted(table, shortlist, source)
             for unit in shortlist[first:stop]:
+                _expect_unit(table, unit)
                 symbols += 1 + table.targets.offsets[unit + 1] - table.targets.offsets[unit]
                 links += table.links.offsets[unit + 1] - table.links.offsets[unit]
             count += stop - first
@@ -105,16 +107,27 @@ def _match(
 
 
 @inline
-def _shortlisted(table: Table, source: int, limit: int) -> tuple[int, int]:
+def _expect_unit(table: Table, unit: int) -> None:
+    """Start fetching a unit's words and scores."""
+    prefetch(table.targets.values, table.targets.offsets[unit])
+    prefetch(table.links.values, table.links.offsets[unit])
+    prefetch(table.scores, unit * table.scores.shape[1])
+    prefetch(table.reordering, unit * 2 * table.reordering.shape[2])
+
+
+@inline
+def _shortlisted(table: Table, shortlist: Array, source: int) -> tuple[int, int]:
     if source < 0:
         return 0, 0
-    first = table.first_unit[source]
-    return first, min(first + limit, table.first_unit[source + 1])
+    first = stop = table.first_unit[source]
+    while stop < table.first_unit[source + 1] and shortlist[stop] != NONE:
+        stop += 1
+    return first, stop
 
 
 @routine
 def _place(
-    options: Options, matches: Array, table: Table, shortlist: Array, copies: Array, limit: int
+    options: Options, matches: Array, table: Table, shortlist: Array, copies: Array
 ) -> None:
     """Copy the matching units out of the table."""
     no_links = table.links.values[:0]
@@ -128,7 +141,7 @@ def _place(
     option = FIRST_OPTION
     for start in range(len(copies)):
         for length in range(1, min(matches.shape[1] - 1, len(copies) - start) + 1):
-            first, stop = _shortlisted(table, matches[start, length], limit)
+            first, stop = _shortlisted(table, shortlist, matches[start, length])
             for unit in shortlist[first:stop]:
                 target, links = row_of(table.targets, unit), row_of(table.links, unit)
                 _add(options, option, unit, start, start + length, target, links)
@@ -175,27 +188,51 @@ def score_dense(
     row: Array,
 ) -> None:
     """Give the options their dense scores and their walks. `row` is scratch space."""
+    longest = 0
     for option in range(len(options.records)):
         record = options.records[option]
         first, stop = options.sides.offsets[option] + 1, options.sides.offsets[option + 1]
-        record.score = record.estimate = 0.0
+        record.score, longest = 0.0, max(longest, stop - first)
         if option >= FIRST_OPTION:
             set_unit_features(row, table, record.unit, stop - first, len(lms.streams))
-            record.score = record.estimate = dot(row, dense)
+            record.score = dot(row, dense)
+        record.estimate = record.score
+        _score_reordering(options.orientations, option, record, table.reordering, dense)
         source, links = words[record.start : record.stop], row_of(options.links, option)
-        for lm in range(len(lms.streams)):
-            state, total = np.int64(EMPTY), 0.0
+        for lm in range(len(lms.streams) if option != OPENING else 0):
+            options.walks[first - 1, lm].state, options.walks[first - 1, lm].rest = EMPTY, 0.0
             for symbol in range(first, stop):
-                step, word = options.walks[symbol, lm], options.sides.values[symbol]
+                word = options.sides.values[symbol]
                 token = token_of(lms, lm, views, source, word, symbol - first, links)
-                step.token = END if option == CLOSING else token
-                score, state = advance(lms.cells, lms.streams[lm].base, state, np.int64(step.token))
-                total += score
-                step.state, step.rest = state, total
+                options.walks[symbol, lm].token = END if option == CLOSING else token
+    for depth in range(1, longest + 1):
+        _walk(options, lms, depth)
+    for option in range(CLOSING, len(options.records)):
+        first, stop = options.sides.offsets[option], options.sides.offsets[option + 1]
+        for lm in range(len(lms.streams)):
+            total = options.walks[stop - 1, lm].rest
+            options.records[option].estimate += dense[FIRST_LM + lm] * total
             for symbol in range(first, stop):
                 options.walks[symbol, lm].rest = total - options.walks[symbol, lm].rest
-            record.estimate += dense[FIRST_LM + lm] * total
-        _score_reordering(options.orientations, option, record, table.reordering, dense)
+
+
+@inline
+def _walk(options: Options, lms: Ensemble, depth: int) -> None:
+    """Take every walk one word on, so that the look-ups do not wait for each other.
+
+    Until the walks end, ``rest`` holds the log probability so far.
+    """
+    offsets, walks = options.sides.offsets, options.walks
+    for fetched in (False, True):
+        for option in range(CLOSING, len(options.records)):
+            symbol = offsets[option] + depth
+            for lm in range(len(lms.streams) if symbol < offsets[option + 1] else 0):
+                before, step, base = walks[symbol - 1, lm], walks[symbol, lm], lms.streams[lm].base
+                if fetched:
+                    score, step.state = advance(lms.cells, base, before.state, step.token)
+                    step.rest = before.rest + score
+                else:
+                    anticipate(lms.cells, base, before.state, step.token)
 
 
 @inline

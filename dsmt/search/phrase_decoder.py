@@ -11,7 +11,7 @@ from dsmt.core.ragged import Array, Ragged, Record
 from dsmt.features.dense import (
     DISTORTION,
     FIRST_LM,
-    frozen_features,
+    margin_of,
     reordering_feature,
     set_unit_features,
 )
@@ -46,7 +46,6 @@ class PhraseDecoder:
         self.longest_target = max(models.table.longest_target, 1)
         longest_source = max(models.table.longest_source, 1)
         self.room = most_keys(models.templates, longest_source, self.longest_target, self.limit)
-        self._learnt = ~frozen_features(models.dense_size)
 
     def search(
         self, sentence: Sentence, weights: Weights, reference: Array | None = None
@@ -56,8 +55,8 @@ class PhraseDecoder:
         scene = make_scene(
             models.templates, views.target, views.source[words], self.longest_target, self.room
         )
-        options = find_options(models, sentence, settings.table_limit)
-        score_dense(options, table, lms, views, words, weights.dense, np.empty(len(self._learnt)))
+        options = find_options(models, sentence)
+        score_dense(options, table, lms, views, words, weights.dense, np.empty_like(weights.dense))
         if self.room:
             score_sparse(options, table, words, scene, weights)
         sort_options(options)
@@ -66,13 +65,13 @@ class PhraseDecoder:
             options, scene, weights, limit, models.hierarchical, settings.swaps_only
         )
         forced = reference is not None
-        threshold = settings.threshold * float(np.abs(weights.dense) @ self._learnt)
+        threshold = margin_of(settings.threshold, weights.dense, lms, table)
         problem = Problem(
             *(words, options, moves, lms, weights),
             reference=words[:0] if reference is None else reference,
             forced=forced,
             beam=settings.beam,
-            threshold=np.inf if forced or not threshold else threshold,
+            threshold=np.inf if forced else threshold,
         )
         return Lattice(problem, table, scene, beam_search(problem, table, scene))
 

@@ -70,7 +70,7 @@ def make_decoder(
 
 
 def shortlist_for(recipe: Recipe, generative: Generative, dense: Array, jobs: int) -> Array:
-    return rank_units(*generative, dense, recipe.search.table_limit, jobs)
+    return rank_units(*generative, dense, recipe.search, jobs)
 
 
 def template_groups(recipe: Recipe) -> Array:
