@@ -5,26 +5,37 @@ JSON data. The caller says which type to load, so a folder never names code to r
 """
 
 import json
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, TypeVar, get_type_hints
 
 import numpy as np
 
+from dsmt.core.errors import DsmtError
 from dsmt.core.ragged import Array
 
 Value = TypeVar("Value")
+LOCK = ".dsmt.lock"
+# What `load` raises for files that are not as `save` left them.
+UNREADABLE = (OSError, ValueError, EOFError, LookupError, TypeError, RecursionError)
 
 
 def save(value: Any, folder: Path, name: str) -> None:
+    """The files have reached the disk when this returns."""
     if isinstance(value, np.ndarray):
-        with (folder / f"{name}.npy").open("wb") as file:
-            np.save(file, value, allow_pickle=False)
+        with _writing(folder / f"{name}.npy") as write:
+            # Given a real file, NumPy would write it in one go, and not say why that failed.
+            np.save(SimpleNamespace(write=write), value, allow_pickle=False)
     elif hasattr(value, "_fields"):
         for field, part in zip(value._fields, value):
             save(part, folder, f"{name}.{field}")
     else:
         data = value.to_json() if hasattr(value, "to_json") else value
-        (folder / f"{name}.json").write_text(json.dumps(data, default=_plain), "utf-8")
+        with _writing(folder / f"{name}.json") as write:
+            write(json.dumps(data, default=_plain).encode())
 
 
 def load(kind: type[Value], folder: Path, name: str) -> Value:
@@ -37,8 +48,51 @@ def load(kind: type[Value], folder: Path, name: str) -> Value:
         loaded = kind(*(load(hint, folder, f"{name}.{field}") for field, hint in hints.items()))
     else:
         loaded = json.loads((folder / f"{name}.json").read_bytes())
-        loaded = kind.from_json(loaded) if hasattr(kind, "from_json") else loaded
+        if from_json := getattr(kind, "from_json", None):
+            loaded = from_json(loaded)
     return loaded
+
+
+@contextmanager
+def exclusive(folder: Path) -> Iterator[None]:
+    """Make a folder this thread's alone, until it is done or killed. Uses may nest.
+
+    A folder that is made for the purpose and stays empty is removed again.
+    """
+    from filelock import FileLock, Timeout
+
+    is_new = not folder.exists()
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(folder.resolve() / LOCK, is_singleton=True)
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise DsmtError(
+            f"Another run is using {folder}. Wait for it, or choose another place."
+        ) from None
+    except OSError as error:
+        raise unwritable(folder, error) from None
+    try:
+        yield
+    finally:
+        with suppress(OSError):
+            if lock.lock_counter == 1:
+                (folder / LOCK).unlink()
+            if is_new:
+                folder.rmdir()
+        lock.release()
+
+
+def unwritable(folder: Path, error: OSError) -> DsmtError:
+    return DsmtError(f"Cannot write in {folder}: {error.strerror or error}.")
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[Callable[[bytes], int]]:
+    with path.open("wb") as file:
+        yield file.write
+        file.flush()
+        os.fsync(file.fileno())
 
 
 def _plain(number: np.generic) -> Any:

@@ -1,27 +1,42 @@
 """The model directory: ``model.json``, and a folder of arrays that it names.
 
 A new model's arrays are written beside the old ones, and replacing ``model.json`` is the one step
-that switches over. So at any moment the directory holds a whole model, if it ever did.
+that switches over. So at any moment the directory holds a whole model, if it ever did. Names depend
+on content alone, so equal models are equal byte for byte.
 """
 
-import contextlib
 import hashlib
 import json
 import os
 import re
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from dsmt.core.errors import DsmtError
-from dsmt.core.files import write_text
-from dsmt.core.store import load, save
+from dsmt.core.files import PathLike
+from dsmt.core.store import LOCK, UNREADABLE, exclusive, load, save, unwritable
 from dsmt.system.model import Model, Parts
 from dsmt.system.recipe import Recipe, validated
+from dsmt.system.stages import is_workspace
 
 FORMAT = 1
 MANIFEST = "model.json"
-_ARRAYS = re.compile(r"arrays-(\d+)")
+MAX_MANIFEST_BYTES = 16 << 20
+_ARRAYS = re.compile(r"arrays-([0-9a-f]+|partial)")
+_FILE = re.compile(r"[\w.]+\.(npy|json)")
+# Checked files are dated this long before the manifest, as no copy or edit would date them.
+_CHECKED_NS = 2_000_000_000
+
+
+@contextmanager
+def claim_destination(folder: Path) -> Iterator[None]:
+    """Keep other runs out of the place where a model will be saved."""
+    check_destination(folder)
+    with exclusive(folder):
+        yield
 
 
 def check_destination(folder: Path) -> None:
@@ -32,54 +47,79 @@ def check_destination(folder: Path) -> None:
         raise DsmtError(f"{folder} is a file. Name a new folder for the model.")
     if (folder / MANIFEST).exists():
         _read_manifest(folder)
-    elif not all(_ARRAYS.fullmatch(path.name) for path in folder.iterdir()):
+    elif not all(
+        path.name == LOCK or _ARRAYS.fullmatch(path.name) or is_workspace(path)
+        for path in folder.iterdir()
+    ):
         raise DsmtError(f"{folder} holds other files. Name a new or empty folder for the model.")
 
 
-def save_model(model: Model, folder: str | Path) -> None:
+def save_model(model: Model, folder: PathLike) -> None:
     folder = Path(folder)
-    check_destination(folder)
-    folder.mkdir(parents=True, exist_ok=True)
-    old = {
-        int(match[1]): path for path in folder.iterdir() if (match := _ARRAYS.fullmatch(path.name))
-    }
-    arrays = folder / f"arrays-{max(old, default=0) + 1}"
-    arrays.mkdir()
-    try:
-        for name, part in model.parts._asdict().items():
-            save(part, arrays, name)
-        content = {
-            "arrays": arrays.name,
-            "recipe": model.recipe.model_dump(mode="json"),
-            "record": model.record,
-            "files": {path.name: _describe(path) for path in sorted(arrays.iterdir())},
-        }
-        with write_text(folder / MANIFEST) as manifest:
-            header = {"dsmt_format": FORMAT, "checksum": _checksum_of(content)}
-            json.dump(header | content, manifest, indent=1, ensure_ascii=False)
-    except Exception:
-        shutil.rmtree(arrays, ignore_errors=True)
-        raise
-    for path in old.values():
-        shutil.rmtree(path, ignore_errors=True)
+    draft = folder / "arrays-partial"
+    with claim_destination(folder):
+        try:
+            shutil.rmtree(draft, ignore_errors=True)
+            draft.mkdir()
+            arrays = _switch_over(folder, draft, _write(model, draft))
+        except OSError as error:
+            raise unwritable(folder, error) from None
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
+        for path in list(folder.iterdir()):
+            if _ARRAYS.fullmatch(path.name) and path != arrays:
+                shutil.rmtree(path, ignore_errors=True)
 
 
-def load_model(folder: str | Path) -> Model:
+def load_model(folder: PathLike) -> Model:
     """Map a model into memory. Nothing is read until it is needed."""
     folder = Path(folder)
     manifest = _read_manifest(folder)
     if (version := manifest.pop("dsmt_format")) != FORMAT:
         raise DsmtError(
-            f"{folder} is in model format {version}, and this release reads up to {FORMAT}. "
-            "Upgrade dsmt."
+            f"{folder} is in model format {version!r:.20}, and this release reads format {FORMAT}. "
+            "Upgrade dsmt, or train the model again."
         )
     if manifest.pop("checksum", None) != _checksum_of(manifest):
         raise _damaged(folder / MANIFEST, "has been altered")
-    arrays = folder / manifest["arrays"]
-    for name, expected in manifest["files"].items():
-        _verify(arrays / name, expected)
-    parts = Parts(*(load(kind, arrays, name) for name, kind in Parts.__annotations__.items()))
-    return Model(validated(Recipe, manifest["recipe"]), parts, manifest["record"])
+    try:
+        arrays = _verified(folder, manifest)
+        parts = Parts(*(load(kind, arrays, name) for name, kind in Parts.__annotations__.items()))
+        return Model(validated(Recipe, manifest["recipe"]), parts, manifest["record"])
+    except UNREADABLE as error:
+        raise _damaged(folder, f"cannot be read ({error})") from None
+
+
+def _write(model: Model, draft: Path) -> dict[str, Any]:
+    """Write the arrays and, beside them, the manifest, whose content is returned."""
+    for name, part in model.parts._asdict().items():
+        save(part, draft, name)
+    files = {
+        path.name: {"size": path.stat().st_size, "sha256": _sha256(path)}
+        for path in sorted(draft.iterdir())
+    }
+    content = {
+        "arrays": f"arrays-{_checksum_of(files)[:12]}",
+        "recipe": model.recipe.model_dump(mode="json"),
+        "record": model.record,
+        "files": files,
+    }
+    with (draft / MANIFEST).open("w", encoding="utf-8") as manifest:
+        header = {"dsmt_format": FORMAT, "checksum": _checksum_of(content)}
+        json.dump(header | content, manifest, indent=1, ensure_ascii=False)
+        manifest.flush()
+        os.fsync(manifest.fileno())
+    return content
+
+
+def _switch_over(folder: Path, draft: Path, content: dict[str, Any]) -> Path:
+    arrays: Path = folder / content["arrays"]
+    arrays.mkdir(exist_ok=True)  # if it is there, it holds these same bytes
+    checked = _checked_time(draft)
+    for name in content["files"]:
+        _mark((draft / name).replace(arrays / name), checked)
+    (draft / MANIFEST).replace(folder / MANIFEST)
+    return arrays
 
 
 def _read_manifest(folder: Path) -> dict[str, Any]:
@@ -87,34 +127,41 @@ def _read_manifest(folder: Path) -> dict[str, Any]:
     if not path.is_file():
         why = f"it has no {MANIFEST}" if folder.is_dir() else "there is no such folder"
         raise DsmtError(f"{folder} is not a model: {why}.")
-    try:
-        manifest = json.loads(path.read_bytes())
-    except ValueError:
-        manifest = None
+    manifest = None
+    with path.open("rb") as file, suppress(ValueError, RecursionError):
+        manifest = json.loads(file.read(MAX_MANIFEST_BYTES))
     if not isinstance(manifest, dict) or "dsmt_format" not in manifest:
         raise DsmtError(f"{path} is damaged, or is not a dsmt model's.")
     return manifest
 
 
-def _describe(path: Path) -> dict[str, Any]:
-    with path.open("rb+") as file:
-        os.fsync(file.fileno())
-    status = path.stat()
-    return {"size": status.st_size, "modified": status.st_mtime_ns, "sha256": _sha256(path)}
+def _verified(folder: Path, manifest: dict[str, Any]) -> Path:
+    """The folder of arrays. Kernels trust its files, so any that may have changed is checked."""
+    files, checked = dict(manifest["files"]), _checked_time(folder)
+    if not _ARRAYS.fullmatch(manifest["arrays"]) or not all(map(_FILE.fullmatch, files)):
+        raise _damaged(folder / MANIFEST, "names files that are not a model's")
+    arrays: Path = folder / manifest["arrays"]
+    for name, expected in files.items():
+        path = arrays / name
+        if not path.is_file():
+            raise _damaged(path, "is missing")
+        status = path.stat()
+        if status.st_size != expected["size"]:
+            raise _damaged(path, f"has {status.st_size:,} bytes instead of {expected['size']:,}")
+        if status.st_mtime_ns != checked:
+            if _sha256(path) != expected["sha256"]:
+                raise _damaged(path, "has been altered")
+            _mark(path, checked)  # it was only copied: spare the next load this check
+    return arrays
 
 
-def _verify(path: Path, expected: dict[str, Any]) -> None:
-    """Kernels trust these files, so any that may have changed is checked in full."""
-    if not path.is_file():
-        raise _damaged(path, "is missing")
-    status = path.stat()
-    if status.st_size != expected["size"]:
-        raise _damaged(path, f"has {status.st_size:,} bytes instead of {expected['size']:,}")
-    if status.st_mtime_ns != expected["modified"]:
-        if _sha256(path) != expected["sha256"]:
-            raise _damaged(path, "has been altered")
-        with contextlib.suppress(OSError):  # it was only copied: spare the next load this check
-            os.utime(path, ns=(status.st_atime_ns, expected["modified"]))
+def _checked_time(folder: Path) -> int:
+    return (folder / MANIFEST).stat().st_mtime_ns - _CHECKED_NS
+
+
+def _mark(path: Path, checked: int) -> None:
+    with suppress(OSError):  # a read-only model is checked at every load
+        os.utime(path, ns=(path.stat().st_atime_ns, checked))
 
 
 def _sha256(path: Path) -> str:

@@ -7,7 +7,6 @@ files, so a fold's models take memory only while they are in use.
 
 import hashlib
 import json
-import os
 import shutil
 import time
 from collections import defaultdict
@@ -18,14 +17,13 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
-from filelock import FileLock, Timeout
 from pydantic import BaseModel
 
 from dsmt.core.errors import DsmtError
-from dsmt.core.store import load, save
+from dsmt.core.store import LOCK, UNREADABLE, exclusive, load, save, unwritable
 
 Value = TypeVar("Value")
-_LOCK = "dsmt-work.lock"
+_MARKER = "dsmt-work"  # an empty file, which shows that a folder is ours to tidy
 
 
 class Workspace:
@@ -52,11 +50,18 @@ class Workspace:
         folder.mkdir()
         return folder
 
+    @contextmanager
+    def timing(self, name: str) -> Iterator[None]:
+        """Add to `seconds[name]` the time spent here, less that of any stage within."""
+        began = time.perf_counter() - sum(self.seconds.values())
+        yield
+        self.seconds[name] += time.perf_counter() - sum(self.seconds.values()) - began
+
     def discard_others(self) -> None:
         """Delete the stages that no one has declared: those of earlier settings or inputs."""
         for path in self.folder.glob("*-" + "[0-9a-f]" * 20):
             if path.name not in self._declared:
-                shutil.rmtree(path, ignore_errors=True)
+                _discard(path)
 
 
 @dataclass
@@ -69,46 +74,56 @@ class Stage(Generic[Value]):
 
     def __call__(self) -> Value:
         """The stage's result, computed first if it is not on disk."""
-        folder, seconds = self.workspace.folder / self.key, self.workspace.seconds
-        if not folder.exists():
-            began = time.perf_counter() - sum(
-                seconds.values()
-            )  # stages that it calls time themselves
-            value = self.compute()
+        folder = self.workspace.folder / self.key
+        if folder.exists():
+            try:
+                return load(self.kind, folder, "value")
+            except UNREADABLE:  # someone has tidied up, perhaps to make room
+                _discard(folder)
+        with self.workspace.timing(self.name):
+            self._keep(self.compute(), folder)
+        return load(self.kind, folder, "value")
+
+    def _keep(self, value: Value, folder: Path) -> None:
+        try:
             partial = self.workspace.scratch(self.key)
             save(value, partial, "value")
-            for path in partial.iterdir():
-                with path.open("rb+") as file:
-                    os.fsync(file.fileno())
             partial.rename(folder)
-            seconds[self.name] += time.perf_counter() - sum(seconds.values()) - began
-        return load(self.kind, folder, "value")
+        except OSError as error:
+            raise DsmtError(
+                f"{unwritable(folder.parent, error)} Once that is mended, the same command resumes."
+            ) from None
+
+
+def is_workspace(folder: Path) -> bool:
+    return (folder / _MARKER).is_file()
 
 
 @contextmanager
 def open_workspace(folder: Path) -> Iterator[Workspace]:
-    if (
-        folder.exists()
-        and not (folder / _LOCK).exists()
-        and (folder.is_file() or any(folder.iterdir()))
-    ):
-        raise DsmtError(f"{folder} is needed for work in progress, but holds other files.")
-    folder.mkdir(parents=True, exist_ok=True)
-    try:
-        lock = FileLock(folder / _LOCK).acquire(blocking=False)
-    except Timeout:
+    is_free = not folder.exists() or (folder.is_dir() and set(folder.iterdir()) <= {folder / LOCK})
+    if not (is_free or is_workspace(folder)):
         raise DsmtError(
-            f"Another run is using {folder}. Wait for it, or choose another place."
-        ) from None
-    try:
-        with lock:
-            try:
-                yield Workspace(folder)
-            finally:
-                for path in folder.glob("*.partial"):
-                    shutil.rmtree(path, ignore_errors=True)
-    finally:
-        (folder / _LOCK).touch()  # it also marks the folder as ours
+            f"{folder} is needed for work in progress, but holds other files. "
+            "Name another folder with --work."
+        )
+    with exclusive(folder):
+        (folder / _MARKER).touch()
+        _sweep(folder)  # after a run that was killed
+        try:
+            yield Workspace(folder)
+        finally:
+            _sweep(folder)
+
+
+def _sweep(folder: Path) -> None:
+    for path in folder.glob("*.partial"):
+        shutil.rmtree(path, ignore_errors=True)
+
+
+def _discard(stage: Path) -> None:
+    """Rename it first, so that half a stage is never taken for a whole one."""
+    shutil.rmtree(stage.rename(f"{stage}.old.partial"), ignore_errors=True)
 
 
 def _describe(value: Any) -> Any:
