@@ -9,6 +9,7 @@ from importlib import import_module
 import click
 
 import dsmt.cli
+from dsmt.cli.interrupts import stopping_on_signals
 from dsmt.core.errors import DsmtError
 from dsmt.core.progress import log
 
@@ -32,12 +33,12 @@ def main() -> None:
     # Our threads use the cores; a linear algebra library's would only contend with them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
-        command()
+        with stopping_on_signals():
+            command()
     except DsmtError as error:
         sys.exit(f"Error: {error}")
     except MemoryError:
         sys.exit("Error: out of memory. Try a smaller beam, fewer --jobs or less text.")
     except OSError as error:
-        sys.exit(
-            f"Error: {error.strerror or error}{f': {error.filename}' if error.filename else ''}."
-        )
+        place = f": {error.filename}" if error.filename else ""
+        sys.exit(f"Error: {error.strerror or error}{place}.")
