@@ -49,10 +49,9 @@ dev_set = together(
         help="Their translations; repeat for several.",
     ),
 )
-bitext = together(
+pairs = together(
     click.argument("source"),
     click.argument("target", required=False),
-    tokenized,
     encoding,
     click.option(
         "--format", metavar="NAME", help="Of a bitext in one file, if its name does not tell."
@@ -65,4 +64,13 @@ bitext = together(
         metavar="SOURCE,TARGET",
         help="The languages to read from a translation memory.",
     ),
+)
+bitext = together(pairs, tokenized)
+streams = together(
+    click.option(
+        "-i", "--input", "text", default="-", metavar="FILE", help="[default: standard input]"
+    ),
+    output("FILE", "[default: standard output]", default="-"),
+    encoding,
+    overwrite,
 )

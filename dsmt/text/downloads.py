@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import sys
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -11,21 +12,18 @@ from tempfile import TemporaryDirectory
 from urllib.parse import urlsplit
 
 from dsmt.core.errors import DsmtError
-from dsmt.core.files import PathLike
+from dsmt.core.files import MAX_EXPANSION, PathLike
 from dsmt.core.progress import log
 
 
 def fetch(url: str, checksum: str | None, cache: PathLike | None = None) -> Path:
     """The file at `url`. `checksum` is like ``sha256:…``; `cache` defaults to the user's."""
-    try:
-        import pooch
-        import requests
-    except ImportError:
-        raise DsmtError("To download corpora, run: pip install 'dsmt[data]'") from None
+    import pooch
+    import requests
 
     def download(*arguments: object) -> None:
         log.info(f"Downloading {url}")
-        pooch.HTTPDownloader()(*arguments)
+        pooch.HTTPDownloader(progressbar=sys.stderr.isatty())(*arguments)
 
     pooch.get_logger().setLevel(logging.WARNING)
     folder = Path(cache or pooch.os_cache("dsmt"), hashlib.sha256(url.encode()).hexdigest()[:16])
@@ -51,6 +49,11 @@ def unzipped(archive: Path, *members: str) -> Iterator[list[Path]]:
     with TemporaryDirectory(dir=archive.parent) as folder:
         try:
             with zipfile.ZipFile(archive) as opened:
+                size = sum(opened.getinfo(member).file_size for member in members)
+                if size > MAX_EXPANSION * archive.stat().st_size:
+                    raise DsmtError(
+                        f"{archive} expands more than {MAX_EXPANSION} times, which text does not."
+                    )
                 paths = [Path(opened.extract(member, folder)) for member in members]
         except (zipfile.BadZipFile, zlib.error, EOFError):
             archive.unlink()

@@ -62,11 +62,9 @@ def read_xliff(path: PathLike, settings: InputSettings) -> Iterator[Pair]:
 
 
 def read_po(path: PathLike, settings: InputSettings) -> Iterator[Pair]:
+    import polib
+
     name = display_name(path)
-    try:
-        import polib
-    except ImportError:
-        raise DsmtError(f"To read {name}, run: pip install 'dsmt[formats]'") from None
     # polib would end a line at any of Unicode's separators, and open a text that names a file.
     lines = (" ".join(line.splitlines()) for line in read_lines(path, settings.encoding))
     try:

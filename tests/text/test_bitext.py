@@ -3,7 +3,6 @@ import gzip
 import io
 import json
 import random
-import sys
 
 import pytest
 
@@ -145,12 +144,6 @@ def test_entities_neither_read_files_nor_multiply(read, tmp_path):
             read("a.tmx", tmx({"en": "&e9;", "fr": "b"}, prologue=f"<!DOCTYPE tmx [{entities}]>"))
     usual = '<!DOCTYPE tmx SYSTEM "tmx14.dtd">'
     assert read("a.tmx", tmx({"en": "a b", "fr": "c d"}, prologue=usual)) == AB
-
-
-def test_a_missing_extra_is_named(read, monkeypatch):
-    monkeypatch.setitem(sys.modules, "polib", None)
-    with pytest.raises(DsmtError, match=r"dsmt\[formats\]"):
-        read("a.po", PO)
 
 
 def test_damaged_files_give_pairs_or_a_message(read):
