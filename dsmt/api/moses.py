@@ -1,27 +1,77 @@
-"""``dsmt import`` and ``dsmt export``"""
+"""``dsmt import`` and ``dsmt export``, and the two filters that stand around an exported system."""
 
+from collections.abc import Callable
 from pathlib import Path
 
-from dsmt.api.arguments import jobs_of, new_folder
-from dsmt.core.files import PathLike
+from dsmt.api.arguments import Text, check_output, jobs_of, lines_of, new_folder
+from dsmt.core.files import PathLike, write_text
 from dsmt.core.progress import log
-from dsmt.system.directory import check_destination, load_model, save_model
+from dsmt.system.directory import claim_destination, load_model, save_model
 from dsmt.system.moses_export import write_moses
 from dsmt.system.moses_import import read_moses
 from dsmt.system.translator import Translator
+from dsmt.text.spelling import from_moses, to_moses
 
 
-def import_moses(ini: PathLike, output: PathLike, *, jobs: int | None = None) -> Translator:
+def import_moses(
+    ini: PathLike, output: PathLike, *, jobs: int | None = None, encoding: str = "utf-8"
+) -> Translator:
     """Turn a phrase-based Moses system with text tables and ARPA files into a model."""
-    check_destination(Path(output))
-    save_model(read_moses(ini, jobs_of(jobs)), output)
+    with claim_destination(Path(output)):
+        save_model(read_moses(ini, jobs_of(jobs), encoding), output)
     return Translator(output)
 
 
-def export_moses(model: PathLike, output: PathLike) -> list[str]:
+def export_moses(model: PathLike, output: PathLike, *, jobs: int | None = None) -> list[str]:
     """Write a model's dense system as ``moses.ini``, tables and ARPA. Return what was left out."""
+    loaded = load_model(model)
     with new_folder(output) as folder:
-        left_out = write_moses(load_model(model), folder)
+        left_out = write_moses(loaded, folder, jobs_of(jobs))
     for what in left_out:
         log.warning("Left out: %s.", what)
     return left_out
+
+
+def tokenize(
+    model: PathLike,
+    text: Text,
+    output: PathLike | None = None,
+    *,
+    target: bool = False,
+    encoding: str = "utf-8",
+    overwrite: bool = False,
+) -> list[str] | None:
+    """Source text, or `target` text, as the model's exported tables spell it."""
+    parts = load_model(model).parts
+    language = parts.target if target else parts.source
+    return _filter(lambda line: to_moses(language, line), text, output, encoding, overwrite)
+
+
+def detokenize(
+    model: PathLike,
+    text: Text,
+    output: PathLike | None = None,
+    *,
+    encoding: str = "utf-8",
+    overwrite: bool = False,
+) -> list[str] | None:
+    """What Moses wrote with the exported model, as cased and spaced text."""
+    language = load_model(model).parts.target
+    return _filter(lambda line: from_moses(language, line), text, output, encoding, overwrite)
+
+
+def _filter(
+    convert: Callable[[str], str],
+    text: Text,
+    output: PathLike | None,
+    encoding: str,
+    overwrite: bool,
+) -> list[str] | None:
+    lines = map(convert, lines_of(text, encoding))
+    if output is None:
+        return list(lines)
+    check_output(output, overwrite, text)
+    with write_text(output) as stream:
+        for line in lines:
+            print(line, file=stream, flush=str(output) == "-")
+    return None

@@ -21,6 +21,7 @@ def align_words(
     output: PathLike | None = None,
     *,
     tokenized: bool = False,
+    tokens: PathLike | None = None,
     settings: Overrides = (),
     jobs: int | None = None,
     overwrite: bool = False,
@@ -28,7 +29,8 @@ def align_words(
 ) -> list[list[tuple[int, int]]] | None:
     """The links that `train` would use, as (source, target) positions from 0.
 
-    They are written to `output`, or else returned. A pair that training skips has none.
+    They are written to `output`, or else returned. A pair that training skips has none. Raw text
+    is split first; the file `tokens` then shows what the positions count, a tab between the sides.
     """
     from dsmt.align.pharaoh import format_links
     from dsmt.system.corpus import TrainingText, encode_corpus
@@ -36,12 +38,15 @@ def align_words(
     from dsmt.system.recipe import load_recipe
 
     recipe, jobs = load_recipe("default", settings), jobs_of(jobs)
-    if output is not None:
-        check_output(output, overwrite, source, target)
-    corpus = encode_corpus(
-        TrainingText(pairs_of(source, target, reading), tokenized), recipe.cleaning
-    )
+    for path in filter(None, (output, tokens)):
+        check_output(path, overwrite, source, target)
+    if tokens and output and Path(tokens).resolve() == Path(output).resolve():
+        raise DsmtError("The links and the tokens need a file each.")
+    pairs = pairs_of(source, target, reading)
+    corpus = encode_corpus(TrainingText(pairs, tokenized), recipe.cleaning)
     links = align_corpus(corpus, recipe, jobs)
+    if tokens:
+        _write_tokens(pairs, (corpus.source_language, corpus.target_language), tokens)
     lengths = np.zeros(len(corpus.usable), np.int64)
     lengths[corpus.usable] = links.lengths
     rows = links._replace(offsets=offsets_of(lengths)).rows()
@@ -99,14 +104,15 @@ def extract(
     from dsmt.system.recipe import Recipe, load_recipe
     from dsmt.text.vocabulary import Vocabulary
 
-    table, jobs = load_recipe(Recipe(table=AS_MOSES), settings).table, jobs_of(jobs)
+    table, jobs = (
+        load_recipe(Recipe.model_validate({"table": AS_MOSES}), settings).table,
+        jobs_of(jobs),
+    )
     with new_folder(output) as folder, TemporaryDirectory(dir=folder) as scratch:
-        pairs, vocabularies = (
-            pairs_of(source, target, {"encoding": encoding}),
-            (Vocabulary(), Vocabulary()),
-        )
+        pairs = pairs_of(source, target, {"encoding": encoding})
+        vocabularies = Vocabulary(), Vocabulary()
         sides = [vocabularies[side].add(pair[side].split() for pair in pairs) for side in range(2)]
-        links = read_links(alignments, sides[0].lengths, sides[1].lengths)
+        links = read_links(alignments, sides[0].lengths, sides[1].lengths, encoding)
         fits = np.maximum(sides[0].lengths, sides[1].lengths) <= MAX_SENTENCE_LENGTH
         if not fits.all():
             log.warning("Skipped %d pairs of over %d words.", (~fits).sum(), MAX_SENTENCE_LENGTH)
@@ -117,3 +123,11 @@ def extract(
         write_table(
             counts.table(), vocabularies[0].words, vocabularies[1].words, folder, True, jobs
         )
+
+
+def _write_tokens(
+    pairs: list[tuple[str, str]], languages: tuple[Language, Language], path: PathLike
+) -> None:
+    with write_text(path) as stream:
+        for pair in pairs:
+            print(*map(" ".join, map(Language.split, languages, pair)), sep="\t", file=stream)

@@ -46,6 +46,7 @@ def read_table(
     scores: int,
     orientations: int,
     directions: Sequence[int],
+    encoding: str = "utf-8",
 ) -> Table:
     """Read a phrase table, adding its words to the vocabularies, and perhaps a reordering table.
 
@@ -60,7 +61,7 @@ def read_table(
             _logarithms(lines),
             np.array([line.frequency for line in lines], np.float32),
         )
-        for lines in _batches(phrase_path, scores)
+        for lines in _batches(phrase_path, scores, encoding)
     ]
     if not batches:
         raise DsmtError(f"{display_name(phrase_path)} holds no phrase pairs.")
@@ -72,8 +73,8 @@ def read_table(
     reordering = np.zeros((len(counts), 2, orientations if reordering_path else 0), np.float32)
     if reordering_path:
         vocabularies = source_vocabulary, target_vocabulary
-        keys = _pair_keys(sources, targets)
-        _fill_reordering(reordering, keys, reordering_path, vocabularies, directions)
+        lines = _batches(reordering_path, len(directions) * orientations, encoding)
+        _fill_reordering(reordering, _pair_keys(sources, targets), lines, vocabularies, directions)
 
     source_keys = fingerprints(sources)
     order = np.lexsort((-counts, source_keys))
@@ -95,7 +96,7 @@ def read_table(
 def _fill_reordering(
     reordering: Array,
     unit_keys: Array,
-    path: PathLike,
+    batches: Iterator[list[_Line]],
     vocabularies: tuple[Vocabulary, Vocabulary],
     directions: Sequence[int],
 ) -> None:
@@ -103,7 +104,7 @@ def _fill_reordering(
     orientations = reordering.shape[2]
     pairs, pair_of_unit = np.unique(unit_keys, return_inverse=True)
     scores = np.zeros((len(pairs), len(directions) * orientations), np.float32)
-    for lines in _batches(path, scores.shape[1]):
+    for lines in batches:
         sources = source.encode(line.source for line in lines)
         keys = _pair_keys(sources, target.encode(line.target for line in lines))
         rows = np.searchsorted(pairs, keys) % len(pairs)
@@ -126,14 +127,14 @@ def _logarithms(lines: list[_Line]) -> Array:
         return np.maximum(np.log([line.scores for line in lines]), LOG_FLOOR).astype(np.float32)
 
 
-def _batches(path: PathLike, scores: int) -> Iterator[list[_Line]]:
-    lines = _parsed_lines(path, scores)
+def _batches(path: PathLike, scores: int, encoding: str) -> Iterator[list[_Line]]:
+    lines = _parsed_lines(path, scores, encoding)
     while batch := list(islice(lines, _BATCH)):
         yield batch
 
 
-def _parsed_lines(path: PathLike, scores: int) -> Iterator[_Line]:
-    for number, text in enumerate(read_lines(path), 1):
+def _parsed_lines(path: PathLike, scores: int, encoding: str) -> Iterator[_Line]:
+    for number, text in enumerate(read_lines(path, encoding), 1):
         if not text or text.isspace():
             continue
         try:

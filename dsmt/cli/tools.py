@@ -25,6 +25,7 @@ def score(as_json: bool, **arguments: Any) -> None:
 @click.command()
 @options.output("FILE", "Where to write the links.")
 @options.bitext
+@click.option("--tokens", metavar="FILE", help="Also write the tokens that are linked, as TSV.")
 @options.settings
 @options.jobs
 @options.overwrite
@@ -58,4 +59,21 @@ def extract(**arguments: Any) -> None:
     dsmt.extract(**arguments)
 
 
-COMMANDS = [score, align, lm, extract]
+@click.command()
+@click.argument("model")
+@options.streams
+@click.option("--target", is_flag=True, help="The text is in the target language.")
+def tokenize(**arguments: Any) -> None:
+    """Split, truecase and escape text as a model's exported tables spell it."""
+    dsmt.tokenize(**arguments)
+
+
+@click.command()
+@click.argument("model")
+@options.streams
+def detokenize(**arguments: Any) -> None:
+    """Turn Moses' output for an exported model into cased and spaced text."""
+    dsmt.detokenize(**arguments)
+
+
+COMMANDS = [score, align, lm, extract, tokenize, detokenize]

@@ -62,17 +62,17 @@ _FAULTS = {
 }
 
 
-def read_arpa(path: PathLike, vocabulary: Vocabulary) -> Array:
+def read_arpa(path: PathLike, vocabulary: Vocabulary, encoding: str = "utf-8") -> Array:
     """The automaton of an ARPA file, whose words are added to `vocabulary`."""
-    if Path(path).is_file() and next(read_blocks(path), b"").startswith(_KENLM_BINARY):
-        raise DsmtError(
-            f"{path}, line 1: this is a KenLM binary file. Give the ARPA file it was built from."
-        )
-    reader = _Reader(path)
+    reader = _Reader(path, encoding)
     counts = reader.header()
     orders = [reader.section(order, count, vocabulary) for order, count in enumerate(counts, 1)]
     reader.expect("\\end\\")
     return build_automaton(link(orders))
+
+
+def arpa_order(path: PathLike, encoding: str = "utf-8") -> int:
+    return len(_Reader(path, encoding).header())
 
 
 def write_arpa(cells: Array, words: Sequence[str], stream: TextIO) -> None:
@@ -115,8 +115,13 @@ def _utf8(words: Sequence[str]) -> Ragged:
 class _Reader:
     """Reads the parts of a file in turn. Memory follows the lines read, not the counts claimed."""
 
-    def __init__(self, path: PathLike) -> None:
-        self.name, self.lines = display_name(path), read_lines(path)
+    def __init__(self, path: PathLike, encoding: str) -> None:
+        if Path(path).is_file() and next(read_blocks(path), b"").startswith(_KENLM_BINARY):
+            raise DsmtError(
+                f"{path}, line 1: this is a KenLM binary file. "
+                "Give the ARPA file it was built from."
+            )
+        self.name, self.lines = display_name(path), read_lines(path, encoding)
         self.number = 0  # of the last line read
         self.current = ""  # the heading that the last part ended at; empty at the end of the file
         self.ids = index_of(np.empty(0, np.int64))  # fingerprint of a unigram's spelling -> its id

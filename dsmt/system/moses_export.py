@@ -6,72 +6,78 @@ from dsmt.btu.moses_writer import write_table
 from dsmt.core.files import write_text
 from dsmt.features.dense import FIRST_LM
 from dsmt.lm.arpa import write_arpa
-from dsmt.lm.ensemble import automaton_of
+from dsmt.lm.ensemble import LanguageModelSettings, automaton_of
 from dsmt.system.model import Model
-from dsmt.system.moses_import import PENALTIES
+from dsmt.system.moses_import import NO_TABLE_LIMIT, ORIENTATION_COUNTS, PENALTIES
+from dsmt.system.moses_ini import Feature, write_ini
 from dsmt.text.spelling import spellings
 
-_ORIENTATIONS = {2: "monotonicity", 3: "msd", 4: "mslr"}
+_FACTORS = {"input-factor": "0", "output-factor": "0"}
 
 
-def write_moses(model: Model, folder: Path) -> list[str]:
+def write_moses(model: Model, folder: Path, jobs: int = 1) -> list[str]:
     """Write ``moses.ini`` and its files into `folder`. Return what Moses will do differently."""
-    parts, recipe = model.parts, model.recipe
+    parts, search = model.parts, model.recipe.search
     table, lms, _ = parts.generative
     dense, target_words = parts.weights.dense.tolist(), spellings(parts.target)
-    features = [(kind, f"{kind}0", "", [weight]) for kind, weight in zip(PENALTIES, dense)]
-    left_out = []
+    write_table(table, spellings(parts.source), target_words, folder, jobs=jobs)
+    features = [Feature(kind, f"{kind}0", {}, [weight]) for kind, weight in zip(PENALTIES, dense)]
+    features += _table_features(model, dense[FIRST_LM + len(lms.streams) :])
+    for number, lm in enumerate(model.recipe.lms.values()):
+        if _is_over_words(lm):
+            arguments = {"factor": "0", "path": f"lm{number}.arpa.gz"}
+            features.append(Feature("KENLM", f"LM{number}", arguments, [dense[FIRST_LM + number]]))
+            with write_text(folder / arguments["path"]) as stream:
+                write_arpa(automaton_of(lms, number), target_words, stream)
+    sections = {
+        "input-factors": 0,
+        "mapping": "0 T 0",
+        "distortion-limit": search.distortion_limit,
+        "search-algorithm": 1,
+        "cube-pruning-pop-limit": search.beam,
+    }
+    write_ini(folder / "moses.ini", sections, features)
+    return _omissions(model)
 
-    write_table(table, spellings(parts.source), target_words, folder)
-    first_score, scores = FIRST_LM + len(lms.streams), table.scores.shape[1]
-    factors = "input-factor=0 output-factor=0"
-    limit = recipe.search.table_limit if recipe.search.table_limit < 2**31 else 0
-    arguments = f"num-features={scores} path=phrase-table.gz table-limit={limit} {factors}"
-    weights = dense[first_score : first_score + scores]
-    features.append(("PhraseDictionaryMemory", "TranslationModel0", arguments, weights))
 
-    if orientations := table.reordering.shape[2]:
-        kind = f"wbe-{_ORIENTATIONS[orientations]}-bidirectional-fe-allff"
-        if recipe.table.reordering == "hierarchical":
-            left_out.append("hierarchical orientation: Moses will judge it phrase by phrase")
-        arguments = (
-            f"num-features={2 * orientations} type={kind} path=reordering-table.gz {factors}"
-        )
-        features.append(
-            ("LexicalReordering", "LexicalReordering0", arguments, dense[-2 * orientations :])
-        )
+def _table_features(model: Model, weights: list[float]) -> list[Feature]:
+    """The phrase table and any reordering table, which share `weights` in that order."""
+    table, limit = model.parts.generative.table, model.recipe.search.table_limit
+    scores, orientations = table.scores.shape[1], table.reordering.shape[2]
 
-    for number, (name, lm) in enumerate(recipe.lms.items()):
-        if lm.source or lm.target != "word":
-            left_out.append(f"the LM '{name}', whose tokens are not words")
-            continue
-        with write_text(folder / f"lm{number}.arpa.gz") as stream:
-            write_arpa(automaton_of(lms, number), target_words, stream)
-        features.append(
-            (
-                "KENLM",
-                f"LM{number}",
-                f"factor=0 path=lm{number}.arpa.gz",
-                [dense[FIRST_LM + number]],
+    def feature(kind: str, name: str, own: list[float], arguments: dict[str, str]) -> Feature:
+        return Feature(kind, name, {"num-features": str(len(own))} | arguments | _FACTORS, own)
+
+    arguments = {"path": "phrase-table.gz", "table-limit": str(limit % NO_TABLE_LIMIT)}
+    features = [feature("PhraseDictionaryMemory", "TranslationModel0", weights[:scores], arguments)]
+    for name, count in ORIENTATION_COUNTS.items():
+        if count == orientations:
+            unit = "hier" if model.recipe.table.reordering == "hierarchical" else "wbe"
+            kind = f"{unit}-{name}-bidirectional-fe-allff"
+            arguments = {"type": kind, "path": "reordering-table.gz"}
+            features.append(
+                feature("LexicalReordering", "LexicalReordering0", weights[scores:], arguments)
             )
-        )
-
-    with write_text(folder / "moses.ini") as ini:
-        ini.write("[input-factors]\n0\n\n[mapping]\n0 T 0\n\n")
-        ini.write(f"[distortion-limit]\n{recipe.search.distortion_limit}\n\n[feature]\n")
-        ini.writelines(
-            f"{kind} name={name} {rest}".rstrip() + "\n" for kind, name, rest, _ in features
-        )
-        ini.write("\n[weight]\n")
-        ini.writelines(f"{name}= {' '.join(map(repr, w))}\n" for _, name, _, w in features)
-    return left_out + _other_omissions(model)
+    return features
 
 
-def _other_omissions(model: Model) -> list[str]:
-    parts = model.parts
+def _is_over_words(lm: LanguageModelSettings) -> bool:
+    return lm.target == "word" and not lm.source
+
+
+def _omissions(model: Model) -> list[str]:
+    parts, recipe = model.parts, model.recipe
     omitted = {
+        f"the LM '{name}', whose tokens are not words": not _is_over_words(lm)
+        for name, lm in recipe.lms.items()
+    } | {
         f"{len(parts.sparse_names):,} sparse weights": len(parts.sparse_names) > 0,
-        "the restriction to adjacent swaps": model.recipe.search.swaps_only,
-        "tokenising and casing: Moses needs tokenised, escaped input": not parts.source.tokenized,
+        "our test of hierarchical orientation, for which Moses has its own": (
+            recipe.table.reordering == "hierarchical"
+        ),
+        "the restriction to adjacent swaps": recipe.search.swaps_only,
+        "tokenising and casing. Put dsmt tokenize before Moses and dsmt detokenize after it": (
+            not parts.source.tokenized
+        ),
     }
     return [what for what, applies in omitted.items() if applies]

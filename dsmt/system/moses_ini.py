@@ -1,12 +1,17 @@
-"""Reading ``moses.ini``: its sections, its feature lines and their weights."""
+"""``moses.ini``: its sections, its feature lines and their weights."""
 
 import math
+import os
 from collections import Counter
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from dsmt.core.errors import DsmtError
-from dsmt.core.files import read_lines
+from dsmt.core.files import read_lines, write_text
+
+MAX_LINES = 100_000
+LARGEST_WEIGHT = 1e9
 
 
 class Feature(NamedTuple):
@@ -20,6 +25,7 @@ class MosesIni(NamedTuple):
     path: Path
     sections: dict[str, list[str]]  # all but the features and weights
     features: list[Feature]
+    stray_weights: list[str]  # names with weights but no feature line: sparse, or misspelt
 
     def error(self, message: str) -> DsmtError:
         return DsmtError(f"{self.path}: {message}")
@@ -31,16 +37,26 @@ class MosesIni(NamedTuple):
             raise self.error(f"{what} should be a whole number, not '{text}'.") from None
 
     def file_of(self, feature: Feature) -> Path:
-        """A feature's file. Like Moses, this also finds it with ``.gz`` added."""
-        if "path" not in feature.arguments:
+        """A feature's file: beside the ini file or, as Moses seeks it, from the current folder.
+        Like Moses, this also finds it with ``.gz`` added."""
+        name = feature.arguments.get("path")
+        if not name:
             raise self.error(f"{feature.name} has no path=.")
-        path = self.path.parent / feature.arguments["path"]
-        packed = path.with_name(f"{path.name}.gz")
-        return packed if packed.exists() and not path.exists() else path
+
+        def find(*suffixes: str) -> Path | None:
+            bases = self.path.parent, Path()
+            paths = (base / f"{name}{suffix}" for base in bases for suffix in suffixes)
+            return next(filter(os.path.isfile, paths), None)
+
+        if found := find("", ".gz"):
+            return found
+        if binary := find(".minlexr", ".binlexr.idx"):
+            raise self.error(f"{binary} is binarised. Give {feature.name} the text table instead.")
+        raise self.error(f"there is no file {name}. Correct the path= of {feature.name}.")
 
 
-def read_ini(path: Path) -> MosesIni:
-    ini = MosesIni(path, _sections(path), [])
+def read_ini(path: Path, encoding: str = "utf-8") -> MosesIni:
+    ini = MosesIni(path, _sections(path, encoding), [], [])
     if "feature" not in ini.sections:
         raise ini.error(
             "there is no [feature] section. "
@@ -48,29 +64,44 @@ def read_ini(path: Path) -> MosesIni:
         )
     weights = dict(_weights(ini, line) for line in ini.sections.pop("weight", []))
     unnamed: Counter[str] = Counter()
+    features: dict[str, Feature] = {}
     for line in ini.sections.pop("feature"):
         kind, *pairs = line.split()
         arguments = {key: value for key, _, value in (pair.partition("=") for pair in pairs)}
-        name = arguments.pop("name", "") or f"{kind}{unnamed[kind]}"
-        unnamed[kind] += name == f"{kind}{unnamed[kind]}"
-        ini.features.append(Feature(kind, name, arguments, weights.pop(name, [])))
-    if weights:
-        raise ini.error(f"there are weights for {next(iter(weights))}, but no such feature.")
-    return ini
+        if not (name := arguments.pop("name", "")):
+            name = f"{kind}{unnamed[kind]}"
+            unnamed[kind] += 1
+        if name in features:
+            raise ini.error(f"two features are called {name}.")
+        features[name] = Feature(kind, name, arguments, weights.pop(name, []))
+    return ini._replace(features=list(features.values()), stray_weights=list(weights))
 
 
-def _sections(path: Path) -> dict[str, list[str]]:
+def write_ini(path: Path, sections: Mapping[str, object], features: list[Feature]) -> None:
+    with write_text(path) as ini:
+        ini.writelines(f"[{name}]\n{value}\n\n" for name, value in sections.items())
+        ini.write("[feature]\n")
+        for kind, name, arguments, _ in features:
+            print(kind, f"name={name}", *map("=".join, arguments.items()), file=ini)
+        ini.write("\n[weight]\n")
+        for feature in features:
+            print(f"{feature.name}=", *feature.weights, file=ini)
+
+
+def _sections(path: Path, encoding: str) -> dict[str, list[str]]:
     sections: dict[str, list[str]] = {}
     section = None
-    for number, raw in enumerate(read_lines(path), 1):
+    for number, raw in enumerate(read_lines(path, encoding), 1):
         line = raw.partition("#")[0].strip()
-        if line.startswith("[") and line.endswith("]"):
-            section = sections.setdefault(line[1:-1], [])
+        if number > MAX_LINES:
+            raise DsmtError(f"{path} has more than {MAX_LINES:,} lines. Is this a moses.ini?")
+        if line.startswith("[") and "]" in line:
+            section = sections.setdefault(line[1 : line.index("]")], [])
         elif line and section is None:
             raise DsmtError(f"{path}, line {number}: expected a [section]. Is this a moses.ini?")
         elif line and section is not None:
             section.append(line)
-    return sections
+    return {name: lines for name, lines in sections.items() if lines}
 
 
 def _weights(ini: MosesIni, line: str) -> tuple[str, list[float]]:
@@ -79,6 +110,6 @@ def _weights(ini: MosesIni, line: str) -> tuple[str, list[float]]:
         values = [float(value) for value in text.split()]
     except ValueError:
         values = [math.nan]
-    if not equals or not all(map(math.isfinite, values)):
-        raise ini.error(f"'{line}' is not a feature's name, '=' and its weights.")
+    if not equals or not all(abs(value) <= LARGEST_WEIGHT for value in values):
+        raise ini.error(f"'{line:.80}' is not a feature's name, '=' and its weights.")
     return name.strip(), values

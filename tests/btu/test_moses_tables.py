@@ -6,7 +6,8 @@ import re
 import numpy as np
 import pytest
 
-from dsmt.btu.moses_tables import read_table, write_table
+from dsmt.btu.moses_reader import read_table
+from dsmt.btu.moses_writer import write_table
 from dsmt.btu.table import ENTERING, LEAVING
 from dsmt.core.errors import DsmtError
 from dsmt.text.vocabulary import Vocabulary
