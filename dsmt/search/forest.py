@@ -32,6 +32,12 @@ class Forest(NamedTuple):
     nodes: int
     goal: int  # NONE if the search found no complete derivation
 
+    def rescored(self, scores: Array) -> "Forest":
+        """The same derivations, with other scores for the edges."""
+        edges = self.edges.copy()
+        edges["score"] = scores
+        return self._replace(edges=edges)
+
 
 class Sentence(NamedTuple):
     """A sentence to translate."""

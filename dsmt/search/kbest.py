@@ -50,6 +50,9 @@ class Derivations(NamedTuple):
     yields: Ragged  # int32 target words
     edges: Ragged  # int32 edges, each before those of its tails
 
+    def take(self, rows: Array) -> "Derivations":
+        return Derivations(self.scores[rows], self.yields.take(rows), self.edges.take(rows))
+
 
 class _Chart(NamedTuple):
     derivations: Array
