@@ -8,9 +8,10 @@ from importlib import import_module
 from typing import Any
 
 _HOMES = {
+    "dsmt.api.data": ["download_corpus", "list_corpora", "split_corpus"],
     "dsmt.api.demo": ["demo"],
     "dsmt.api.inspection": ["inspect"],
-    "dsmt.api.moses": ["export_moses", "import_moses"],
+    "dsmt.api.moses": ["export_moses", "import_moses", "tokenize", "detokenize"],
     "dsmt.api.scoring": ["score"],
     "dsmt.api.tools": ["align_words", "build_lm", "extract"],
     "dsmt.api.training": ["train"],

@@ -9,7 +9,7 @@ from dsmt.core.errors import DsmtError
 from dsmt.core.files import PathLike
 from dsmt.core.progress import log
 from dsmt.system.corpus import TrainingText
-from dsmt.system.directory import check_destination, save_model
+from dsmt.system.directory import check_destination, claim_destination, save_model
 from dsmt.system.recipe import Recipe, load_recipe
 from dsmt.system.stages import open_workspace
 from dsmt.system.training import Training
@@ -52,7 +52,10 @@ def train(
         monolingual=list(lines_of(monolingual or (), encoding)),
         alignments=None if alignments is None else Path(alignments),
     )
-    with open_workspace(Path(work or f"{folder.resolve()}.work")) as workspace:
+    with (
+        claim_destination(folder),
+        open_workspace(Path(work or f"{folder.resolve()}.work")) as workspace,
+    ):
         save_model(Training(text, recipe, workspace, seed, jobs).run(), folder)
         if work is None:  # a folder that the user names may serve other models too
             workspace.discard_others()

@@ -84,6 +84,7 @@ def inspect(model: str, top: int, as_json: bool) -> None:
 @click.command("import")
 @click.argument("ini", metavar="moses.ini")
 @options.output("MODEL", "The folder to save the model in.")
+@options.encoding
 @options.jobs
 def import_(**arguments: Any) -> None:
     """Turn a phrase-based Moses system into a model."""
@@ -93,6 +94,7 @@ def import_(**arguments: Any) -> None:
 @click.command()
 @click.argument("model")
 @options.output("DIR", "A new folder for moses.ini and its files.")
+@options.jobs
 def export(**arguments: Any) -> None:
     """Write a model's dense system for Moses."""
     dsmt.export_moses(**arguments)

@@ -4,10 +4,13 @@ import threading
 import zipfile
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from click.testing import CliRunner
 
+from dsmt.cli.data import data as data_command
 from dsmt.core.errors import DsmtError
 from dsmt.text import catalogue
 from dsmt.text.bitext import read_pairs
@@ -34,9 +37,9 @@ def site(tmp_path, monkeypatch):
         server.shutdown()
         server.server_close()
 
-    def archive(name, members):
+    def archive(name, members, method=zipfile.ZIP_STORED):
         (root / name).parent.mkdir(parents=True, exist_ok=True)
-        with zipfile.ZipFile(root / name, "w") as file:
+        with zipfile.ZipFile(root / name, "w", method) as file:
             for member, data in members.items():
                 file.writestr(member, data)
         return (root / name).read_bytes()
@@ -95,6 +98,29 @@ def test_opus(site):
     site.download(name, "en-de")
     train, dev, test = written(site, "de", "en")
     assert (len(dev), len(test), sorted(train + dev + test)) == (3, 3, sorted(PAIRS))
+
+
+def test_an_archive_that_is_a_bomb(site):
+    members = dict.fromkeys(["Bomb.de-en.de", "Bomb.de-en.en"], "a\n" * 2_000_000)
+    site.archive("OPUS-Bomb/v1/moses/de-en.txt.zip", members, zipfile.ZIP_DEFLATED)
+    with pytest.raises(DsmtError, match="expands"):
+        site.download("opus/Bomb/v1", "de-en")
+
+
+def test_the_commands(site, tmp_path, monkeypatch):
+    def data(*arguments):
+        return CliRunner().invoke(data_command, arguments, catch_exceptions=False).stdout
+
+    monkeypatch.chdir(tmp_path)
+    assert "cs-de" in data("list", "multi") and "wmt21" not in data("list", "multi")
+    assert "sacrebleu/wmt21" in data("list", "is-en")
+    members = {"Books.de-en.de": GERMAN, "Books.de-en.en": ENGLISH}
+    site.archive("OPUS-Books/v1/moses/de-en.txt.zip", members)
+    fetched = data("download", "opus/Books/v1", "de-en", "--cache", "cache").split()
+    assert Path(fetched[0]) == Path("data/opus/Books/v1/train.de")
+    cut = data("split", *fetched[:2], "-o", "cut", "--dev", "5", "--test", "0").split()
+    assert [len(Path(path).read_bytes().splitlines()) for path in cut] == [19, 19, 5, 5]
+    assert {*read_pairs(*cut[:2]), *read_pairs(*cut[2:])} == set(read_pairs(*fetched[:2]))
 
 
 def test_comtrans_is_read_as_nltk_reads_it(site, monkeypatch):
