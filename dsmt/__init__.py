@@ -10,6 +10,7 @@ from typing import Any
 _HOMES = {
     "dsmt.api.data": ["download_corpus", "list_corpora", "split_corpus"],
     "dsmt.api.demo": ["demo"],
+    "dsmt.api.experiment": ["experiment"],
     "dsmt.api.inspection": ["inspect"],
     "dsmt.api.moses": ["export_moses", "import_moses", "tokenize", "detokenize"],
     "dsmt.api.scoring": ["score"],
