@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from dsmt.api.training import train
 from dsmt.metrics.scoring import score
@@ -10,7 +11,14 @@ from dsmt.report.features import FeatureNames, NamedWeight
 from dsmt.text.toy import toy_corpus
 
 _TRAIN, _DEV, _TEST = 3000, 200, 300
-_SHOWN = 4
+_EXAMPLES, _FEATURES = 4, 12
+# The toy language's hard choices hang on distant words, which only this template sees.
+_LEXICON = "lexicon: source target"
+_BRISK: dict[str, Any] = {"search.beam": 50, "tune.iterations": 4}
+_SYSTEMS = {
+    "dense-plus": _BRISK,
+    "default": _BRISK | {"retune.iterations": 2, "features.templates.lexicon": [_LEXICON]},
+}
 
 
 @dataclass
@@ -23,6 +31,7 @@ class Demo:
     def __str__(self) -> str:
         lines = [
             f"Trained on {_TRAIN:,} synthetic sentence pairs, and tested on {_TEST} more.",
+            "In this language, tense and some senses hang on words too far off for a phrase.",
             "",
             f"BLEU before discriminative training  {self.bleu_before:6.2f}",
             f"BLEU after discriminative training   {self.bleu_after:6.2f}",
@@ -32,9 +41,11 @@ class Demo:
         for example in self.examples:
             labels = ("source", "before", "after", "reference")
             lines += [*(f"  {label:<10}{text}" for label, text in zip(labels, example)), ""]
-        return "\n".join(
-            [*lines, "The strongest features learnt", *(f"  {w}" for w in self.features)]
-        )
+        lines.append("What it learnt: the strongest ties between words, each word once")
+        for feature in self.features:
+            source, target = feature.values
+            lines.append(f"  {feature.weight:+.2f}  “{source}” in the source calls for “{target}”")
+        return "\n".join(lines)
 
 
 def demo(*, seed: int = 1, jobs: int | None = None) -> Demo:
@@ -43,13 +54,14 @@ def demo(*, seed: int = 1, jobs: int | None = None) -> Demo:
     dev, test = pairs[_TRAIN:-_TEST], pairs[-_TEST:]
     outputs = []
     with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        for recipe in ("dense-plus", "default"):
+        for recipe, settings in _SYSTEMS.items():
             translator = train(
                 pairs[:_TRAIN],
                 output=Path(folder, recipe),
                 dev_source=[source for source, _ in dev],
                 dev_references=[[target] for _, target in dev],
                 recipe=recipe,
+                settings=settings,
                 work=Path(folder, "work"),
                 seed=seed,
                 jobs=jobs,
@@ -57,9 +69,19 @@ def demo(*, seed: int = 1, jobs: int | None = None) -> Demo:
             outputs.append(
                 [each.text for each in translator.translate_all([s for s, _ in test], jobs)]
             )
-        features = sorted(FeatureNames(translator.model).strongest(1), key=lambda w: -abs(w.weight))
+        features = _ties(FeatureNames(translator.model).strongest(200))
     before, after = (
         score(lines, [[t] for _, t in test], metrics=["bleu"])[0].score for lines in outputs
     )
     changed = [(s, old, new, t) for (s, t), old, new in zip(test, *outputs) if old != new]
-    return Demo(before, after, changed[:_SHOWN], features[:10])
+    return Demo(before, after, changed[:_EXAMPLES], features[:_FEATURES])
+
+
+def _ties(strongest: list[NamedWeight]) -> list[NamedWeight]:
+    """The lexicon's rewards, without those that repeat a word of a stronger one."""
+    ties: list[NamedWeight] = []
+    for each in strongest:
+        is_new = not any(set(each.values) & set(tie.values) for tie in ties)
+        if each.template == _LEXICON and each.weight > 0 and is_new:
+            ties.append(each)
+    return ties

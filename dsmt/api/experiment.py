@@ -19,8 +19,9 @@ from dsmt.core.progress import log
 from dsmt.metrics.scoring import score
 from dsmt.report.features import FeatureNames
 from dsmt.report.grid import Cell, Grid, Task, slug
+from dsmt.report.pages import NEEDS_EXTRA
 from dsmt.report.results import Results, Run, read_run, run_path
-from dsmt.report.significance import sentence_statistics
+from dsmt.report.significance import sentence_scores, statistics_of
 from dsmt.system.corpus import checksum
 from dsmt.system.translator import Translator
 from dsmt.text.toy import toy_corpus
@@ -90,7 +91,7 @@ def _report(grid: Grid, folder: Path) -> Results:
 
         write_plots(results)
     elif grid.design.plots:
-        log.warning("No plots were drawn: they need matplotlib, which the 'plots' extra installs.")
+        log.warning("No plots were drawn. %s", NEEDS_EXTRA)
     log.info("The tables and plots are in %s", folder)
     return results
 
@@ -187,5 +188,5 @@ def _evaluate(translator: Translator, rows: Rows, tokenized: bool, jobs: int) ->
         **{"bleu": bleu.score, "chrf": chrf.score, "ratio": bleu.length_ratio, "seconds": seconds},
         "signature": bleu.signature,
         "translations": lines,
-        "statistics": sentence_statistics(lines, references, tokenized),
+        "statistics": statistics_of(sentence_scores(lines, references, tokenized)),
     }

@@ -1,10 +1,57 @@
 """The commands that look inside a model, and that compare models."""
 
+import json
 from typing import Any
 
 import click
 
+import dsmt
 from dsmt.cli import options
+
+_page = options.together(
+    click.option("--html", metavar="FILE", help="Write one page that works offline."),
+    options.overwrite,
+)
+
+
+@click.command()
+@click.argument("model")
+@click.option(
+    "--top",
+    type=click.IntRange(0),
+    default=3,
+    show_default=True,
+    metavar="N",
+    help="Features to show for each template.",
+)
+@click.option(
+    "--word", "words", multiple=True, metavar="TEXT", help="Show its translations; may be repeated."
+)
+@options.as_json
+@_page
+def inspect(as_json: bool, **arguments: Any) -> None:
+    """Show a model's sizes, weights and strongest features."""
+    summary = dsmt.inspect(**arguments)
+    if as_json:
+        click.echo(json.dumps(summary.to_json(), indent=1, ensure_ascii=False))
+    elif arguments["html"] is None:
+        click.echo(summary)
+
+
+@click.command()
+@click.argument("model")
+@click.argument("sentence")
+@click.option("--ref", "reference", metavar="TEXT", help="A right translation, to find the fault.")
+@click.option("--beam", type=int, metavar="N", help="Hypotheses popped for each stack.")
+@click.option("--kbest", type=int, default=10, show_default=True, metavar="K")
+@_page
+def explain(**arguments: Any) -> None:
+    """Show how one sentence is translated, and why."""
+    from dsmt.api.explanation import explain
+
+    explanation = explain(**arguments)
+    if arguments["html"] is None:
+        click.echo(explanation)
 
 
 @click.command()
@@ -30,4 +77,4 @@ def experiment(**arguments: Any) -> None:
     click.echo(experiment(**arguments))
 
 
-COMMANDS = [experiment]
+COMMANDS = [inspect, explain, experiment]

@@ -10,6 +10,8 @@ from dsmt.core.hashing import fingerprints
 from dsmt.core.ragged import Array, Record
 from dsmt.features.sites import OUTSIDE, constellations
 from dsmt.features.templates import SOURCE_ANCHORS, Atom
+from dsmt.report.dictionary import spell
+from dsmt.report.wording import describe_template
 from dsmt.system.model import Model, template_groups
 from dsmt.text.views import describe_value
 
@@ -25,6 +27,10 @@ class NamedWeight(NamedTuple):
         site, atoms = self.template.split(": ")
         pairs = "  ".join(f"{atom}={value}" for atom, value in zip(atoms.split(), self.values))
         return f"{site}: {pairs}"
+
+    @property
+    def wording(self) -> tuple[str, list[str]]:
+        return describe_template(self.template)
 
     def __str__(self) -> str:
         return f"{self.weight:+.3f}  {self.label}"
@@ -78,20 +84,13 @@ class FeatureNames:
         return ORIENTATIONS[value] if atom.name == "orientation" else str(value)
 
     def _phrase(self, kind: str, row: int) -> str:
-        table, parts = self.table, self.model.parts
+        table = self.table
         if kind == "constellation":
             source = np.searchsorted(table.first_unit, row, side="right") - 1
             links = " ".join(f"{i}-{j}" for i, j in table.links.row(row).tolist())
             return f"{len(table.sources.row(int(source)))}x{len(table.targets.row(row))}[{links}]"
-        rows, language = (
-            (table.sources, parts.source)
-            if kind == "source_phrase"
-            else (table.targets, parts.target)
-        )
-        words = [
-            language.vocabulary.words[word] if word >= 0 else f"X{-word}" for word in rows.row(row)
-        ]
-        return f"“{' '.join(words)}”"
+        side = int(kind == "target_phrase")
+        return f"“{spell(self.model, side, (table.sources, table.targets)[side], row)}”"
 
     # A name keeps the low 32 bits of these fingerprints; the table says whose they are.
     @cached_property

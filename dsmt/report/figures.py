@@ -1,12 +1,13 @@
 """What every matplotlib figure shares: one look, no global state, and text that stays text."""
 
+import io
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 from dsmt.core.errors import DsmtError
+from dsmt.report.pages import NEEDS_EXTRA, Picture
 
 # Okabe and Ito's colours, which readers of every colour vision can tell apart.
 COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555"]
@@ -22,19 +23,24 @@ _STYLE: Any = {
 
 @contextmanager
 def drawing(width: float, height: float) -> Iterator[Any]:
-    """A figure of so many inches, to draw on and to save within the block."""
+    """A figure of so many inches, to draw on and to turn into a `picture` within the block."""
     try:
         import matplotlib
         from matplotlib.figure import Figure
     except ImportError:
-        raise DsmtError("Plots need matplotlib, which the 'plots' extra installs.") from None
+        raise DsmtError(NEEDS_EXTRA) from None
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # only measuring needs the font
         yield Figure((width, height), layout="constrained")
 
 
-def save(figure: Any, path: Path) -> None:
-    figure.savefig(path, metadata={"Date": None} if path.suffix == ".svg" else None)
+def picture(figure: Any) -> Picture:
+    stream = io.StringIO()
+    figure.savefig(
+        stream, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"])
+    )
+    svg = stream.getvalue()
+    return Picture(svg[svg.index("<svg") :])  # without its prologue, it can stand inside a page
 
 
 def look(series: int) -> dict[str, Any]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from dsmt.core.ragged import Array
 from dsmt.report.columns import heading_of, value_of
-from dsmt.report.figures import drawing, look, save
+from dsmt.report.figures import drawing, look, picture
 from dsmt.report.grid import Plot, slug
 from dsmt.report.results import Results, Row
 
@@ -33,7 +33,8 @@ def write_plots(results: Results) -> None:
                     axes.legend(labelled, names, loc="upper left", bbox_to_anchor=(1.02, 1))
             if any(axes.has_data() for axes in grid):
                 shown = {"seeds": [plot.y], "lines": [plot.y, plot.x]}.get(plot.kind, [])
-                save(figure, results.folder / f"{'-'.join([plot.kind, *map(slug, shown)])}.svg")
+                name = "-".join([plot.kind, *map(slug, shown)])
+                picture(figure).save(results.folder / f"{name}.svg")
 
 
 def principal_components(vectors: Array) -> tuple[Array, Array, Array]:

@@ -5,6 +5,7 @@ A gap in BLEU can be an accident of the test sentences (Koehn 2004) or of the op
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -15,14 +16,18 @@ from dsmt.metrics.bleu import bleu
 SAMPLES = 1000
 
 
-def sentence_statistics(
+def sentence_scores(
     hypotheses: Sequence[str], references: Sequence[Sequence[str]], tokenized: bool
-) -> list[list[int]]:
-    """BLEU's statistics for each sentence, as sacrebleu counts them."""
+) -> list[Any]:
+    """sacrebleu's BLEU of each sentence."""
     from sacrebleu.metrics import BLEU
 
     scorer = BLEU(tokenize="none" if tokenized else "13a", effective_order=True)
-    scores = map(scorer.sentence_score, hypotheses, references)
+    return list(map(scorer.sentence_score, hypotheses, references))
+
+
+def statistics_of(scores: Sequence[Any]) -> list[list[int]]:
+    """The statistics behind `sentence_scores`, laid out for `dsmt.metrics.bleu`."""
     return [[each.sys_len, each.ref_len, *each.counts, *each.totals] for each in scores]
 
 

@@ -1,20 +1,31 @@
 """What is in a model."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any
 
+from dsmt.report.dictionary import Entry, look_up, most_ambiguous
 from dsmt.report.features import FeatureNames, NamedWeight
+from dsmt.report.figures import drawing, look, picture
+from dsmt.report.pages import Picture, render
+from dsmt.report.tables import one_line
+from dsmt.report.wording import describe_dense
 from dsmt.system.model import Model
+
+_WORDS_ON_PAGE = 8  # unless some are asked for
 
 
 @dataclass
 class Summary:
     model: Model
     strongest: list[NamedWeight]
+    entries: list[Entry]
 
     @classmethod
-    def of(cls, model: Model, top: int) -> "Summary":
-        return cls(model, FeatureNames(model).strongest(top))
+    def of(cls, model: Model, top: int, words: Sequence[str] = ()) -> "Summary":
+        entries = [look_up(model, word) for word in words]
+        return cls(model, FeatureNames(model).strongest(top), entries)
 
     def to_json(self) -> dict[str, Any]:
         parts, record = self.model.parts, self.model.record
@@ -27,6 +38,9 @@ class Summary:
             "tokenized": parts.source.tokenized,
             "dense_weights": dict(zip(parts.dense_names, parts.weights.dense.tolist())),
             "strongest": [weight._asdict() for weight in self.strongest],
+            "translations": {
+                entry.source: [sense._asdict() for sense in entry.senses] for entry in self.entries
+            },
             "recipe": self.model.recipe.model_dump(mode="json"),
             "training": record,
         }
@@ -54,4 +68,52 @@ class Summary:
                 "Strongest sparse weights of each template",
                 *(f"  {w}" for w in self.strongest),
             ]
-        return "\n".join(lines)
+        if seconds := self.model.record.get("seconds"):
+            lines += ["", "Seconds in each stage"]
+            lines += [f"  {spent:8.1f}  {stage}" for stage, spent in seconds.items()]
+        for entry in self.entries:
+            lines += ["", f"“{entry.source}” has {entry.total:,} translations in the table"]
+            lines += [f"  {sense.share:6.1%}  {sense.target}" for sense in entry.senses]
+        return "\n".join(map(one_line, lines))
+
+    def html(self) -> str:
+        """One page that needs no other file."""
+        return self._render("page.html")
+
+    def _repr_html_(self) -> str:
+        return self._render("fragment.html")
+
+    def _render(self, frame: str) -> str:
+        by_template = groupby(self.strongest, lambda weight: weight.template)
+        return render(
+            "inspect.html",
+            frame=frame,
+            facts=self.to_json(),
+            curves=self._learning_curves(),
+            templates=[list(weights) for _, weights in by_template],
+            entries=self.entries or most_ambiguous(self.model, _WORDS_ON_PAGE),
+            describe=describe_dense,
+        )
+
+    def _learning_curves(self) -> Picture | None:
+        epochs = self.model.record.get("epochs")
+        if not epochs:
+            return None
+        panels = {
+            "BLEU": {"train_bleu": "training text, held out by folds", "dev_bleu": "dev"},
+            "Length ratio on dev": {"dev_ratio": ""},
+            "Sparse weights": {"weights": ""},
+        }
+        if self.model.recipe.learn.folds == 1:
+            panels["BLEU"]["train_bleu"] = "training text"
+        with drawing(10, 3) as figure:
+            for axes, (title, curves) in zip(figure.subplots(1, 3), panels.items()):
+                for series, (key, label) in enumerate(curves.items()):
+                    points = [(epoch["epoch"], epoch[key]) for epoch in epochs if key in epoch]
+                    axes.plot(*zip(*points), label=label, **look(series))
+                axes.set_title(title, loc="left")
+                axes.set_xlabel("Epoch")
+                axes.locator_params(axis="x", integer=True, min_n_ticks=1)
+                axes.yaxis.set_major_formatter("{x:,.7g}")
+            figure.legend(loc="outside lower left", ncols=2)
+            return picture(figure)

@@ -41,14 +41,14 @@ class Table(NamedTuple):
         stream = io.StringIO()
         for row in (self.headings, *self.rows):
             csv.writer(stream, lineterminator="\n").writerow(
-                re.sub(r"^(?=\s*[=+\-@])", "'", _one_line(cell)) if isinstance(cell, str) else cell
+                re.sub(r"^(?=\s*[=+\-@])", "'", one_line(cell)) if isinstance(cell, str) else cell
                 for cell in row
             )
         return stream.getvalue().removesuffix("\n")
 
     def _laid_out(self, style: str, escape: Callable[[str], str]) -> str:
         headings, *rows = (
-            [escape(_one_line(str(cell))) for cell in row] for row in (self.headings, *self.rows)
+            [escape(one_line(str(cell))) for cell in row] for row in (self.headings, *self.rows)
         )
         sides = ["left" if place < self.labels else "right" for place in range(len(headings))]
         return tabulate(rows, headings, style, disable_numparse=True, colalign=rows and sides)
@@ -58,5 +58,6 @@ def markdown_text(text: str) -> str:
     return re.sub(r"([\\`*_\[\]<>|&~$])", r"\\\1", text)
 
 
-def _one_line(text: str) -> str:
+def one_line(text: str) -> str:
+    """Without the control characters that would break a row or command a terminal."""
     return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)

@@ -4,7 +4,7 @@ import pytest
 from dsmt.metrics.bleu import bleu
 from dsmt.metrics.scoring import compare, score
 from dsmt.report.result_plots import principal_components
-from dsmt.report.significance import paired_bootstrap, sentence_statistics
+from dsmt.report.significance import paired_bootstrap, sentence_scores, statistics_of
 from dsmt.text.toy import toy_corpus
 
 REFERENCES = [[target] for _, target in toy_corpus(200, 3)]
@@ -19,7 +19,8 @@ def garbled(rate, seed):
 
 
 def statistics(*outputs):
-    return np.array([sentence_statistics(lines, REFERENCES, False) for lines in outputs], float)
+    scores = (sentence_scores(lines, REFERENCES, False) for lines in outputs)
+    return np.array(list(map(statistics_of, scores)), float)
 
 
 def test_statistics_add_up_to_the_reported_score():

@@ -1,0 +1,41 @@
+"""``dsmt explain``"""
+
+from dsmt.api.arguments import check_output
+from dsmt.core.errors import DsmtError
+from dsmt.core.files import PathLike, write_text
+from dsmt.report.explanation import Explanation
+from dsmt.report.translations import Translator
+from dsmt.system import translator
+
+MAX_WORDS, MAX_SHOWN = 200, 1000
+
+
+def explain(
+    model: PathLike | translator.Translator,
+    sentence: str,
+    reference: str | None = None,
+    *,
+    html: PathLike | None = None,
+    beam: int | None = None,
+    kbest: int = 10,
+    overwrite: bool = False,
+) -> Explanation:
+    """Show how one sentence is translated and, given a `reference`, what stands in the way of it.
+
+    The result prints as text and draws itself in a notebook. `html` names a page to write.
+    """
+    if html is not None:
+        check_output(html, overwrite)
+    if not 1 <= kbest <= MAX_SHOWN:
+        raise DsmtError(f"kbest must be from 1 to {MAX_SHOWN:,}, not {kbest}.")
+    loaded = Translator(model.model if isinstance(model, translator.Translator) else model, beam)
+    parts = loaded.model.parts
+    texts = ("sentence", sentence, parts.source), ("reference", reference, parts.target)
+    for name, text, language in texts:
+        if text is not None and not 1 <= (words := len(language.split(text))) <= MAX_WORDS:
+            raise DsmtError(f"The {name} must have from 1 to {MAX_WORDS} words, not {words:,}.")
+    explanation = Explanation(loaded.kbest(sentence, kbest), reference)
+    if html is not None:
+        with write_text(html) as stream:
+            stream.write(explanation.html())
+    return explanation

@@ -1,0 +1,124 @@
+"""Why a translation is not the reference: reachability, search or the model.
+
+Forced decoding finds the best derivation that yields the reference. If there is none, the reference
+is unreachable. If it outscores the translation, the search lost it. If not, the model prefers the
+wrong translation.
+"""
+
+from dataclasses import replace
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from dsmt.btu.table import Table
+from dsmt.core.ragged import Array
+from dsmt.report.lattice import LatticeReader
+from dsmt.report.translations import Derivation
+from dsmt.search.forest import NONE, Search
+from dsmt.search.kbest import k_best
+from dsmt.search.model import MAX_DISTORTION
+from dsmt.system.translator import Decoded
+
+Fault = Literal["none", "reachability", "search", "model"]
+WIDE_BEAM = 2000
+_ROUNDING = 1e-6
+_HEADLINES = {
+    "none": "No fault: the translation is the reference.",
+    "reachability": "A fault of reachability: no derivation yields the reference.",
+    "search": "A fault of search: the model prefers the reference, but the beam lost it.",
+    "model": "A fault of the model: it can reach the reference, but prefers its own translation.",
+}
+
+
+class Verdict(NamedTuple):
+    fault: Fault
+    reasons: list[str]
+    forced: Derivation | None  # the reference's best derivation
+
+    @property
+    def headline(self) -> str:
+        return _HEADLINES[self.fault]
+
+
+def diagnose(best: Derivation, reference: str) -> Verdict:
+    wanted = best.decoded.model.parts.target.split(reference)
+    if best.tokens == wanted:
+        return Verdict("none", [], None)
+    forced = _best_of(_search_widely(best, wanted), best.decoded)
+    if forced is None:
+        return Verdict("reachability", _why_unreachable(best, wanted), None)
+    scores = f"The reference scores {forced.score:.3f}, and the translation {best.score:.3f}."
+    if forced.score <= best.score + _ROUNDING:
+        return Verdict("model", [scores, "Other weights or features could mend this."], forced)
+    reasons, reader = [scores], LatticeReader.of(best)
+    if reader and (stack := reader.stack_that_lost(forced)):
+        reasons.append(f"Its derivation fell out of stack {stack}.")
+    wider = _best_of(_search_widely(best, None), best.decoded)
+    if wider and wider.tokens == wanted:
+        reasons.append(f"A beam of {WIDE_BEAM:,} finds it.")
+    elif wider and wider.score > forced.score + _ROUNDING:
+        reasons.append(
+            f"The model is at fault too: a beam of {WIDE_BEAM:,} finds "
+            f"“{wider.text}”, which scores {wider.score:.3f}."
+        )
+    return Verdict("search", reasons, forced)
+
+
+def _why_unreachable(best: Derivation, wanted: list[str]) -> list[str]:
+    """Lift one limit of the search after another, to see which stands in the way."""
+    model, codec = best.decoded.model, best.decoded.codec
+    units = _units_within(model.parts.generative.table, codec.target_ids(wanted))
+    moves = {"distortion_limit": MAX_DISTORTION, "swaps_only": False}
+    limits: list[tuple[Array | None, dict[str, Any], str]] = [
+        (units, {}, "phrase pairs that are in the table, but not among their span's best"),
+        (None, moves, "freer reordering than the search allows"),
+        (units, moves, "both more options for each span and freer reordering"),
+    ]
+    for shortlist, changes, cure in limits:
+        search = _search_widely(best, wanted, shortlist, **changes)
+        if search.forest.goal != NONE:
+            return [f"It could be reached with {cure}."]
+    symbols = search.forest.sides.values
+    offered = set(codec.tokens(symbols[symbols >= 0]))
+    if missing := [f"“{word}”" for word in dict.fromkeys(wanted) if word not in offered]:
+        return [f"No phrase pair that fits both sentences yields {', '.join(missing)}."]
+    return ["Each of its words is in some option, but no set of options fits together into it."]
+
+
+def _units_within(table: Table, reference: Array) -> Array:
+    """A shortlist of every unit that has only words of the `reference`."""
+    words = table.targets.values
+    strangers = np.flatnonzero((words >= 0) & ~np.isin(words, reference))
+    fits = np.ones(table.targets.size, bool)
+    fits[np.searchsorted(table.targets.offsets, strangers, side="right") - 1] = False
+    fits[table.first_unit[:-1]] = True  # a word left with no unit would be copied
+    units = np.flatnonzero(fits)
+    sources = np.searchsorted(table.first_unit, units, side="right") - 1
+    ranks = np.arange(len(units)) - np.searchsorted(sources, sources)
+    shortlist = np.full(len(fits), NONE, np.int32)
+    shortlist[table.first_unit[sources] + ranks] = units
+    return shortlist
+
+
+def _search_widely(
+    best: Derivation, wanted: list[str] | None, shortlist: Array | None = None, **changes: Any
+) -> Search:
+    """Search the same source again with a wide beam, and only for `wanted` if it is given."""
+    model, codec = best.decoded.model, best.decoded.codec
+    if shortlist is not None:
+        model = replace(model, parts=model.parts._replace(shortlist=shortlist))
+    beam = max(WIDE_BEAM, model.recipe.search.beam)
+    settings = model.recipe.search.model_copy(update={"beam": beam, "threshold": 0.0} | changes)
+    reference = None if wanted is None else codec.target_ids(wanted)
+    return model.decoder(settings).search(
+        codec.sentence(best.source), model.parts.weights, reference
+    )
+
+
+def _best_of(search: Search, decoded: Decoded) -> Derivation | None:
+    found = k_best(search.forest, 1)
+    if not len(found.scores):
+        return None
+    tokens = decoded.codec.tokens(found.yields.row(0))
+    text, score = decoded.codec.target.join(tokens, decoded.line), float(found.scores[0])
+    return Derivation(text, score, tokens, replace(decoded, search=search), found.edges.row(0))

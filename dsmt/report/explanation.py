@@ -1,0 +1,114 @@
+"""All that `dsmt explain` shows of one sentence, as text or as a page."""
+
+from collections.abc import Iterator
+
+from dsmt.report.diagnosis import diagnose
+from dsmt.report.features import FeatureNames
+from dsmt.report.lattice import LatticeReader
+from dsmt.report.layout import direction_of
+from dsmt.report.pages import render, signed
+from dsmt.report.tables import Table, one_line
+from dsmt.report.translations import KBestList, Share
+from dsmt.report.wording import describe_dense
+
+_FEATURES, _HYPOTHESES, _OPTIONS = 10, 4, 4  # shown of the sparse ones, of a stack, of a span
+
+
+class Explanation:
+    def __init__(self, kbest: KBestList, reference: str | None) -> None:
+        self.kbest, self.best, self.reference = kbest, kbest[0], reference
+        self.bleu = [] if reference is None else kbest.bleu(reference)
+        self.verdict = None if reference is None else diagnose(self.best, reference)
+        self.forced = self.verdict.forced if self.verdict else None
+        names = FeatureNames(self.best.decoded.model)
+        # With a reachable reference, the features that matter are those that tell the two apart.
+        self.sparse = [names.name(*each) for each in self.best.firings(self.forced)[:_FEATURES]]
+        reader = LatticeReader.of(self.best)
+        self.spans = reader.spans() if reader else []
+        self.stacks = reader.read_stacks(_HYPOTHESES) if reader else []
+
+    @property
+    def shares(self) -> list[tuple[Share, Share]]:
+        """Each feature that is at work: in the translation, and in the reference's derivation."""
+        pairs = zip(self.best.shares, (self.forced or self.best).shares)
+        return [(ours, theirs) for ours, theirs in pairs if ours.value or theirs.value]
+
+    def html(self) -> str:
+        """One page that needs no other file."""
+        return self._render("page.html")
+
+    def _repr_html_(self) -> str:
+        return self._render("fragment.html")
+
+    def _render(self, frame: str) -> str:
+        values = {"frame": frame, "it": self, "describe": describe_dense, "shown": _OPTIONS}
+        return render("explain.html", source_direction=direction_of(self.best.source), **values)
+
+    def __str__(self) -> str:
+        texts = {"Source": self.best.decoded.line, "Translation": self.best.text}
+        texts |= {"Reference": self.reference} if self.reference else {}
+        parts = ["\n".join(one_line(f"{label:<13}{text}") for label, text in texts.items())]
+        if self.verdict:
+            parts.append("\n".join(map(one_line, [self.verdict.headline, *self.verdict.reasons])))
+        parts += [f"{title}\n{table}" for title, table in self._tables() if table.rows]
+        return "\n\n".join(parts)
+
+    def _tables(self) -> Iterator[tuple[str, Table]]:
+        for title, each in (("Phrases", self.best), ("Phrases of the reference", self.forced)):
+            rows = [
+                [*phrase, " ".join(f"{i}-{j}" for i, j in step.links)]
+                for phrase, step in (zip(each.phrases, each.steps) if each else ())
+            ]
+            yield title, Table(["Source", "Target", "Links"], rows, labels=3)
+        yield "Each feature's share of the score", self._share_table()
+        weighed = "lead over the reference" if self.forced else "score"
+        rows = [[each.label, signed(each.weight, 3)] for each in self.sparse]
+        yield f"Sparse features that add most to the {weighed}", Table(["Feature", "Adds"], rows, 1)
+        yield "Options for each span (* is used)", self._option_table()
+        yield "Stacks (pruned: no extension made it into a later stack)", self._stack_table()
+        columns = {"Translation": [f"{n:>2}. {each.text}" for n, each in enumerate(self.kbest, 1)]}
+        columns["Score"] = [f"{each.score:.3f}" for each in self.kbest]
+        columns |= {"BLEU": [f"{score:.1f}" for score in self.bleu]} if self.bleu else {}
+        yield "The best translations", Table(list(columns), list(zip(*columns.values())), labels=1)
+
+    def _share_table(self) -> Table:
+        rows = [
+            [
+                *(ours.name, f"{ours.value:z.2f}".removesuffix(".00")),
+                "" if ours.weight is None else signed(ours.weight, 3),
+                *(signed(ours.score, 3), signed(theirs.score, 3)),
+            ]
+            for ours, theirs in self.shares
+        ]
+        totals = [signed(each.score, 3) for each in (self.best, self.forced or self.best)]
+        headings = ["Feature", "Value", "Weight", "Share", *["Reference's"] * bool(self.forced)]
+        return Table(headings, [r[: len(headings)] for r in [*rows, ["total", "", "", *totals]]], 1)
+
+    def _option_table(self) -> Table:
+        rows = [
+            [
+                span.source,
+                " | ".join(
+                    f"{'*' * option.used}{option.target} {option.estimate:.2f}"
+                    for rank, option in enumerate(span.options)
+                    if rank < 3 or option.used
+                ),
+                len(span.options),
+            ]
+            for span in sorted(self.spans)
+        ]
+        return Table(["Span", "Best options, with their scores out of context", "Of"], rows, 2)
+
+    def _stack_table(self) -> Table:
+        rows = [
+            [
+                "".join("■" if done else "·" for done in stack.shown[0].covered),
+                stack.shown[0].before + stack.shown[0].last,
+                *(stack.covered, stack.extended, stack.pruned, stack.recombined),
+                next((each.rank for each in stack.shown if each.fate == "best"), ""),
+            ]
+            for stack in self.stacks
+            if stack.shown
+        ]
+        counts = ["Stack", "Extended", "Pruned", "Recombined", "Winner's rank"]
+        return Table(["Coverage", "First hypothesis", *counts], rows, labels=2)

@@ -1,0 +1,120 @@
+"""Translations that can account for their scores, and that draw themselves in a notebook."""
+
+from collections import Counter
+from difflib import SequenceMatcher
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from dsmt.core.ragged import Array
+from dsmt.features.weights import EdgeFeatures, weights_of
+from dsmt.report.layout import Block, direction_of, lay_out
+from dsmt.report.pages import render
+from dsmt.report.significance import sentence_scores
+from dsmt.system import translator
+from dsmt.system.model import template_groups
+
+
+class Share(NamedTuple):
+    """What a dense feature, or a group of sparse ones, adds to a score."""
+
+    name: str
+    value: float  # for a group, how many of its features fired
+    weight: float | None  # a group has none
+    score: float
+
+
+class Derivation(translator.Translation):
+    @property
+    def source(self) -> list[str]:
+        return self.decoded.source
+
+    @property
+    def phrases(self) -> list[tuple[str, str]]:
+        """Each step's source span and its own target words, in the order of the translation."""
+        return [
+            (
+                " ".join(self.source[step.start : step.stop]),
+                " ".join(self.tokens[place] for place in step.target),
+            )
+            for step in self.steps
+        ]
+
+    @cached_property
+    def shares(self) -> list[Share]:
+        """They sum to the score."""
+        model, fired = self.decoded.model, self._fired
+        weights = model.parts.weights
+        dense = zip(model.parts.dense_names, fired.dense.sum(0).tolist(), weights.dense.tolist())
+        shares = [Share(name, value, weight, value * weight) for name, value, weight in dense]
+        groups = template_groups(model.recipe)[fired.names["template"]]
+        scores = weights_of(weights.sparse, fired.keys.values)
+        for group, name in enumerate(model.recipe.features.groups):
+            own = scores[groups == group]
+            shares.append(Share(f"sparse.{name}", len(own), None, float(own.sum())))
+        return shares
+
+    def firings(self, rival: "Derivation | None" = None) -> list[tuple[Any, float]]:
+        """The name record of each sparse feature and what it adds to the score, largest first.
+
+        With a `rival`, what it adds to the lead over that derivation.
+        """
+        counts: Counter[int] = Counter()
+        names: dict[int, Any] = {}
+        for derivation, count in ((self, counts.update), (rival, counts.subtract)):
+            if derivation is not None:
+                keys = derivation._fired.keys.values.tolist()
+                count(keys)
+                names.update(zip(keys, derivation._fired.names))
+        weights = weights_of(self.decoded.model.parts.weights.sparse, np.array(list(counts), int))
+        added = [
+            (names[key], weight * counts[key]) for key, weight in zip(counts, weights.tolist())
+        ]
+        return sorted((each for each in added if each[1]), key=lambda each: -abs(each[1]))
+
+    def compared_with(self, other: "Derivation") -> list[tuple[str, bool]]:
+        """Each token, and whether `other` has it in the same place."""
+        matches = SequenceMatcher(None, self.tokens, other.tokens, False).get_matching_blocks()
+        shared = {place for start, _, size in matches for place in range(start, start + size)}
+        return [(token, place in shared) for place, token in enumerate(self.tokens)]
+
+    @property
+    def blocks(self) -> list[Block]:
+        return lay_out(self.source, self.tokens, self.steps)
+
+    @property
+    def direction(self) -> str:
+        return direction_of(self.tokens)
+
+    @cached_property
+    def _fired(self) -> EdgeFeatures:
+        return self.decoded.search.features(self.edges)
+
+    def _repr_html_(self) -> str:
+        return render("notebook.html", derivation=self)
+
+
+class KBestList(list[Any]):
+    """The `Derivation`s of one sentence, best first."""
+
+    def bleu(self, *references: str) -> list[float]:
+        """The sentence BLEU of each, as sacrebleu smooths it."""
+        tokenized = self[0].decoded.model.parts.target.tokenized
+        scores = sentence_scores([each.text for each in self], [references] * len(self), tokenized)
+        return [each.score for each in scores]
+
+    def _repr_html_(self) -> str:
+        return render("notebook.html", kbest=self)
+
+
+class Translator(translator.Translator):
+    """Loads a model once. Threads may share it."""
+
+    def kbest(self, line: str, k: int) -> KBestList:
+        return KBestList(super().kbest(line, k))
+
+    def _translation(
+        self, decoded: translator.Decoded, score: float, words: Array, edges: Array
+    ) -> Derivation:
+        return Derivation(**vars(super()._translation(decoded, score, words, edges)))

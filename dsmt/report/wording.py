@@ -1,0 +1,67 @@
+"""Features in plain words.
+
+>>> describe_template("link: target source-1.class80")
+('At each word link', ['target word', 'class of the word before the source word'])
+"""
+
+from dsmt.features.templates import Atom, parse_template
+
+_SITES = {
+    "phrase": "At each phrase pair",
+    "link": "At each word link",
+    "dropped": "At each source word without a link",
+    "inserted": "At each target word without a link",
+    "lexicon": "At each target word, with each source word near it",
+    "word": "At each target word",
+    "enter": "On entering a phrase from the one before",
+    "leave": "On leaving a phrase for the next",
+    "jump": "At each move in the source",
+    "skip": "At each source word translated ahead of an earlier one",
+    "boundary": "Where two phrases meet",
+}
+_ATOMS = {
+    "source": "source word",
+    "target": "target word",
+    "first": "first source word",
+    "last": "last source word",
+    "previous": "source word just translated",
+    "skipped": "skipped word",
+    "target_first": "first target word",
+    "target_last": "last target word",
+    "constellation": "pattern of links",
+    "count": "frequency band",
+    "jump": "length of the jump",
+    **{f"score{number}": f"band of table score {number}" for number in range(1, 5)},
+}
+_VIEWS = {"frequent": "word or class"}
+_DENSE = {
+    "words": "minus the number of target words",
+    "phrases": "the number of phrases",
+    "distortion": "minus the source words jumped over",
+    "unknown_words": "−100 for each word that is only copied",
+    "lm": "log probability under the “{}” language model",
+    "table": "the table's score “{}”, summed over the phrases",
+    "enter": "log probability of “{}” towards the previous phrase",
+    "leave": "log probability of “{}” towards the next phrase",
+}
+
+
+def describe_template(line: str) -> tuple[str, list[str]]:
+    """Where a template fires, and what each of its atoms is."""
+    template = parse_template(line)
+    site = _SITES.get(template.site, f"At each {template.site}")
+    return site, [_describe_atom(atom) for atom in template.atoms]
+
+
+def describe_dense(name: str) -> str:
+    family, _, member = name.partition(".")
+    return _DENSE.get(family, "").format(member.replace("_", " "))
+
+
+def _describe_atom(atom: Atom) -> str:
+    text = _ATOMS.get(atom.name, atom.name.replace("_", " "))
+    if atom.offset:
+        distance = f" {abs(atom.offset)} places" if abs(atom.offset) > 1 else ""
+        text = f"word{distance} {'before' if atom.offset < 0 else 'after'} the {text}"
+    view = atom.view.rstrip("0123456789")
+    return text if view in ("", "word") else f"{_VIEWS.get(view, view)} of the {text}"

@@ -1,0 +1,113 @@
+import pytest
+import sacrebleu
+from click.testing import CliRunner
+
+import dsmt
+from dsmt.api.explanation import explain
+from dsmt.cli.main import command
+from dsmt.core.errors import DsmtError
+from dsmt.report.layout import lay_out
+from dsmt.report.translations import Translator
+from dsmt.search.forest import Step
+from dsmt.text.toy import toy_corpus
+
+PAIRS = toy_corpus(12, 7)
+
+
+@pytest.mark.parametrize(("source", "reference"), PAIRS[:6])
+def test_the_parts_agree_with_the_search(model, source, reference):
+    it = explain(model, source, reference, beam=20)
+    best = it.best
+    assert best.text == dsmt.load(model, beam=20).translate(source).text
+    assert sum(share.score for share in best.shares) == pytest.approx(best.score, abs=1e-3)
+    sparse = sum(share.score for share in best.shares if share.weight is None)
+    assert sum(added for _, added in best.firings()) == pytest.approx(sparse, abs=1e-4)
+    expected = [sacrebleu.sentence_bleu(each.text, [reference]).score for each in it.kbest]
+    assert it.bleu == pytest.approx(expected)
+
+    used = [(span.source, o.target) for span in it.spans for o in span.options if o.used]
+    assert sorted(used) == sorted(best.phrases)
+    winners = [each for stack in it.stacks for each in stack.shown if each.fate == "best"]
+    assert [each.last for each in winners] == [target for _, target in best.phrases]
+    for stack in it.stacks:
+        assert stack.popped <= 20
+        for each in stack.shown:
+            assert sum(each.covered) == stack.covered
+            assert all(score <= each.score + 1e-9 for _, score in each.recombined)
+    edges = best.decoded.search.forest.edges
+    closing = (edges["head"] == best.decoded.search.forest.goal).sum()
+    assert sum(stack.popped for stack in it.stacks) == len(edges) - 1 - closing
+
+
+def test_no_fault_and_a_fault_of_the_model(model):
+    first, second = Translator(model, 2000).kbest(PAIRS[0][0], 2)
+    assert explain(model, PAIRS[0][0], first.text, beam=2000).verdict.fault == "none"
+    it = explain(model, PAIRS[0][0], second.text, beam=2000)
+    assert it.verdict.fault == "model" and it.forced.score == pytest.approx(second.score)
+    leads = [ours.score - theirs.score for ours, theirs in it.shares]
+    assert sum(leads) == pytest.approx(first.score - second.score, abs=1e-3)
+
+
+def test_a_fault_of_search(model):
+    narrow, wide = Translator(model, 1), Translator(model, 2000)
+    lost = [(s, wide.translate(s).text) for s, _ in PAIRS]
+    lost = [(s, text) for s, text in lost if narrow.translate(s).text != text]
+    assert lost
+    for source, text in lost:
+        verdict = explain(model, source, text, beam=1).verdict
+        assert verdict.fault == "search"
+        assert "fell out of stack" in verdict.reasons[1] and "finds it" in verdict.reasons[2]
+
+
+@pytest.mark.parametrize(
+    ("source", "reference", "reason"),
+    [
+        ("Hugo vide lo cano.", "Hugo sees the zorblat.", "yields “zorblat”."),
+        ("Hugo vide lo cano.", "Hugo Hugo Hugo.", "no set of options fits"),
+        ("q r s t u v w x y z", "z r s t u v w x y q", "freer reordering"),
+    ],
+)
+def test_a_fault_of_reachability_has_its_cause(model, source, reference, reason):
+    verdict = explain(model, source, reference).verdict
+    assert verdict.fault == "reachability" and reason in verdict.reasons[0]
+
+
+def test_a_reference_that_needs_a_pruned_option(tmp_path):
+    pairs = [("a", "x")] * 9 + [("a", "y")]
+    settings = {"search.table_limit": 1}
+    model = dsmt.train(pairs, output=tmp_path / "model", recipe="dense", settings=settings, jobs=1)
+    assert "not among their span's best" in explain(model, "a", "y").verdict.reasons[0]
+
+
+def test_the_command_prints_or_writes(model, tmp_path):
+    arguments = ["explain", str(model), PAIRS[1][0] + " \x1b[2J", "--ref", PAIRS[1][1]]
+    text = CliRunner().invoke(command, arguments, color=True).stdout
+    assert all(part in text for part in ("fault", "Phrases", "Options", "Stacks", "BLEU"))
+    assert "\x1b" not in text
+    page = tmp_path / "page.html"
+    assert CliRunner().invoke(command, [*arguments, "--html", str(page)]).stdout == ""
+    assert page.read_text().startswith("<!doctype html>")
+    with pytest.raises(DsmtError, match="exists"):
+        explain(model, "Hugo", html=page)
+
+
+@pytest.mark.parametrize("texts", [[" "], ["la " * 201], ["la", ""]])
+def test_blank_and_overlong_text_is_refused(model, texts):
+    with pytest.raises(DsmtError, match="from 1 to 200 words"):
+        explain(model, *texts)
+
+
+def test_the_picture_is_cut_only_where_nothing_crosses():
+    steps = [  # a rule with a gap, the rule in its gap, a word that is dropped, and a plain pair
+        Step(0, 0, 0, 3, (1,), ((0, 1), (2, 1))),
+        Step(1, 1, 1, 2, (0,), ((1, 0),)),
+        Step(2, 2, 3, 4, (), ()),
+        Step(3, 3, 4, 5, (2,), ((4, 2),)),
+    ]
+    blocks = lay_out(["ne", "voit", "pas", "euh", "."], ["sees", "not", "."], steps)
+    words = [
+        [[word for box in row for word, _ in box.words] for row in (block.source, block.target)]
+        for block in blocks
+    ]
+    assert words == [[["ne", "voit", "pas"], ["sees", "not"]], [["euh"], []], [["."], ["."]]]
+    assert [len(block.links) for block in blocks] == [3, 0, 1]
