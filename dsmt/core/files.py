@@ -35,10 +35,12 @@ def read_lines(path: PathLike, encoding: str = "utf-8") -> Iterator[str]:
         if len(lines[0] if lines else unfinished.removesuffix("\r")) > MAX_LINE_LENGTH:
             raise DsmtError(
                 f"{name}, line {count + 1}: longer than {MAX_LINE_LENGTH:,} characters. "
-                "Put one sentence on each line."
+                "Put one sentence on each line, and end it with LF or CRLF."
             )
         count += len(lines)
         yield from lines
+    if count == 0 and unfinished.endswith("\r") and unfinished.count("\r") > 1:
+        raise DsmtError(f"{name}: its lines end in CR alone. Save it with LF or CRLF line ends.")
     if unfinished:
         yield unfinished.removesuffix("\r")
 
@@ -53,13 +55,14 @@ def read_text(path: PathLike, encoding: str = "utf-8") -> Iterator[str]:
     try:
         for text in codecs.iterdecode(read_blocks(path), encoding):
             if "\0" in text:  # UTF-16 without a byte order mark often passes for UTF-8
-                raise _wrong_encoding(name, line + text.count("\n", 0, text.index("\0")), encoding)
+                line += text.count("\n", 0, text.index("\0"))
+                raise _wrong_encoding(name, line, f"a NUL character, so not {encoding} text")
             yield text.removeprefix("\ufeff") if at_start else text
             line, at_start = line + text.count("\n"), False
     except UnicodeError as error:
         if isinstance(error, UnicodeDecodeError):
             line += error.object.count(b"\n", 0, error.start)
-        raise _wrong_encoding(name, line, encoding) from None
+        raise _wrong_encoding(name, line, f"not {encoding} text") from None
 
 
 def read_blocks(path: PathLike) -> Iterator[bytes]:
@@ -133,9 +136,9 @@ def _replacing(path: Path) -> Iterator[Path]:
         draft.unlink(missing_ok=True)
 
 
-def _wrong_encoding(name: str, line: int, encoding: str) -> DsmtError:
+def _wrong_encoding(name: str, line: int, fault: str) -> DsmtError:
     return DsmtError(
-        f"{name}, line {line}: not {encoding} text. "
+        f"{name}, line {line}: {fault}. "
         "Name its encoding, as in --encoding latin-1 or --encoding utf-16."
     )
 

@@ -25,6 +25,7 @@ _LANGUAGE = re.compile(
     r"|deutsch|spanish|español|italian|portuguese|dutch|czech|polish|russian|arabic|hindi|chinese"
     r"|japanese|korean|turkish)"
 )
+_NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?")
 _QUOTED_CELL = re.compile(r'(?<![^\t\n])"((?:[^"]|"")*+)"(?![^\t\n])')
 
 
@@ -52,10 +53,14 @@ def read_table(
     width = len(header.cells)
     names = [cell.strip() for cell in header.cells]
     filled = sorted({column for row in sample for column in row.filled if column < width})
-    source, target = _choose_columns(names, filled, name, settings)
-    if _is_header(names[source], names[target], settings):
+    body = sample[sample.index(header) + 1 :]
+    numbered = [column for column in filled if _holds_numbers(row.cell(column) for row in body)]
+    texts = [column for column in filled if column not in numbered]
+    source, target = _choose_columns(names, texts, name, settings)
+    is_labelled = any(names[column] and not _holds_numbers([names[column]]) for column in numbered)
+    if is_labelled or _is_header(names[source], names[target], settings):
         log.info(f"{name}: translating column '{names[source]}' into '{names[target]}'.")
-        sample = sample[sample.index(header) + 1 :]
+        sample = body
     for row in chain(sample, rows):
         if any(map(str.strip, row.cells[width:])) and not (settings.columns and format_ != "csv"):
             cure = "quote the cell that holds it" if format_ == "csv" else "choose two --columns"
@@ -82,7 +87,9 @@ def read_json_lines(lines: Iterator[str], name: str, settings: InputSettings) ->
             raise DsmtError(f"{name}, line {number}: no field {error}. See --columns.") from None
         except (ValueError, RecursionError) as error:
             cause = getattr(error, "msg", error)
-            raise DsmtError(f"{name}, line {number}: not one JSON record ({cause}).") from None
+            raise DsmtError(
+                f"{name}, line {number}: not one JSON record ({cause}). JSON Lines has one a line."
+            ) from None
 
 
 def _fields(value: Any, path: str) -> Iterator[tuple[str, Any]]:
@@ -120,8 +127,9 @@ def _choose_columns(
         codes = [match_language(wanted, names) for wanted in settings.languages]
         chosen = [names.index(code) for code in codes if code]
     else:
-        chosen = [i for side in (_SOURCE, _TARGET) for i in filled if side.fullmatch(names[i])]
-        chosen = chosen if len(chosen) == 2 else filled
+        sides = [i for side in (_SOURCE, _TARGET) for i in filled if side.fullmatch(names[i])]
+        tongues = [i for i in filled if _LANGUAGE.fullmatch(names[i]) and names[i].lower() != "id"]
+        chosen = next((found for found in (sides, tongues) if len(found) == 2), filled)
     if len(chosen) == len(set(chosen) - {-1}) == 2:
         return chosen
     sought = " and ".join(settings.columns or settings.languages or ("the source", "the target"))
@@ -130,6 +138,12 @@ def _choose_columns(
         f"{name}: cannot tell which columns hold {sought}. It has {listed}. "
         "Name or number the two, as in --columns 1,2."
     )
+
+
+def _holds_numbers(cells: Iterable[str]) -> bool:
+    """Whether a column holds ids or scores rather than text."""
+    filled = list(filter(None, cells))
+    return bool(filled) and all(map(_NUMBER.fullmatch, filled))
 
 
 def _find_column(wanted: str, names: list[str]) -> int:
