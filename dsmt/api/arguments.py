@@ -13,9 +13,8 @@ from dsmt.core.files import MAX_LINE_LENGTH, PathLike, read_lines
 from dsmt.core.parallel import all_cores
 
 Text = PathLike | Iterable[str]  # a string names a file; anything else yields the lines
-References = (
-    PathLike | Iterable[PathLike] | Iterable[Sequence[str]]
-)  # files, or a list for each line
+# Files, or a list for each sentence.
+References = PathLike | Iterable[PathLike] | Iterable[Sequence[str]]
 MAX_JOBS = 1024
 _SHAPE = "References are files or, in Python, a list for each sentence: [[r1], [r2], [r3]]."
 
@@ -71,7 +70,8 @@ def with_references(
     text: Text, references: Any, encoding: str
 ) -> tuple[list[str], list[list[str]]]:
     """The lines of `text`, and the list of references of each."""
-    references = [references] if is_file(references) else list(references)
+    is_one = is_file(references) or not isinstance(references, Iterable)
+    references = [references] if is_one else list(references)
     if all(isinstance(each, list | tuple) and each for each in references):
         lines, lists = list(lines_of(text, encoding)), [list(lines_of(each)) for each in references]
         if len(lines) != len(lists):

@@ -6,11 +6,13 @@ LF ends a line: a lone CR, a form feed or U+2028 stays inside it, so parallel fi
 
 import codecs
 import io
+import os
 import secrets
 import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -23,6 +25,7 @@ PathLike = str | Path
 MAX_LINE_LENGTH = 100_000  # characters
 MAX_EXPANSION = 250  # of a compressed file; real text expands 3 to 30 times
 _FREE_EXPANSION = 4 << 20  # bytes that a file may give before its expansion counts
+_LOOK_AHEAD = 3 * _FREE_EXPANSION
 _BLOCK, _SIP = 1 << 16, 1 << 13
 
 
@@ -66,7 +69,15 @@ def read_text(path: PathLike, encoding: str = "utf-8") -> Iterator[str]:
 
 
 def read_blocks(path: PathLike) -> Iterator[bytes]:
-    """A file's decompressed bytes in blocks, each as soon as it has arrived."""
+    """A file's decompressed bytes in blocks. A pipe's come as soon as they have arrived."""
+    blocks = _checked_blocks(path)
+    if os.path.isfile(path):  # noqa: PTH113
+        # Look ahead, so that a bomb is refused before any work is done on it.
+        yield from list(islice(blocks, _LOOK_AHEAD // _BLOCK))
+    yield from blocks
+
+
+def _checked_blocks(path: PathLike) -> Iterator[bytes]:
     name, expanded, line = display_name(path), 0, 1
     try:
         with ExitStack() as stack:

@@ -1,8 +1,8 @@
 """The model directory: ``model.json``, and a folder of arrays that it names.
 
 A new model's arrays are written beside the old ones, and replacing ``model.json`` is the one step
-that switches over. So at any moment the directory holds a whole model, if it ever did. Names depend
-on content alone, so equal models are equal byte for byte.
+that switches over. So at any moment the directory holds a whole model, if it ever did. The arrays'
+folder is named after a digest of its content, so equal models have equal names.
 """
 
 import hashlib

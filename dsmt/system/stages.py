@@ -11,18 +11,21 @@ import shutil
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
+import numpy as np
 from pydantic import BaseModel
 
 from dsmt.core.errors import DsmtError
+from dsmt.core.ragged import Array
 from dsmt.core.store import LOCK, UNREADABLE, exclusive, load, save, unwritable
 
 Value = TypeVar("Value")
+_COSTS = ("seconds", "cpu_seconds")
 _MARKER = "dsmt-work"  # an empty file, which shows that a folder is ours to tidy
 
 
@@ -31,8 +34,8 @@ class Workspace:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.seconds: dict[str, float] = defaultdict(float)  # spent in each kind of stage
-        self._declared: set[str] = set()
+        self._declared: dict[str, str] = {}  # each stage's key, and its name
+        self._spent = np.zeros(len(_COSTS))  # in the stages that this run has computed
 
     def stage(
         self, name: str, kind: type[Value], inputs: Any, compute: Callable[[], Value]
@@ -40,7 +43,7 @@ class Workspace:
         """Declare a stage. `inputs` holds the settings and stages that `compute` reads."""
         described = json.dumps([version("dsmt"), inputs], default=_describe)
         key = f"{name}-{hashlib.sha256(described.encode()).hexdigest()[:20]}"
-        self._declared.add(key)
+        self._declared[key] = name
         return Stage(self, name, key, kind, compute)
 
     def scratch(self, name: str) -> Path:
@@ -50,12 +53,27 @@ class Workspace:
         folder.mkdir()
         return folder
 
-    @contextmanager
-    def timing(self, name: str) -> Iterator[None]:
-        """Add to `seconds[name]` the time spent here, less that of any stage within."""
-        began = time.perf_counter() - sum(self.seconds.values())
-        yield
-        self.seconds[name] += time.perf_counter() - sum(self.seconds.values()) - began
+    def clocks(self) -> Array:
+        """Wall and CPU time, less what has been charged: a stage does not pay for those within."""
+        return np.array([time.perf_counter(), time.process_time()]) - self._spent
+
+    def charge(self, began: Array) -> list[float]:
+        """The cost of a stage that began at these `clocks`."""
+        cost = self.clocks() - began
+        self._spent += cost
+        return list(cost.tolist())
+
+    def costs(self) -> dict[str, dict[str, float]]:
+        """What each kind of declared stage took to compute, in this run or in an earlier one."""
+        totals: dict[str, Array] = defaultdict(lambda: np.zeros(len(_COSTS)))
+        for key, name in self._declared.items():
+            with suppress(*UNREADABLE):  # not every stage is needed
+                cost = load(list, self.folder / key, "cost")
+                totals[name] += cost
+        return {
+            kind: {name: round(float(total[place]), 2) for name, total in totals.items()}
+            for place, kind in enumerate(_COSTS)
+        }
 
     def discard_others(self) -> None:
         """Delete the stages that no one has declared: those of earlier settings or inputs."""
@@ -80,14 +98,16 @@ class Stage(Generic[Value]):
                 return load(self.kind, folder, "value")
             except UNREADABLE:  # someone has tidied up, perhaps to make room
                 _discard(folder)
-        with self.workspace.timing(self.name):
-            self._keep(self.compute(), folder)
+        began = self.workspace.clocks()
+        value = self.compute()
+        self._keep(value, self.workspace.charge(began), folder)
         return load(self.kind, folder, "value")
 
-    def _keep(self, value: Value, folder: Path) -> None:
+    def _keep(self, value: Value, cost: list[float], folder: Path) -> None:
         try:
             partial = self.workspace.scratch(self.key)
             save(value, partial, "value")
+            save(cost, partial, "cost")
             partial.rename(folder)
         except OSError as error:
             raise DsmtError(

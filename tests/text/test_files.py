@@ -82,8 +82,7 @@ def test_bombs_are_refused_in_little_memory(tmp_path, suffix, unit):
     path.write_bytes(CODECS[suffix].compress(unit * ((1 << 20) // len(unit))) * 1000)
     tracemalloc.start()
     with pytest.raises(DsmtError, match=r"line \d+: (longer|expands)"):
-        for number, _ in enumerate(read_lines(path)):
-            assert number * len(unit) < 16 << 20
+        next(read_lines(path))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 30 << 20

@@ -1,0 +1,158 @@
+"""Feed damaged files to every parser, and use whatever it accepts, with bounds checks on.
+
+    python experiments/fuzz.py [--rounds 2000] [--seed 0] [FILE ...]
+
+Each round damages one sample. The only right outcomes are a result and a `DsmtError`.
+"""
+
+import argparse
+import faulthandler
+import logging
+import math
+import os
+import random
+import re
+import shutil
+import tempfile
+import warnings
+from collections import Counter
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+os.environ.setdefault("NUMBA_BOUNDSCHECK", "1")
+
+import dsmt
+from dsmt.system.moses_import import read_moses
+from dsmt.system.translator import Translator
+from dsmt.text.bitext import read_pairs
+from dsmt.tune.nbest import read_nbest
+
+SAMPLES = {
+    "moses.ini": "[mapping]\n0 T 0\n[distortion-limit]\n3\n[feature]\nWordPenalty\nDistortion\n"
+    "PhraseDictionaryMemory name=T num-features=2 path=phrases table-limit=2\n"
+    "LexicalReordering name=R type=wbe-msd-backward-fe path=reordering\n"
+    "KENLM name=L path=lm.arpa order=3\n"
+    "[weight]\nWordPenalty0= -1\nDistortion0= 0.3\nT= 0.2 0.2\nR= 0.1 0.2 0.3\nL= 0.5\n",
+    "phrases": "a ||| x ||| 0.5 0.5 ||| 0-0 ||| 2 2 1\na ||| y ||| 0.2 1 ||| 0-0\n"
+    "a ||| z ||| 0.1 1\na b ||| y x ||| 0.5 1e-3 ||| 0-1 1-0 ||| 1 1 1 ||| |||\nb ||| y ||| 1 1\n",
+    "reordering": "a ||| x ||| 0.6 0.2 0.2\na b ||| y x ||| 0.2 0.2 0.6\n",
+    "lm.arpa": "\\data\\\nngram 1=5\nngram 2=3\nngram 3=1\n\n"
+    "\\1-grams:\n-2\t<unk>\n-99\t<s>\t-0.3\n"
+    "-0.4\t</s>\n-0.3\tx\t-0.1\n-0.6\ty\t-0.2\n\n\\2-grams:\n-0.1\t<s> y\t-0.1\n-0.2\ty x\t0\n"
+    "-0.3\tx </s>\n\n\\3-grams:\n-0.1\t<s> y x\n\n\\end\\\n",
+    "links": "0-0 1-1\n0-2 2-0 1-1\n\n",
+    "nbest": "0 ||| a b ||| L= -1.5 T= -1 -2 s_a= 1 ||| -3.5 ||| 0-0\n"
+    "0 ||| a ||| L= -2 T= 0 1e-3 ||| -4\n1 ||| c ||| L= -2 T= 0 0 ||| -1\n",
+    "recipe.toml": 'extends = "dense"\n[search]\nbeam = 5\n[table]\nmax_length = 3\n[lms]\n'
+    'class = { order = 3, target = "class4" }\n'
+    '[features.templates]\nwords = ["link: source-1 target.class4", "jump: jump"]\n',
+    "pairs.csv": 'id;en;fr\r\n1;"a ""b""";c\r\n2;d;"e\nf"\r\n',
+    "pairs.tsv": 'a "b"\tc\nd\te\n',
+    "pairs.jsonl": '{"id": 1, "t": {"en": "a", "fr": "b"}}\n{"t": {"en": "c", "fr": null}}\n',
+    "pairs.po": 'msgid ""\nmsgstr "Language: fr\\n"\n\n#, fuzzy\nmsgid "a"\nmsgstr "b"\n\n'
+    '#: a.c:1\nmsgid "c"\nmsgid_plural "cs"\nmsgstr[0] "d"\nmsgstr[1] "ds"\n',
+    "pairs.tmx": '<tmx><header srclang="en"/><body><tu><tuv xml:lang="en"><seg>a<ph>x</ph></seg>'
+    '</tuv><tuv xml:lang="fr"><seg>b &amp; c</seg></tuv></tu></body></tmx>',
+    "pairs.xlf": '<xliff><file source-language="en" target-language="fr"><body><trans-unit>'
+    '<source>a<g>b</g></source><target state="final">c</target></trans-unit></body></file></xliff>',
+}
+TARGETS = [*SAMPLES, "model"]
+_ODDITIES = [
+    *(b"", b" ", b"\n", b"\r", b"\t", b"\0", b"\xff", b"|||", b"=", b"#", b"[", b"]", b'"', b"\\"),
+    *(b"0", b"1", b"2", b"-1", b"255", b"256", b"1e38", b"1e999", b"nan", b"-inf", b"9" * 30),
+    *(b"9" * 5000, b"[" * 3000, b"a " * 300, b"<s>", b"</s>", b"<unk>", b"false", b"{}", b"[]"),
+    *(text.encode() for text in ("é", "٣", "²", "\u2028", "\ufeff")),
+]
+_SENTENCE = "b a zorblat a b x"
+_PATIENCE = 300  # seconds for one round, which may have to compile
+
+
+def damaged(data: bytes, draw: random.Random) -> bytes:
+    """`data` with a few of its tokens or lines dropped, repeated, moved or replaced."""
+    for _ in range(draw.choice([1, 1, 1, 2, 4])):
+        pattern = draw.choice([rb"\w+|\W", rb"\w+|\W", rb"\S+|\s", rb".*\n?"])
+        pieces = re.findall(pattern, data) or [b""]
+        place, other = draw.randrange(len(pieces)), draw.choice(pieces)
+        new = draw.choice([draw.choice(_ODDITIES), draw.choice(_ODDITIES), other, b""])
+        pieces[place] = new + pieces[place] * (draw.random() < 0.3)
+        data = b"".join(pieces[: place if draw.random() < 0.05 else None])
+    return data
+
+
+def fuzz(target: str, folder: Path, rounds: int, seed: int) -> Iterator[str]:
+    """Each round's outcome. A failure leaves the file that caused it in `folder`."""
+    for name, text in SAMPLES.items():
+        (folder / name).write_bytes(text.encode())
+    paths, use = _prepared(target, folder)
+    use()  # the undamaged sample must pass
+    draw = random.Random(f"{seed} {target}")
+    for _ in range(rounds):
+        path = draw.choice(paths)
+        whole = path.read_bytes()
+        path.write_bytes(damaged(whole, draw))
+        try:
+            with warnings.catch_warnings(action="error", category=RuntimeWarning):
+                use()
+            yield "accepted"
+        except dsmt.DsmtError:
+            yield "refused"
+        path.write_bytes(whole)
+
+
+def _prepared(target: str, folder: Path) -> tuple[list[Path], Callable[[], object]]:
+    """The files to damage, and what to do with them."""
+    path = folder / target
+    if target == "model":
+        expected = dsmt.import_moses(folder / "moses.ini", path, jobs=1).translate(_SENTENCE).score
+        files = sorted(path.glob("*/*"))
+        return files + [path / "model.json"] * len(files), partial(_load, path, expected)
+    uses = {"links": _extract, "nbest": _rescore, "recipe.toml": dsmt.load_recipe}
+    use = _read_pairs if target.startswith("pairs") else uses.get(target, _import)
+    return [path], partial(use, path)
+
+
+def _import(path: Path) -> None:
+    translator = Translator(read_moses(path.with_name("moses.ini"), jobs=1), beam=10)
+    assert all(math.isfinite(each.score) for each in translator.kbest(_SENTENCE, 3))
+
+
+def _load(model: Path, expected: float) -> None:
+    assert dsmt.load(model).translate(_SENTENCE).score == expected
+
+
+def _extract(links: Path) -> None:
+    tables = links.with_name("tables")
+    dsmt.extract(["a b", "a b c", "c"], ["x y", "z y x", "z"], links, tables, jobs=1)
+    shutil.rmtree(tables)
+
+
+def _rescore(path: Path) -> None:
+    nbest = read_nbest(path)
+    assert list(nbest.entries(nbest.rescored(nbest.weights())))
+
+
+def _read_pairs(path: Path) -> None:
+    assert all("\n" not in source + target for source, target in read_pairs(path))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("targets", nargs="*", metavar="FILE", help=f"of {', '.join(TARGETS)}")
+    parser.add_argument("--rounds", type=int, default=2000)
+    parser.add_argument("--seed", type=int, default=0)
+    arguments = parser.parse_args()
+    logging.disable()
+    folder = Path(tempfile.mkdtemp(prefix="dsmt-fuzz-"))
+    print(f"A file that causes a failure is left in {folder}")
+    for target in arguments.targets or TARGETS:
+        outcomes: Counter[str] = Counter()
+        for outcome in fuzz(target, folder, arguments.rounds, arguments.seed):
+            faulthandler.dump_traceback_later(_PATIENCE, exit=True)
+            outcomes[outcome] += 1
+        print(f"{target:<12} {outcomes['accepted']:6} accepted {outcomes['refused']:6} refused")
+    shutil.rmtree(folder)
+
+
+if __name__ == "__main__":
+    main()
