@@ -26,7 +26,7 @@ from dsmt.btu.partitions import Partitions
 from dsmt.btu.settings import TableSettings
 from dsmt.btu.smoothing import Smoothing, probabilities, smoothing_for
 from dsmt.btu.spool import OffsetSpool, RaggedSpool, Spool
-from dsmt.btu.table import LOG_FLOOR, Table
+from dsmt.btu.table import LOG_FLOOR, SECOND_GAP, Table
 from dsmt.core.hashing import fingerprints, index_of
 from dsmt.core.parallel import parallel_map
 from dsmt.core.progress import progress
@@ -74,7 +74,7 @@ class UnitCounts:
             instances = spools[number].array()
             wanted = None if sides is None else index_of(sides[number])
             counted = count_units(instances, held_out, wanted)
-            sizes, examples, tallies = _ranked(instances, counted, totals, self.settings.keep)
+            sizes, examples, tallies = _ranked(instances, counted, totals, self.settings)
             spelt = self._extractor.spell(examples["origin"])
             scores, reordering = self._scores(spelt, tallies, smoothing, words)
             sources = spelt.sources.take(offsets_of(sizes)[:-1])
@@ -92,6 +92,8 @@ class UnitCounts:
         scores = [_log(p) for p in (of_source, source_weights, of_target, target_weights)]
         if self.settings.count_features:
             scores += _count_features(tallies.units["count"])
+        if self.settings.rules:
+            scores += _rule_features(units.targets)
         return np.column_stack(scores), np.log(orientations)
 
     def _joined(self, parts: Iterable[_Part]) -> Table:
@@ -126,7 +128,7 @@ class UnitCounts:
 
 
 def _ranked(
-    instances: Array, counted: Counted, totals: Totals, keep: int
+    instances: Array, counted: Counted, totals: Totals, settings: TableSettings
 ) -> tuple[Array, Array, Tallies]:
     """Keep each source side's most frequent units, in order.
 
@@ -134,13 +136,16 @@ def _ranked(
     """
     keys, counts = instances["source"][counted.examples], counted.tallies["count"].copy()
     source_of = np.cumsum(np.diff(keys, prepend=keys[:1]) != 0)
-    sizes = np.bincount(source_of)
-    order = np.argsort(source_of * (counts.max(initial=0) + 1) - counts, kind="stable")
-    kept_sizes = np.minimum(sizes, min(keep or len(counts), len(counts)))
-    kept = order[ranges(offsets_of(sizes)[:-1], kept_sizes)]
+    least = settings.rules.min_count if settings.rules else 0
+    rows = np.flatnonzero((counts >= least) | ~instances["gapped"][counted.examples])
+    keys = source_of[rows] * (counts.max(initial=0) + 1) - counts[rows]
+    sizes = np.bincount(source_of[rows])
+    sizes = sizes[sizes > 0]
+    kept_sizes = np.minimum(sizes, min(settings.keep or len(rows), len(rows)))
+    kept = rows[np.argsort(keys, kind="stable")[ranges(offsets_of(sizes)[:-1], kept_sizes)]]
 
     units, examples = counted.tallies.take(kept), instances.take(counted.examples[kept])
-    sources = sum_by(source_of, counted.tallies, len(sizes)).take(source_of[kept])
+    sources = sum_by(source_of, counted.tallies, source_of.max(initial=0) + 1).take(source_of[kept])
     targets = target_tallies(units, examples["shared"], totals)
     return kept_sizes, examples, Tallies(units, sources, targets)
 
@@ -149,6 +154,17 @@ def _count_features(counts: Array) -> list[Array]:
     """Penalties, read as logarithms: 1 / count, and one each for counts of one and of two."""
     penalties = 1 / counts.clip(1), counts <= 1, (counts > 1) & (counts <= 2)
     return [0 - penalty.astype(np.float32) for penalty in penalties]
+
+
+def _rule_features(targets: Ragged) -> list[Array]:
+    """Penalties: one for having gaps, and one for putting the second before the first."""
+    gaps = np.flatnonzero(targets.values < 0)
+    rules = np.searchsorted(targets.offsets, gaps, side="right") - 1
+    leading = np.diff(rules, prepend=-1) > 0
+    penalties = np.zeros((2, targets.size), np.float32)
+    penalties[0, rules] = -1
+    penalties[1, rules[leading & (targets.values[gaps] == SECOND_GAP)]] = -1
+    return list(penalties)
 
 
 def _log(probabilities: Array) -> Array:

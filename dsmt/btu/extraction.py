@@ -42,7 +42,7 @@ class PhraseExtractor:
 
     def __init__(self, bitext: Bitext, settings: TableSettings) -> None:
         self.bitext = bitext
-        hierarchical = settings.reordering == "hierarchical"
+        hierarchical = settings.reordering == "hierarchical" and not settings.rules
         self._rules = _Rules(settings.max_length, hierarchical, settings.single_words)
 
     def instances(self, pairs: range) -> Array:

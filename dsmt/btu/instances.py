@@ -29,6 +29,7 @@ def instance_type(origin: np.dtype) -> np.dtype:
         ("entering", np.uint8),  # its orientations
         ("leaving", np.uint8),
         ("reserve", np.bool_),  # it counts only if its source side has no other kind
+        ("gapped", np.bool_),
     ]
     return np.dtype(fields, align=True)
 

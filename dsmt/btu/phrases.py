@@ -14,6 +14,7 @@ from pathlib import Path
 from dsmt.btu.estimation import UnitCounts
 from dsmt.btu.extraction import PhraseExtractor
 from dsmt.btu.instances import checked_bitext
+from dsmt.btu.rules import RuleExtractor
 from dsmt.btu.settings import AS_MOSES, TableSettings
 from dsmt.core.ragged import Array, Ragged
 
@@ -31,9 +32,12 @@ def extract_phrases(
     jobs: int = 1,
     scratch: Path | None = None,
 ) -> PhraseCounts:
-    """Extract every phrase pair once; the result's `table` method then gives any fold's table.
+    """Extract every phrase pair or rule once; the result's `table` method gives any fold's table.
 
     `scratch` is a folder in which instances and tables are kept instead of in memory.
     """
-    extractor = PhraseExtractor(checked_bitext(source, target, links, folds), settings)
+    bitext, rules = checked_bitext(source, target, links, folds), settings.rules
+    extractor = (
+        RuleExtractor(bitext, settings, rules) if rules else PhraseExtractor(bitext, settings)
+    )
     return UnitCounts(extractor, settings, jobs, scratch)

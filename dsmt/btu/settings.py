@@ -13,6 +13,21 @@ _STANDARD_SCORES = (
     "lex(target|source)",
 )
 _COUNT_SCORES = ("rarity", "seen once", "seen twice")
+_RULE_SCORES = ("has gaps", "swaps gaps")
+
+
+class RuleSettings(Settings):
+    # The most words and gaps on a rule's source side.
+    max_symbols: int = Field(default=5, ge=1, le=10)
+    max_gaps: int = Field(default=2, ge=0, le=2)
+    # The most source words that a rule may cover in translating; glue joins what is longer.
+    max_span: int = Field(default=20, ge=1, le=50)
+    # The fewest links between the words of a rule with gaps.
+    min_links: int = Field(default=1, ge=0)
+    # Cut gaps only in phrase pairs that have no unlinked word at an edge.
+    tight: bool = True
+    # Leave out rules with gaps that were seen less often.
+    min_count: int = Field(default=2, ge=1)
 
 
 class TableSettings(Settings):
@@ -30,15 +45,18 @@ class TableSettings(Settings):
     single_words: bool = True
     # The most targets kept for a source side, the most frequent first; 0 keeps all.
     keep: int = Field(default=0, ge=0)
+    # Cut gaps in the phrase pairs, and translate by parsing. Rules have no orientations.
+    rules: RuleSettings | None = None
 
     @property
     def score_names(self) -> tuple[str, ...]:
         """The columns of `Table.scores`: the first four are Moses', in its order."""
-        return _STANDARD_SCORES + (_COUNT_SCORES if self.count_features else ())
+        counts = _COUNT_SCORES if self.count_features else ()
+        return _STANDARD_SCORES + counts + (_RULE_SCORES if self.rules else ())
 
     @property
     def orientations(self) -> int:
-        return {"none": 0, "word": 3, "hierarchical": 4}[self.reordering]
+        return 0 if self.rules else {"none": 0, "word": 3, "hierarchical": 4}[self.reordering]
 
 
 # What Moses' training script does by default, with msd-bidirectional-fe reordering.
