@@ -123,6 +123,16 @@ def position_of(pattern: Record, symbol: int) -> int:
 
 
 @inline
+def gap_bits(pattern: Record) -> int:
+    """The bit set of the words in gaps between a pattern's first word, bit 0, and its last."""
+    bits = 0
+    for gap in range(pattern.opens_left, pattern.gaps - pattern.opens_right):
+        start, stop = gap_span(pattern, gap, 0, 0)
+        bits |= (1 << stop - pattern.start) - (1 << start - pattern.start)
+    return bits
+
+
+@inline
 def _has_room(pattern: Record, words: int, shape: Shape) -> bool:
     """Whether a gap and then `words` words may be added."""
     return pattern.gaps < shape.max_gaps and pattern.symbols + 1 + words <= shape.max_symbols

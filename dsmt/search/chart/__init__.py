@@ -1,0 +1,1 @@
+"""Translation by parsing with hierarchical rules (Chiang 2007)."""
