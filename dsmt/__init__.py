@@ -11,13 +11,18 @@ _HOMES = {
     "dsmt.api.data": ["download_corpus", "list_corpora", "split_corpus"],
     "dsmt.api.demo": ["demo"],
     "dsmt.api.experiment": ["experiment"],
+    "dsmt.api.explanation": ["explain"],
     "dsmt.api.inspection": ["inspect"],
     "dsmt.api.moses": ["export_moses", "import_moses", "tokenize", "detokenize"],
     "dsmt.api.scoring": ["score"],
     "dsmt.api.tools": ["align_words", "build_lm", "extract"],
     "dsmt.api.training": ["train"],
     "dsmt.api.translation": ["load", "translate"],
+    "dsmt.api.tuning": ["tune_lists", "tune_model"],
+    "dsmt.learn.rules": ["update_rule"],
     "dsmt.core.errors": ["DsmtError"],
+    "dsmt.report.alignments": ["Alignment"],
+    "dsmt.report.envelope": ["plot_envelope"],
     "dsmt.system.recipe": ["Recipe", "load_recipe"],
 }
 __all__ = sorted(name for names in _HOMES.values() for name in names)

@@ -33,6 +33,7 @@ def align_words(
     is split first; the file `tokens` then shows what the positions count, a tab between the sides.
     """
     from dsmt.align.pharaoh import format_links
+    from dsmt.report.alignments import Alignment
     from dsmt.system.corpus import TrainingText, encode_corpus
     from dsmt.system.estimation import align_corpus
     from dsmt.system.recipe import load_recipe
@@ -51,7 +52,8 @@ def align_words(
     lengths[corpus.usable] = links.lengths
     rows = links._replace(offsets=offsets_of(lengths)).rows()
     if output is None:
-        return [row.tolist() for row in rows]
+        left, right = corpus.source_language.split, corpus.target_language.split
+        return [Alignment(row.tolist(), left(s), right(t)) for row, (s, t) in zip(rows, pairs)]
     with write_text(output) as stream:
         stream.writelines(f"{format_links(row)}\n" for row in rows)
     return None

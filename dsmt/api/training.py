@@ -1,6 +1,7 @@
 """``dsmt train``"""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -8,12 +9,18 @@ from dsmt.api.arguments import References, Text, jobs_of, lines_of, pairs_of, wi
 from dsmt.core.errors import DsmtError
 from dsmt.core.files import PathLike
 from dsmt.core.progress import log
+from dsmt.learn.rules import rule_named
+from dsmt.report.translations import Translator
 from dsmt.system.corpus import TrainingText
-from dsmt.system.directory import check_destination, claim_destination, save_model
+from dsmt.system.directory import check_destination, claim_destination, load_model, save_model
+from dsmt.system.estimation import Estimation
+from dsmt.system.further import FurtherEstimation, check_continuable
+from dsmt.system.model import Model
 from dsmt.system.recipe import Recipe, load_recipe
 from dsmt.system.stages import open_workspace
 from dsmt.system.training import Training
-from dsmt.system.translator import Translator
+from dsmt.text.tags import Tagger, majority_tags
+from dsmt.text.tokeniser import Tokeniser
 
 
 def train(
@@ -23,11 +30,15 @@ def train(
     output: PathLike,
     dev_source: Text | None = None,
     dev_references: References | None = None,
-    recipe: PathLike | Recipe = "default",
+    recipe: PathLike | Recipe | None = None,
     settings: Iterable[str] | Mapping[str, Any] = (),
     tokenized: bool = False,
     alignments: PathLike | None = None,
     monolingual: Text | None = None,
+    source_tags: PathLike | Tagger | None = None,
+    target_tags: PathLike | Tagger | None = None,
+    overlap: Text | None = None,
+    base: PathLike | None = None,
     work: PathLike | None = None,
     jobs: int | None = None,
     seed: int = 1,
@@ -36,27 +47,38 @@ def train(
 ) -> Translator:
     """Train a system on parallel text, save it in the folder `output`, and return its translator.
 
-    `settings` overrides keys of the `recipe`. Finished stages are kept in `work`, by default
-    ``OUTPUT.work``, so the same call resumes where it stopped. `reading` takes ``format``,
-    ``columns`` and ``languages`` for a bitext in one file.
+    `settings` overrides keys of the `recipe`, which is ``default`` or else that of the model `base`
+    to train further. With `overlap`, only pairs that share n-grams with that text are learnt from.
+    Finished stages are kept in `work`, by default ``OUTPUT.work``, so the same call resumes where
+    it stopped. `reading` takes ``format``, ``columns`` and ``languages`` for a single file.
     """
-    recipe, jobs, folder = load_recipe(recipe, settings), jobs_of(jobs), Path(output)
+    model = None if base is None else load_model(base)
+    recipe = load_recipe(recipe or (model.recipe if model else "default"), settings)
+    jobs, folder = jobs_of(jobs), Path(output)
+    rule_named(recipe.learn.rule)
     if seed < 0:
         raise DsmtError(f"The seed cannot be negative, as {seed} is.")
     check_destination(folder)
+    if model:
+        check_apart(base, folder)
+        check_continuable(model, recipe)
     dev = dev_lines(dev_source, dev_references, encoding)
     text = TrainingText(
         pairs_of(source, target, reading | {"encoding": encoding}),
-        tokenized,
+        model.parts.source.tokenized if model else tokenized,
         *dev,
         monolingual=list(lines_of(monolingual or (), encoding)),
         alignments=None if alignments is None else Path(alignments),
     )
+    text = _tagged(text, (source_tags, target_tags), model, encoding)
+    selecting = list(lines_of(overlap or (), encoding))
     with (
         claim_destination(folder),
         open_workspace(Path(work or f"{folder.resolve()}.work")) as workspace,
     ):
-        save_model(Training(text, recipe, workspace, seed, jobs).run(), folder)
+        kind = FurtherEstimation if model else Estimation
+        estimation = kind(text, recipe, workspace, seed, jobs, model)
+        save_model(Training(estimation, selecting).run(), folder)
         if work is None:  # a folder that the user names may serve other models too
             workspace.discard_others()
     log.info("Saved the model in %s", output)
@@ -79,3 +101,24 @@ def dev_lines(
     if not rows:
         raise DsmtError("The dev set is empty.")
     return [line for line, _ in rows], [kept for _, kept in rows]
+
+
+def check_apart(model: Any, output: Path) -> None:
+    if output.exists() and output.samefile(model):
+        raise DsmtError(f"{output} is also the input. Name a new folder, so that it is kept.")
+
+
+def _tagged(
+    text: TrainingText,
+    sources: Iterable[PathLike | Tagger | None],
+    base: Model | None,
+    encoding: str,
+) -> TrainingText:
+    tokeniser = Tokeniser()
+    split = str.split if text.tokenized else lambda line: tokeniser.split(line).tokens
+    tags = [
+        majority_tags(source, (split(pair[side]) for pair in text.pairs), encoding)
+        | (base.parts.tags[side] if base else {})
+        for side, source in enumerate(sources)
+    ]
+    return replace(text, tags=tags)

@@ -1,19 +1,38 @@
 """``dsmt translate``"""
 
+from collections.abc import Iterable, Mapping
 from functools import partial
+from typing import Any
 
-from dsmt.api.arguments import Text, check_output, jobs_of, lines_of
+from dsmt.api.arguments import Text, check_output, jobs_of, lines_of, pairs_of
 from dsmt.core.files import PathLike, write_text
 from dsmt.core.parallel import streaming_map
 from dsmt.core.progress import progress
-from dsmt.system.translator import Translation, Translator, Unknown
+from dsmt.report.translations import Translator
+from dsmt.search.decision import DecisionRule
+from dsmt.system.translator import Translation, Unknown
 
 ModelLike = PathLike | Translator
+Terms = PathLike | Mapping[str, str] | Iterable[tuple[str, str]]
 
 
-def load(model: PathLike, *, beam: int | None = None, unknown: Unknown = "copy") -> Translator:
-    """Open a model directory. Unknown words are copied, marked ``[[so]]`` or dropped."""
-    return Translator(model, beam, unknown)
+def load(
+    model: PathLike | Translator,
+    *,
+    beam: int | None = None,
+    unknown: Unknown = "copy",
+    decision: DecisionRule | None = None,
+    glossary: Terms | None = None,
+    encoding: str = "utf-8",
+) -> Translator:
+    """Open a model directory. Unknown words are copied, marked ``[[so]]`` or dropped.
+
+    A `glossary` is a file of pairs, a mapping or a list of pairs; its terms are always honoured.
+    """
+    terms = glossary.items() if isinstance(glossary, Mapping) else glossary
+    pairs = pairs_of(terms, None, {"encoding": encoding}) if terms else []
+    opened = model.model if isinstance(model, Translator) else model
+    return Translator(opened, beam, unknown, decision, pairs)
 
 
 def translate(
@@ -26,6 +45,8 @@ def translate(
     scores: bool = False,
     links: bool = False,
     unknown: Unknown = "copy",
+    decision: DecisionRule | None = None,
+    glossary: Terms | None = None,
     jobs: int | None = None,
     encoding: str = "utf-8",
     overwrite: bool = False,
@@ -36,8 +57,12 @@ def translate(
     links after it. `kbest` gives that many distinct translations, in Moses' n-best format.
     """
     if output is not None:
-        check_output(output, overwrite, text)
-    translator = Translator(model.model if isinstance(model, Translator) else model, beam, unknown)
+        check_output(output, overwrite, text, glossary)
+    choices: dict[str, Any] = {"beam": beam, "decision": decision, "glossary": glossary}
+    if isinstance(model, Translator) and unknown == "copy" and not any(choices.values()):
+        translator = model
+    else:
+        translator = load(model, unknown=unknown, encoding=encoding, **choices)
     if kbest is None:
         render = partial(_best, translator, scores, links)
     else:

@@ -1,6 +1,5 @@
 """The commands that make and use a model."""
 
-import json
 from typing import Any
 
 import click
@@ -20,11 +19,15 @@ def demo(**arguments: Any) -> None:
 @click.command()
 @options.output("MODEL", "The folder to save the model in.")
 @options.dev_set
-@click.option("--recipe", default="default", show_default=True, metavar="NAME|FILE.toml")
+@click.option("--recipe", metavar="NAME|FILE.toml", help="[default: default]")
 @options.settings
 @options.bitext
 @click.option("--alignments", metavar="FILE", help="Your own word links, as i-j.")
 @click.option("--monolingual", metavar="FILE", help="More target text for the language models.")
+@click.option("--source-tags", metavar="FILE|nltk", help="A word and its tag on each line.")
+@click.option("--target-tags", metavar="FILE|nltk", help="The same for the target.")
+@click.option("--overlap", metavar="FILE", help="Learn from pairs that share n-grams with this.")
+@click.option("--from", "base", metavar="MODEL", help="Train this model further on the new pairs.")
 @click.option(
     "--work", metavar="DIR", help="Where finished stages are kept.  [default: MODEL.work]"
 )
@@ -56,29 +59,18 @@ def train(**arguments: Any) -> None:
     show_default=True,
     help="What to do with unknown words.",
 )
+@click.option(
+    "--decision",
+    type=click.Choice(["best", "sum", "mbr", "lattice-mbr"]),
+    help="How to choose a translation.  [default: as the model does]",
+)
+@click.option("--glossary", metavar="FILE", help="Terms and their translations, as TSV or CSV.")
 @options.jobs
 @options.encoding
 @options.overwrite
 def translate(**arguments: Any) -> None:
     """Translate text, one line out for each line in."""
     dsmt.translate(**arguments)
-
-
-@click.command()
-@click.argument("model")
-@click.option(
-    "--top",
-    type=click.IntRange(0),
-    default=3,
-    show_default=True,
-    metavar="N",
-    help="Features to show for each template.",
-)
-@options.as_json
-def inspect(model: str, top: int, as_json: bool) -> None:
-    """Show a model's sizes, weights and strongest features."""
-    summary = dsmt.inspect(model, top=top)
-    click.echo(json.dumps(summary.to_json(), indent=1, ensure_ascii=False) if as_json else summary)
 
 
 @click.command("import")
@@ -100,4 +92,4 @@ def export(**arguments: Any) -> None:
     dsmt.export_moses(**arguments)
 
 
-COMMANDS = [demo, train, translate, inspect, import_, export]
+COMMANDS = [demo, train, translate, import_, export]

@@ -16,11 +16,15 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
+import numpy as np
 from numba.core.caching import FunctionCache
 
 from dsmt.core.progress import log
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Widens an integer to 64 bits, so that a kernel is not compiled again for each width.
+wide: Callable[[Any], int] = np.int64  # type: ignore[assignment]
 
 _ROOT = Path(__file__).parents[2]
 _IMPORT = re.compile(rb"^from (dsmt\.[\w.]+) import", re.MULTILINE)

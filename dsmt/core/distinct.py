@@ -15,6 +15,9 @@ _KEY = np.dtype([("key", np.int64)])
 
 
 class DistinctCounter:
+    level: int
+    _size: int
+
     def __init__(self, kept: Array | None = None, level: int = 0) -> None:
         self._restart(np.empty(0, np.int64) if kept is None else kept, level)
 

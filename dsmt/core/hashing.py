@@ -7,7 +7,7 @@ the chance that any two collide is below one in three thousand.
 
 import numpy as np
 
-from dsmt.core.compile import inline, routine
+from dsmt.core.compile import inline, routine, wide
 from dsmt.core.ragged import Array, Ragged
 
 SEED = 0x2545F4914F6CDD1D
@@ -21,7 +21,7 @@ def mix(fingerprint: int, value: int) -> int:
     """The fingerprint of a sequence with one more value. Start from `SEED`."""
     product = (np.uint64(fingerprint) ^ np.uint64(value)) * _MULTIPLIER
     product = (product ^ (product >> np.uint64(32))) * _MULTIPLIER
-    return np.int64(product ^ (product >> np.uint64(29)))  # type: ignore[return-value]
+    return wide(product ^ (product >> np.uint64(29)))
 
 
 @inline

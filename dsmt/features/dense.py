@@ -47,6 +47,11 @@ def default_weights(lms: int, scores: int, orientations: int) -> Array:
     return np.array([words, 0.2, 0.2, 1.0, *lm_weights, *table_weights, *[0.3] * 2 * orientations])
 
 
+def flat_weights(lms: int, scores: int, orientations: int) -> Array:
+    """The same weight for every feature."""
+    return np.where(frozen_features(FIRST_LM + lms + scores + 2 * orientations), 1.0, 0.2)
+
+
 def frozen_features(size: int) -> Array:
     """Which weights learning leaves alone: the penalty for unknown words is a constraint."""
     return np.arange(size) == UNKNOWN_WORDS

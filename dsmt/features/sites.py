@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dsmt.btu.table import Table
-from dsmt.core.compile import inline, routine
+from dsmt.core.compile import inline, routine, wide
 from dsmt.core.hashing import SEED, fingerprint_of, mix
 from dsmt.core.ragged import Array, Ragged
 from dsmt.core.rows import row_of
@@ -113,7 +113,7 @@ def _fire_template(scene: Scene, template: int, count: int) -> int:
         if len(scene.names):
             scene.names[count].template = template
             scene.names[count].atoms[position - row.first] = value
-    scene.keys[count] = mix(SEED, np.int64(total))
+    scene.keys[count] = mix(SEED, wide(total))
     return count + 1
 
 
@@ -194,7 +194,7 @@ def fire_unit(scene: Scene, start: int, stop: int, links: Array, length: int, co
     linked_source = linked_target = 0  # bit sets
     for link in range(len(links)):
         anchor_source(scene, SOURCE, start + links[link].source)
-        scene.anchors[TARGET] = _target_cell(scene, np.int64(links[link].target))
+        scene.anchors[TARGET] = _target_cell(scene, wide(links[link].target))
         count = fire(scene, LINK, count)
         linked_source |= 1 << (links[link].source & 63)
         linked_target |= 1 << (links[link].target & 63)
@@ -222,7 +222,7 @@ def fire_words(scene: Scene, origins: Array, crossing: bool, count: int) -> int:
     templates = scene.templates
     for position in range(len(origins)):
         scene.anchors[TARGET] = _target_cell(scene, position)
-        anchor_source(scene, SOURCE, np.int64(origins[position]))
+        anchor_source(scene, SOURCE, wide(origins[position]))
         for template in range(templates.first_of_site[WORD], templates.first_of_site[WORD + 1]):
             if (templates.rows[template].history > position) == crossing:
                 count = _fire_template(scene, template, count)

@@ -12,12 +12,14 @@ import difflib
 import hashlib
 import re
 from collections.abc import Iterable, Sequence
+from functools import cache
 from typing import Annotated, NamedTuple
 
 import numpy as np
 from pydantic import AfterValidator
 
-from dsmt.core.ragged import Array, offsets_of
+from dsmt.core.hashing import fingerprints
+from dsmt.core.ragged import Array, Ragged, offsets_of
 from dsmt.core.settings import Settings
 from dsmt.text.views import check_view
 
@@ -118,6 +120,9 @@ def _not_among(name: str, kind: str, valid: Iterable[str]) -> str:
     return f"'{name}' is no {kind}; {hint}"
 
 
+CONSTELLATIONS = parse_template("phrase: constellation")
+
+
 class FeatureSettings(Settings):
     # Template lines by group. The final tuning finds one scale for each group.
     templates: dict[
@@ -162,7 +167,8 @@ class Templates(NamedTuple):
 
 def compile_templates(templates: Sequence[Template], views: Sequence[str]) -> Templates:
     """`templates` must be ordered by site, and `views` name the columns of the view tables."""
-    rows, atoms = [], []
+    rows = []
+    atoms: list[tuple[int, int, int]] = []
     for template in templates:
         stop = len(atoms) + len(template.atoms)
         rows.append((_random_bits(str(template)), len(atoms), stop, template.history))
@@ -184,6 +190,14 @@ def compile_templates(templates: Sequence[Template], views: Sequence[str]) -> Te
     )
 
 
+def keys_of(template: Template, values: Array) -> Array:
+    """The keys that a template gives when its atoms have the `values` [firing, atom]."""
+    compiled = compile_templates([template], [atom.view for atom in template.atoms])
+    totals = values.astype(np.uint64) @ compiled.atoms["multiplier"] + compiled.rows["seed"]
+    return fingerprints(Ragged(totals.view(np.int64), np.arange(len(totals) + 1)))
+
+
+@cache
 def _random_bits(text: str) -> int:
     """An odd 64-bit number that depends on `text` alone: keys mean the same in every model."""
     return int.from_bytes(hashlib.sha256(text.encode()).digest()[:8], "little") | 1

@@ -1,5 +1,6 @@
 """The weight vector: a short dense part, and a hash table from sparse feature keys to weights."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from dsmt.core.compile import inline, routine
 from dsmt.core.hashing import empty_table, find
 from dsmt.core.machine import prefetch
-from dsmt.core.ragged import Array, Ragged
+from dsmt.core.ragged import Array, Ragged, ranges
 from dsmt.features.templates import MAX_ATOMS
 
 WEIGHT = np.dtype([("key", np.int64), ("weight", np.float32), ("row", np.int32)])
@@ -59,6 +60,15 @@ class EdgeFeatures(NamedTuple):
         scores = np.empty(len(self.dense))
         _score_edges(scores, self.dense, self.keys, weights)
         return scores
+
+    def take(self, edges: Array) -> "EdgeFeatures":
+        firings = ranges(self.keys.offsets[edges], self.keys.lengths[edges])
+        return EdgeFeatures(self.dense[edges], self.keys.take(edges), self.names[firings])
+
+    @classmethod
+    def concatenate(cls, parts: Sequence["EdgeFeatures"]) -> "EdgeFeatures":
+        dense, keys, names = zip(*parts)
+        return cls(np.concatenate(dense), Ragged.concatenate(keys), np.concatenate(names))
 
 
 def dense_only(dense: Array) -> Weights:

@@ -1,16 +1,17 @@
 """What a learner sees of one training sentence."""
 
-from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from dsmt.core.ragged import Array, Ragged
-from dsmt.features.weights import Weights
-from dsmt.metrics.bleu import bleu_statistics
-from dsmt.search.forest import Decoder, Sentence
-from dsmt.search.kbest import k_best
+from dsmt.features.dense import frozen_features
+from dsmt.features.weights import NAME, EdgeFeatures
+from dsmt.metrics.bleu import bleu, bleu_statistics
+from dsmt.search.forest import Search, Sentence
+from dsmt.search.kbest import Derivations
 from dsmt.search.kbest_features import SharedFeatures, shared_features
 
 
@@ -18,32 +19,78 @@ class Example(NamedTuple):
     number: int  # the same in every epoch
     sentence: Sentence
     references: Ragged
+    surrogates: Ragged | None = None  # reachable stand-ins for them, for the max-bleu target
+
+
+class Sample(NamedTuple):
+    """Derivations, reduced to what learning needs of them."""
+
+    statistics: Array  # BLEU's, [derivation, statistic]
+    shared: SharedFeatures
+
+    @classmethod
+    def of(cls, search: Search, derivations: Derivations, references: Ragged) -> "Sample":
+        statistics = bleu_statistics(derivations.yields, references)
+        return cls(statistics, shared_features(search, derivations.edges))
+
+    @classmethod
+    def empty(cls) -> "Sample":
+        edges = EdgeFeatures(np.empty((0, 0)), Ragged.from_rows([], np.int64), np.empty(0, NAME))
+        return cls(np.empty((0, 0)), SharedFeatures(edges, Ragged.from_rows([]), np.empty(0)))
+
+    @classmethod
+    def concatenate(cls, parts: Sequence["Sample"]) -> "Sample":
+        if len(parts) == 1:
+            return parts[0]
+        shared = SharedFeatures.concatenate([part.shared for part in parts])
+        return cls(np.concatenate([part.statistics for part in parts]), shared)
+
+    @property
+    def size(self) -> int:
+        return len(self.statistics)
+
+    def take(self, rows: Array) -> "Sample":
+        return Sample(self.statistics[rows], self.shared.take(rows))
 
 
 @dataclass
 class Candidates:
-    """Translations of one sentence. `scores` and `gains` are current when a rule sees them."""
+    """Translations of one sentence, as an update rule sees them."""
 
-    statistics: Array  # BLEU's, [candidate, statistic]
-    shared: SharedFeatures
-    scores: Array
-    gains: Array = field(init=False)
-    target: int = field(init=False)  # the candidate to update towards
+    sample: Sample
+    scores: Array  # under the current weights
+    gains: Array  # BLEU, in words: see `dsmt.metrics.gains`
+    oracles: Array  # the candidates to update towards, the best first
+    rivals: Array  # the candidates to update away from, the model's best first
+    weighted: bool = False  # whether a loss counts for less when its oracle is poor
 
-    @cached_property
-    def features(self) -> Any:
-        """A SciPy matrix [candidate, feature]: dense features, then the sparse ones that fire."""
-        from scipy.sparse import csr_array, hstack
+    @property
+    def target(self) -> int:
+        return int(self.oracles[0])
 
-        keys = self.shared.keys
+    @property
+    def best(self) -> int:
+        return int(self.rivals[0])
+
+    def losses(self, oracle: int) -> Array:
+        """By how much each candidate is worse than an oracle (Arun and Koehn 2007)."""
+        weight = bleu(self.sample.statistics[oracle]) if self.weighted else 1.0
+        return weight * (self.gains[oracle] - self.gains)
+
+    def towards(self, good: int, away: int) -> Array:
+        """The coefficients of a step from one candidate to another."""
+        coefficients = np.zeros(len(self.scores))
+        coefficients[good] += 1
+        coefficients[away] -= 1
+        return coefficients
+
+    def features(self, rows: Array | None = None) -> tuple[Array, Array]:
+        """Matrices [candidate, feature]: of the dense features that are learnt, and of the sparse
+        ones that fire. Asking for few `rows` is quicker."""
+        shared = self.sample.shared if rows is None else self.sample.shared.take(rows)
+        dense, keys = shared.dense, shared.edges.keys
         distinct, columns = np.unique(keys.values, return_inverse=True)
-        shape = (keys.size, len(distinct))
-        sparse = csr_array((np.ones(len(columns)), columns, keys.offsets), shape)
-        return hstack([csr_array(self.shared.dense), sparse], format="csr")
-
-
-def propose(decoder: Decoder, example: Example, weights: Weights, k: int) -> Candidates:
-    search = decoder.search(example.sentence, weights)
-    best = k_best(search.forest, k)
-    statistics = bleu_statistics(best.yields, example.references)
-    return Candidates(statistics, shared_features(search, best.edges), best.scores)
+        cells = np.repeat(np.arange(keys.size) * len(distinct), keys.lengths) + columns
+        by_edge = np.bincount(cells, minlength=keys.size * len(distinct))
+        sparse = shared.total(by_edge.reshape(keys.size, len(distinct)))
+        return dense[:, ~frozen_features(dense.shape[1])], sparse

@@ -1,29 +1,26 @@
-"""The one training loop: decode a mini-batch with frozen weights, then update in order.
-
-Decoding needs no lock and updates happen in a fixed order, so any number of threads learns the
-same weights.
-"""
+"""The one training loop: epochs, the folds of an epoch, and the mini-batches of a fold."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from dsmt.core.distinct import DistinctCounter
-from dsmt.core.parallel import chunks, parallel_map, random_stream
+from dsmt.core.checkpoint import Checkpoint
+from dsmt.core.parallel import chunks, random_stream
 from dsmt.core.progress import log, progress
 from dsmt.core.ragged import Array
 from dsmt.features.dense import frozen_features
 from dsmt.features.weights import SparseVector, Weights
-from dsmt.learn.candidates import Candidates, Example, propose
-from dsmt.learn.parameters import Parameters
-from dsmt.learn.rules import RULES, TARGETS
+from dsmt.learn.candidates import Example
+from dsmt.learn.learner import Learner, Memory
+from dsmt.learn.parameters import State
 from dsmt.learn.settings import LearnSettings
-from dsmt.metrics.bleu import bleu, length_ratio
-from dsmt.metrics.gains import make_gain
+from dsmt.metrics.bleu import STATISTICS, bleu, length_ratio
 from dsmt.search.forest import Decoder
+
+_REACHABLE, _PAIRS = STATISTICS, STATISTICS + 1  # an epoch's totals: BLEU's statistics, then these
 
 
 class Fold(NamedTuple):
@@ -40,83 +37,96 @@ class Learnt(NamedTuple):
     epochs: list[dict[str, Any]]
 
 
+class Progress(NamedTuple):
+    """What a checkpoint holds."""
+
+    best: Learnt  # of the finished epochs
+    batches: int  # done in the current epoch
+    totals: Array
+    memory: Memory
+
+
 def learn(
     example: Callable[[int], Example],
     folds: Sequence[Fold],
-    start: Array,
+    start: tuple[Array, SparseVector],
     settings: LearnSettings,
     evaluate: Callable[[Weights], Array] | None,
     seed: int,
     jobs: int,
+    checkpoint: Checkpoint[Progress] | None = None,
 ) -> Learnt:
-    """Learn from the dense weights `start`, and keep the epoch that does best on dev.
+    """Learn from the weights `start`, and keep the epoch that does best on dev.
 
     `evaluate` gives the dev set's BLEU statistics; without it the last epoch is kept.
     """
-    learner = Learner(example, _rescaled(start, settings.start_norm), settings, jobs)
-    epochs: list[dict[str, Any]] = []
-    for epoch in range(1, settings.epochs + 1):
-        began, random = time.perf_counter(), random_stream(seed, "learn", epoch)
-        statistics = 0
-        for place, fold in enumerate(random.permutation(len(folds)), 1):
-            label = f"Epoch {epoch}, fold {place} of {len(folds)}"
-            numbers = random.permutation(folds[fold].numbers)
-            statistics += learner.run(folds[fold].decoder(), numbers, label)
+    learner = Learner(State.start(*start), settings, jobs)
+    best, done, totals = Learnt(*start, 0, []), 0, np.zeros(_PAIRS + 1)
+    if checkpoint and (saved := checkpoint.latest()):
+        best, done, totals = saved[:3]
+        learner.recall(saved.memory)
+        log.info("Resuming in epoch %d", len(best.epochs) + 1)
+    for epoch in range(len(best.epochs) + 1, settings.epochs + 1):
+        began = time.perf_counter()
+        for decoder, numbers in _batches(folds, settings.batch, seed, epoch, skip=done):
+            for proposal in learner.learn(decoder, list(map(example, numbers.tolist()))):
+                totals[:STATISTICS] += proposal.best
+                totals[_REACHABLE] += proposal.reachable
+            done, totals[_PAIRS] = done + 1, totals[_PAIRS] + len(numbers)
+            if checkpoint:
+                checkpoint.offer(partial(_progress, best, done, totals, learner))
         dense, sparse = learner.parameters.result()
         dev = evaluate(Weights(dense, sparse.table())) if evaluate else None
-        epochs.append(_summary(epoch, statistics, dev, sparse, time.perf_counter() - began))
+        epochs = [*best.epochs, _summary(epoch, totals, dev, sparse, settings)]
+        log.info("%s; %.0f s", describe_epoch(epochs[-1]), time.perf_counter() - began)
         if dev is None or epochs[-1] is max(epochs, key=lambda summary: summary["dev_bleu"]):
-            best = dense, sparse
-    return Learnt(*best, learner.fired.count, epochs)
+            best = best._replace(dense=dense, sparse=sparse)
+        best = best._replace(features_fired=learner.fired.count, epochs=epochs)
+        done, totals = 0, np.zeros_like(totals)
+    return best
 
 
-class Learner:
-    def __init__(
-        self, example: Callable[[int], Example], start: Array, settings: LearnSettings, jobs: int
-    ) -> None:
-        self.example, self.settings, self.jobs = example, settings, jobs
-        self.parameters = Parameters(start, settings)
-        self.gain = make_gain(settings.gain)
-        self.fired = DistinctCounter()
-
-    def run(self, decoder: Decoder, numbers: Array, label: str) -> Any:
-        """Learn from the examples `numbers`. Return the BLEU statistics of the model's bests."""
-        statistics = 0
-        for batch in progress(chunks(len(numbers), self.settings.batch), label):
-            examples = [self.example(int(numbers[position])) for position in batch]
-            decode = partial(
-                propose, decoder, weights=self.parameters.weights, k=self.settings.kbest
-            )
-            proposals = list(parallel_map(decode, examples, self.jobs, ahead=len(examples)))
-            for example, candidates in zip(examples, proposals):
-                statistics += self.update(example, candidates)
-        return statistics
-
-    def update(self, example: Example, candidates: Candidates) -> Array:
-        shared = candidates.shared
-        self.fired.add(shared.edges.keys.values)
-        candidates.scores = shared.total(shared.edges.scores(self.parameters.weights))
-        candidates.gains = self.gain(candidates.statistics, example.number)
-        candidates.target = TARGETS[self.settings.target](candidates)
-        coefficients = RULES[self.settings.rule](candidates, self.settings)
-        self.parameters.step(shared.edges, shared.spread(coefficients))
-        best = candidates.statistics[candidates.scores.argmax()]
-        self.gain.observe(example.number, best, candidates.statistics[candidates.target])
-        return best
-
-
-def _rescaled(dense: Array, norm: float) -> Array:
+def rescaled(dense: Array, norm: float) -> Array:
+    """The same ranking of translations, by weights whose L1 norm is `norm`."""
     frozen = frozen_features(len(dense))
     return np.where(frozen, dense, dense * norm / (np.abs(dense[~frozen]).sum() or 1.0))
 
 
+def describe_epoch(summary: dict[str, Any]) -> str:
+    text = f"Epoch {summary['epoch']}: BLEU {summary['train_bleu']:.2f} on the training text"
+    if "dev_bleu" in summary:
+        text += f", {summary['dev_bleu']:.2f} on dev (length ratio {summary['dev_ratio']:.3f})"
+    if "reachable" in summary:
+        text += f"; {summary['reachable']:.1%} of references reachable"
+    return f"{text}; {summary['weights']:,} sparse weights"
+
+
+def _batches(
+    folds: Sequence[Fold], size: int, seed: int, epoch: int, skip: int
+) -> Iterator[tuple[Decoder, Array]]:
+    """An epoch's mini-batches, but for the first `skip`. One fold's models are held at a time."""
+    random = random_stream(seed, "learn", epoch)
+    for place, fold in enumerate(random.permutation(len(folds)), 1):
+        numbers = random.permutation(folds[fold].numbers)
+        batches = chunks(len(numbers), size)
+        batches, skip = batches[skip:], max(skip - len(batches), 0)
+        if batches:
+            decoder = folds[fold].decoder()
+            for batch in progress(batches, f"Epoch {epoch}, fold {place} of {len(folds)}"):
+                yield decoder, numbers[batch.start : batch.stop]
+
+
+def _progress(best: Learnt, batches: int, totals: Array, learner: Learner) -> Progress:
+    return Progress(best, batches, totals, learner.memory())
+
+
 def _summary(
-    epoch: int, train: Any, dev: Array | None, sparse: SparseVector, seconds: float
+    epoch: int, totals: Array, dev: Array | None, sparse: SparseVector, settings: LearnSettings
 ) -> dict[str, Any]:
+    train = totals[:STATISTICS]
     summary = {"epoch": epoch, "train_bleu": 100 * float(bleu(train)), "weights": len(sparse.keys)}
-    text = f"Epoch {epoch}: BLEU {summary['train_bleu']:.2f} on the training text"
+    if settings.target in ("bold", "hybrid", "max-violation"):
+        summary["reachable"] = float(totals[_REACHABLE] / totals[_PAIRS])
     if dev is not None:
         summary |= {"dev_bleu": 100 * float(bleu(dev)), "dev_ratio": float(length_ratio(dev))}
-        text += f", {summary['dev_bleu']:.2f} on dev (length ratio {summary['dev_ratio']:.3f})"
-    log.info("%s; %s sparse weights; %.0f s", text, f"{len(sparse.keys):,}", seconds)
     return summary

@@ -1,80 +1,115 @@
-"""The weights while they are learnt: plain or AdaGrad steps, and the running average.
+"""The weights while they are learnt: plain or AdaGrad steps, penalties, and the running average.
 
 The average of the weights after steps 1..T is w - (sum of (t - 1) times step t) / T, so a weight
-needs attention only when it changes (Daumé 2006).
+needs attention only when it changes (Daumé 2006). Penalties touch every weight, so they are paid
+for many steps at once (Langford, Li and Zhang 2009).
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
 from dsmt.core.compile import inline, routine
 from dsmt.core.hashing import empty_table, find
-from dsmt.core.ragged import Array, Ragged, Record
+from dsmt.core.ragged import Array, Record
 from dsmt.features.dense import frozen_features
-from dsmt.features.weights import NAME, EdgeFeatures, SparseVector, Weights
+from dsmt.features.weights import EdgeFeatures, SparseVector, Weights
 from dsmt.learn.settings import LearnSettings
 
-HISTORY = np.dtype([("squares", np.float32), ("lag", np.float32)])
-_GRADIENT = np.dtype([("key", np.int64), ("value", np.float64)])
-_NEGLIGIBLE = 1e-9  # what is left when coefficients cancel
+HISTORY = np.dtype([("squares", np.float32), ("lag", np.float32), ("updates", np.int32)])
+_GRADIENT = np.dtype([("key", np.int64), ("value", np.float64), ("firing", np.int64)])
+_NEGLIGIBLE = 1e-4  # a gradient this small is rounding, or a candidate of no probability
+_WEIGHTS_PER_STEP = 1000  # how much of a sweep for the penalties each step earns
+
+
+class State(NamedTuple):
+    """All that is needed to go on from here."""
+
+    dense: Array
+    dense_history: Array  # HISTORY
+    sparse: SparseVector
+    history: Array  # HISTORY
+    steps: int = 0
+    paid: int = 0  # the steps whose penalties have been applied
+
+    @classmethod
+    def start(cls, dense: Array, sparse: SparseVector | None = None) -> "State":
+        sparse = sparse or SparseVector.empty()
+        return cls(
+            dense, np.zeros(len(dense), HISTORY), sparse, np.zeros(len(sparse.keys), HISTORY)
+        )
+
+
+class _Stride(NamedTuple):
+    rate: float
+    dense_rate: float
+    adaptive: bool
+    min_count: int
+    time: float
 
 
 class Parameters:
-    def __init__(self, dense: Array, settings: LearnSettings) -> None:
-        self.settings = settings
-        self.steps = 0
-        self.size = 0  # sparse features so far
-        self.weights = Weights(dense.copy(), SparseVector.empty().table())
-        self._dense_history = np.zeros(len(dense), HISTORY)
-        self._history, self._names = np.zeros(0, HISTORY), np.zeros(0, NAME)
-        self._learnt = np.flatnonzero(~frozen_features(len(dense)))
+    def __init__(self, state: State, settings: LearnSettings) -> None:
+        self.settings, self.steps, self._paid = settings, state.steps, state.paid
+        self.size = len(state.sparse.keys)  # sparse features so far
+        self.weights = Weights(state.dense.copy(), state.sparse.table())
+        self._dense_history = state.dense_history.copy()
+        self._history, self._names = state.history.copy(), state.sparse.names.copy()
+        self._learnt = np.flatnonzero(~frozen_features(len(state.dense)))
+
+    @property
+    def state(self) -> State:
+        sparse = SparseVector.from_table(self.weights.sparse, self._names[: self.size])
+        history = self._history[: self.size]
+        return State(
+            self.weights.dense, self._dense_history, sparse, history, self.steps, self._paid
+        )
 
     def step(self, features: EdgeFeatures, coefficients: Array) -> None:
         """Move along the sum of each edge's features times its coefficient."""
-        active = np.flatnonzero(np.abs(coefficients) > _NEGLIGIBLE)
-        if len(active):
-            adaptive, time = self.settings.step == "adagrad", float(self.steps)
-            gradient = (coefficients[active, None] * features.dense[active]).sum(axis=0)
-            rate = self.settings.dense_rate
-            _step_dense(
-                self.weights.dense,
-                self._dense_history,
-                self._learnt,
-                gradient,
-                rate,
-                adaptive,
-                time,
-            )
-            most = int(features.keys.lengths[active].sum())
+        edges = np.flatnonzero(np.abs(coefficients) > _NEGLIGIBLE**2)
+        if len(edges):
+            most, stride = int(features.keys.lengths[edges].sum()), self._stride()
             self._reserve(most)
+            dense, sparse = self.weights
+            _step_dense(
+                dense, self._dense_history, self._learnt, features, edges, coefficients, stride
+            )
+            gradient = empty_table(most, _GRADIENT)
+            _sum_gradient(gradient, features, edges, coefficients)
             self.size = _step_sparse(
-                *(self.weights.sparse, self._history, self._names, self.size),
-                *(
-                    features.keys,
-                    features.names,
-                    active,
-                    coefficients,
-                    empty_table(most, _GRADIENT),
-                ),
-                *(self.settings.rate, adaptive, time),
+                sparse, self._history, self._names, self.size, gradient, features.names, stride
             )
         self.steps += 1
+        if (self.settings.l1 or self.settings.l2) and self._unpaid * _WEIGHTS_PER_STEP >= self.size:
+            l1, l2 = self._unpaid * self.settings.l1, self._unpaid * self.settings.l2
+            _penalise(self.weights.sparse, self._history, l1, l2, self._stride())
+            self._paid = self.steps
 
     def result(self) -> tuple[Array, SparseVector]:
         """The dense weights and the non-zero sparse ones, averaged if the settings say so."""
-        dense, sparse = self.weights.dense.copy(), self._current()
+        state = self.state
+        dense, sparse = state.dense.copy(), state.sparse
+        selected = (sparse.values != 0) | (self.settings.l1 == 0)  # averaging must not undo L1
         if self.settings.average and self.steps:
-            dense -= self._dense_history["lag"] / self.steps
-            sparse.values[:] -= self._history["lag"][: self.size] / self.steps
-        return dense, sparse.take(np.flatnonzero(sparse.values))
+            dense -= state.dense_history["lag"] / self.steps
+            sparse.values[:] -= state.history["lag"] / self.steps
+        return dense, sparse.take(np.flatnonzero(sparse.values * selected))
 
-    def _current(self) -> SparseVector:
-        return SparseVector.from_table(self.weights.sparse, self._names[: self.size])
+    @property
+    def _unpaid(self) -> int:
+        return self.steps - self._paid
+
+    def _stride(self) -> _Stride:
+        settings, adaptive = self.settings, self.settings.step == "adagrad"
+        return _Stride(
+            settings.rate, settings.dense_rate, adaptive, settings.min_count, 1.0 * self.steps
+        )
 
     def _reserve(self, more: int) -> None:
         if self.size + more > len(self._names):
             room = 2 * len(self._names) + more
-            table = self._current().table(room)
-            room = max(room, len(table) * 5 // 8)
+            table = self.state.sparse.table(room * 3 // 2)  # roomy, since most look-ups miss
             self.weights = self.weights._replace(sparse=table)
             self._history, self._names = _grown(self._history, room), _grown(self._names, room)
 
@@ -86,14 +121,17 @@ def _grown(array: Array, size: int) -> Array:
 
 
 @inline
-def _change(history: Record, gradient: float, rate: float, adaptive: bool, time: float) -> float:
+def _change(history: Record, gradient: float, rate: float, stride: _Stride) -> float:
     """One weight's step. AdaGrad (Duchi et al. 2011) shrinks it by the gradients so far."""
-    change = rate * gradient
-    if adaptive:
-        history.squares += gradient * gradient
-        change /= np.sqrt(history.squares)
-    history.lag += time * change
+    history.squares += gradient * gradient
+    change = gradient * _rate_of(history, rate, stride)
+    history.lag += stride.time * change
     return change
+
+
+@inline
+def _rate_of(history: Record, rate: float, stride: _Stride) -> float:
+    return rate / np.sqrt(history.squares) if stride.adaptive and history.squares else rate
 
 
 @routine
@@ -101,45 +139,63 @@ def _step_dense(
     dense: Array,
     history: Array,
     learnt: Array,
-    gradient: Array,
-    rate: float,
-    adaptive: bool,
-    time: float,
+    features: EdgeFeatures,
+    edges: Array,
+    coefficients: Array,
+    stride: _Stride,
 ) -> None:
     for feature in learnt:
-        if abs(gradient[feature]) > 1e-4:  # more than the rounding of single-precision scores
-            dense[feature] += _change(history[feature], gradient[feature], rate, adaptive, time)
+        gradient = 0.0
+        for edge in edges:
+            gradient += coefficients[edge] * features.dense[edge, feature]
+        if abs(gradient) > _NEGLIGIBLE:
+            dense[feature] += _change(history[feature], gradient, stride.dense_rate, stride)
+
+
+@routine
+def _sum_gradient(
+    gradient: Array, features: EdgeFeatures, edges: Array, coefficients: Array
+) -> None:
+    keys = features.keys
+    for edge in edges:
+        for firing in range(keys.offsets[edge], keys.offsets[edge + 1]):
+            summed = gradient[find(gradient, keys.values[firing])]
+            summed.key, summed.firing = keys.values[firing], firing
+            summed.value += coefficients[edge]
 
 
 @routine
 def _step_sparse(
     sparse: Array,
     history: Array,
-    known_names: Array,
-    size: int,
-    keys: Ragged,
     names: Array,
-    edges: Array,
-    coefficients: Array,
+    size: int,
     gradient: Array,
-    rate: float,
-    adaptive: bool,
-    time: float,
+    fired: Array,
+    stride: _Stride,
 ) -> int:
-    """Sum the edges' gradient, then step. Return the new number of features."""
-    for edge in edges:
-        for position in range(keys.offsets[edge], keys.offsets[edge + 1]):
-            summed = gradient[find(gradient, keys.values[position])]
-            summed.key = keys.values[position]
-            summed.value += coefficients[edge]
-    for edge in edges:
-        for position in range(keys.offsets[edge], keys.offsets[edge + 1]):
-            summed = gradient[find(gradient, keys.values[position])]
-            if abs(summed.value) > _NEGLIGIBLE:
-                entry = sparse[find(sparse, summed.key)]
-                if entry.key == 0:
-                    entry.key, entry.row, known_names[size] = summed.key, size, names[position]
-                    size += 1
-                entry.weight += _change(history[entry.row], summed.value, rate, adaptive, time)
-                summed.value = 0.0
+    """Return the new number of features."""
+    for slot in range(len(gradient)):
+        summed = gradient[slot]
+        if abs(summed.value) > _NEGLIGIBLE:
+            entry = sparse[find(sparse, summed.key)]
+            if entry.key == 0:
+                entry.key, entry.row, names[size] = summed.key, size, fired[summed.firing]
+                size += 1
+            history[entry.row].updates += 1
+            if history[entry.row].updates >= stride.min_count:
+                entry.weight += _change(history[entry.row], summed.value, stride.rate, stride)
     return size
+
+
+@routine
+def _penalise(sparse: Array, history: Array, l1: float, l2: float, stride: _Stride) -> None:
+    """The proximal step: L1 pulls a weight towards zero but not past it, and L2 scales it."""
+    for slot in range(len(sparse)):
+        entry = sparse[slot]
+        if entry.weight != 0:
+            rate = _rate_of(history[entry.row], stride.rate, stride)
+            size = max(abs(entry.weight) - rate * l1, 0.0) / (1 + rate * l2)
+            shrunk = size if entry.weight > 0 else -size
+            history[entry.row].lag += stride.time * (shrunk - entry.weight)
+            entry.weight = shrunk

@@ -1,61 +1,96 @@
-"""Targets and update rules.
+"""Update rules. Each gives every candidate a coefficient, and the weights then move along the sum
+of coefficient times features."""
 
-A target picks the candidate to update towards. A rule gives each candidate a coefficient, and the
-weights move along the sum of coefficient times features.
-"""
+from collections.abc import Callable
+from inspect import iscode
 
 import numpy as np
 
+from dsmt.core.errors import DsmtError
 from dsmt.core.ragged import Array
 from dsmt.learn.candidates import Candidates
+from dsmt.learn.margins import least_change
 from dsmt.learn.settings import LearnSettings
+from dsmt.search.decision import probabilities
+
+Rule = Callable[[Candidates, LearnSettings], Array]
+RULES: dict[str, Rule] = {}
 
 
-def local(candidates: Candidates) -> int:
-    """The best translation in the k-best list (Liang et al. 2006)."""
-    return int(candidates.gains.argmax())
+def update_rule(rule: Rule) -> Rule:
+    """Make a function available as ``learn.rule``, under its name with hyphens for underscores."""
+    RULES[rule.__name__.replace("_", "-")] = rule
+    return rule
 
 
-def hope(candidates: Candidates) -> int:
-    """A good translation that the model likes (Chiang et al. 2008)."""
-    return int((candidates.scores + candidates.gains).argmax())
+def rule_named(name: str) -> Rule:
+    if (rule := RULES.get(name.replace("_", "-"))) is None:
+        raise DsmtError(
+            f"Setting 'learn.rule': there is no rule '{name}'. Choose from {', '.join(RULES)}, "
+            "or define it in Python with @dsmt.update_rule."
+        )
+    return rule
 
 
+def rule_identity(name: str) -> str:
+    """What changes when a rule's code is edited, so that finished stages are not taken for its."""
+    code = rule_named(name).__code__
+    return repr([code.co_code, code.co_names, [c for c in code.co_consts if not iscode(c)]])
+
+
+@update_rule
 def perceptron(candidates: Candidates, settings: LearnSettings) -> Array:
     """Towards the target, away from the model's best (Collins 2002)."""
-    best = int(candidates.scores.argmax())
-    wrong = candidates.gains[best] < candidates.gains[candidates.target]
-    return wrong * _towards(candidates, candidates.target, away=best)
+    wrong = candidates.gains[candidates.best] < candidates.gains[candidates.target]
+    return wrong * candidates.towards(candidates.target, away=candidates.best)
 
 
+@update_rule
 def hope_fear(candidates: Candidates, settings: LearnSettings) -> Array:
     """The gradient of the hinge between the target and the fear: bad, but liked by the model."""
-    fear, violation = _fear(candidates)
-    return (violation > 0) * _towards(candidates, candidates.target, away=fear)
+    danger = candidates.scores + candidates.losses(candidates.target)
+    violated = danger.max() > danger[candidates.target]
+    return violated * candidates.towards(candidates.target, away=int(danger.argmax()))
 
 
+@update_rule
 def hope_fear_mira(candidates: Candidates, settings: LearnSettings) -> Array:
-    """The least step that puts the target ahead of the fear by their difference in gain."""
-    fear, violation = _fear(candidates)
-    direction = _towards(candidates, candidates.target, away=fear)
-    difference = direction @ candidates.features
-    if violation <= 0 or not difference.any():
-        return 0 * direction
-    return min(settings.aggressiveness, violation / (difference @ difference)) * direction
+    """The least step that puts the target ahead of the fear by its loss (Chiang 2012)."""
+    danger = candidates.scores + candidates.losses(candidates.target)
+    return least_change(candidates, candidates.oracles, danger.argmax(0, keepdims=True), settings)
 
 
-def _fear(candidates: Candidates) -> tuple[int, float]:
-    danger = candidates.scores - candidates.gains
-    fear = int(danger.argmax())
-    return fear, danger[fear] - danger[candidates.target]
+@update_rule
+def mira(candidates: Candidates, settings: LearnSettings) -> Array:
+    """The least step that puts each oracle ahead of the rivals (Crammer and Singer 2003)."""
+    rivals = candidates.rivals[: settings.rivals]
+    return least_change(candidates, candidates.oracles, rivals, settings)
 
 
-def _towards(candidates: Candidates, target: int, away: int) -> Array:
+@update_rule
+def cost_margin(candidates: Candidates, settings: LearnSettings) -> Array:
+    """Down the gradient of (b - b') max(0, 1 - (s - s'))^2, for each oracle against the alternative
+    that makes it greatest (Tillmann and Zhang 2006)."""
     coefficients = np.zeros(len(candidates.scores))
-    coefficients[target] += 1
-    coefficients[away] -= 1
-    return coefficients
+    for oracle in candidates.oracles:
+        losses = np.maximum(candidates.losses(oracle), 0)
+        hinges = np.maximum(1 - (candidates.scores[oracle] - candidates.scores), 0)
+        worst = int(np.argmax(losses * hinges**2))
+        coefficients += 2 * losses[worst] * hinges[worst] * candidates.towards(oracle, away=worst)
+    return coefficients / len(candidates.oracles)
 
 
-TARGETS = {"local": local, "hope": hope}
-RULES = {"perceptron": perceptron, "hope-fear": hope_fear, "hope-fear-mira": hope_fear_mira}
+@update_rule
+def expected_bleu(candidates: Candidates, settings: LearnSettings) -> Array:
+    """Up the gradient of the expected gain under the softmax of the scores (Green et al. 2014)."""
+    chances = probabilities(candidates.scores)
+    return chances * (candidates.gains - chances @ candidates.gains)
+
+
+@update_rule
+def likelihood(candidates: Candidates, settings: LearnSettings) -> Array:
+    """Up the gradient of log p(target | source), summed over derivations (Blunsom et al. 2008).
+
+    The two candidates are the means of the whole forest and of the target's derivations.
+    """
+    return candidates.towards(1, away=0)

@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dsmt.core.compile import inline, routine
+from dsmt.core.compile import inline, routine, wide
 from dsmt.core.errors import DsmtError
 from dsmt.core.machine import prefetch
 from dsmt.core.parallel import chunks
@@ -36,7 +36,7 @@ _SENTENCES_IN_CHUNK = 20_000
 @inline
 def start_state(cells: Array, base: int) -> int:
     """The state after ``<s>`` of the model that begins at ``cells[base]``."""
-    return np.int64(cells[base].next)  # type: ignore[return-value]
+    return wide(cells[base].next)
 
 
 @inline
@@ -46,7 +46,7 @@ def advance(cells: Array, base: int, state: int, word: int) -> tuple[float, int]
     Any non-negative id that the model lacks counts as `UNKNOWN`.
     """
     # Indices are unsigned, which spares Numba's test for a negative one.
-    token, context, backoff = np.int64(word), np.int64(state), 0.0
+    token, context, backoff = wide(word), wide(state), 0.0
     while True:
         while context != EMPTY:
             header = cells[np.uint64(base + context)]
@@ -54,39 +54,39 @@ def advance(cells: Array, base: int, state: int, word: int) -> tuple[float, int]
             while True:
                 arc = cells[np.uint64(base + context + 1 + slot)]
                 if word_of(arc.key) == token:
-                    return backoff + arc.score, np.int64(arc.next)  # type: ignore[return-value]
+                    return backoff + arc.score, wide(arc.next)
                 if not arc.key & PASSED:
                     break
                 slot = slot + 1 if slot + 1 < header.key else 0
             backoff += header.score
-            context = np.int64(header.next)
+            context = wide(header.next)
         arc = cells[
             np.uint64(base + 1 + (token if token < cells[np.uint64(base)].key else UNKNOWN))
         ]
         if word_of(arc.key) == token:
-            return backoff + arc.score, np.int64(arc.next)  # type: ignore[return-value]
+            return backoff + arc.score, wide(arc.next)
         # Longer n-grams may end in <unk> too, so start again.
-        token, context, backoff = np.int64(UNKNOWN), np.int64(state), 0.0
+        token, context, backoff = wide(UNKNOWN), wide(state), 0.0
 
 
 @inline
 def anticipate(cells: Array, base: int, state: int, word: int) -> None:
     """Start fetching what `advance` will read first, so that several cache misses overlap."""
     header = cells[np.uint64(base + state)]
-    prefetch(cells, base + state + 1 + home_slot(np.int64(word), header.key))
+    prefetch(cells, base + state + 1 + home_slot(wide(word), header.key))
     prefetch(cells, base + header.next)
 
 
 @inline
 def home_slot(word: Any, size: int) -> int:
     """Where the search for `word` begins in a table of `size` cells."""
-    return (((word * _GOLDEN_RATIO) & 0xFFFFFFFF) * np.int64(size)) >> 32
+    return (((word * _GOLDEN_RATIO) & 0xFFFFFFFF) * wide(size)) >> 32
 
 
 @inline
 def word_of(key: int) -> int:
     """The word of an arc; -1 for a free cell."""
-    return (np.int64(key) >> 1) - 1  # type: ignore[return-value]
+    return (wide(key) >> 1) - 1
 
 
 def known_words(cells: Array) -> Array:

@@ -10,7 +10,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 from pydantic import AfterValidator, Field
 
-from dsmt.core.compile import inline, routine
+from dsmt.core.compile import inline, routine, wide
 from dsmt.core.hashing import SEED, index_of, lookup, mix
 from dsmt.core.ragged import Array, Ragged, Record, offsets_of
 from dsmt.core.settings import Settings
@@ -116,5 +116,5 @@ def _fill_bilingual_keys(
         pair_links = links.values[links.offsets[pair] : links.offsets[pair + 1]]
         first = target.offsets[pair]
         for at in range(first, target.offsets[pair + 1]):
-            word = np.int64(target.values[at])
+            word = wide(target.values[at])
             keys[at] = _bilingual_key(streams[lm], lm, views, words, word, at - first, pair_links)

@@ -111,7 +111,7 @@ def _search_widely(
     settings = model.recipe.search.model_copy(update={"beam": beam, "threshold": 0.0} | changes)
     reference = None if wanted is None else codec.target_ids(wanted)
     return model.decoder(settings).search(
-        codec.sentence(best.source), model.parts.weights, reference
+        best.decoded.reading.sentence, model.parts.weights, reference
     )
 
 
@@ -121,4 +121,5 @@ def _best_of(search: Search, decoded: Decoded) -> Derivation | None:
         return None
     tokens = decoded.codec.tokens(found.yields.row(0))
     text, score = decoded.codec.target.join(tokens, decoded.line), float(found.scores[0])
-    return Derivation(text, score, tokens, replace(decoded, search=search), found.edges.row(0))
+    decoded, shown = replace(decoded, search=search), [[token] for token in tokens]
+    return Derivation(text, score, tokens, decoded, found.edges.row(0), shown)

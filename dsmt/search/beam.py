@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dsmt.btu.table import ENTERING, LEAVING, Table
-from dsmt.core.compile import inline, routine
+from dsmt.core.compile import inline, routine, wide
 from dsmt.core.hashing import SEED, empty_table, find, mix
 from dsmt.core.heap import HEAP, pop, push
 from dsmt.core.machine import trailing_zeros
@@ -293,7 +293,7 @@ def _score_cell(
 ) -> float:
     """The exact score of a cell's edge. The context that it leaves is written for node `new`."""
     options, lms, weights = problem.options, problem.lms, problem.weights
-    node, option, count = stacks.nodes[cell.node], np.int64(cell.option), len(lms.streams)
+    node, option, count = stacks.nodes[cell.node], wide(cell.option), len(lms.streams)
     before, after = stacks.contexts[cell.node], stacks.contexts[new]
     score = cell.move + options.records[option].score
     score += _reordering_score(options, problem.moves.hierarchical, node, cell.option)
@@ -308,7 +308,7 @@ def _score_cell(
         expect(weights.sparse, scene.keys, 0, fired)
         shift_history(after[count:], before[count:], row_of(options.sides, option)[1:])
     for lm in range(count):
-        log_probability, after[lm] = lm_score(lms, lm, np.int64(before[lm]), options, option)
+        log_probability, after[lm] = lm_score(lms, lm, wide(before[lm]), options, option)
         score += weights.dense[FIRST_LM + lm] * log_probability
     return score + total_weight(weights.sparse, scene.keys, 0, fired, 0)
 

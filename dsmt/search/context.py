@@ -3,9 +3,7 @@
 A node's context is a row of int32: the state of each LM, then the last target words, latest first.
 """
 
-import numpy as np
-
-from dsmt.core.compile import inline
+from dsmt.core.compile import inline, wide
 from dsmt.core.ragged import Array, Record
 from dsmt.features.sites import (
     Scene,
@@ -30,10 +28,10 @@ def lm_score(
     base, stop, total = lms.streams[lm].base, options.sides.offsets[option + 1], 0.0
     for symbol in range(options.sides.offsets[option] + 1, stop):
         step = options.walks[symbol, lm]
-        score, state = advance(lms.cells, base, state, np.int64(step.token))
+        score, state = advance(lms.cells, base, state, wide(step.token))
         total += score
         if state == step.state:  # the context has ceased to matter
-            return total + step.rest, np.int64(options.walks[stop - 1, lm].state)
+            return total + step.rest, wide(options.walks[stop - 1, lm].state)
     return total, state
 
 
@@ -55,14 +53,14 @@ def fire_crossing(
     first = options.sides.offsets[option] + 1
     stop = min(first + len(history), options.sides.offsets[option + 1])
     for back in range(len(history)):
-        show_target_word(scene, -1 - back, np.int64(history[back]))
+        show_target_word(scene, -1 - back, wide(history[back]))
     for symbol in range(first, stop):
-        show_target_word(scene, symbol - first, np.int64(options.sides.values[symbol]))
+        show_target_word(scene, symbol - first, wide(options.sides.values[symbol]))
     count = fire_words(scene, options.origins[first:stop], True, count)
     if has_site(scene.templates, BOUNDARY) and option != CLOSING:
         record = options.records[option]
-        show_move(scene, np.int64(options.records[node.option].stop), np.int64(record.start))
+        show_move(scene, wide(options.records[node.option].stop), wide(record.start))
         scene.values[COVERED_BEFORE] = is_covered(node, record.start - 1)
-        scene.values[COVERED_AFTER] = is_covered(node, np.int64(record.stop))
+        scene.values[COVERED_AFTER] = is_covered(node, wide(record.stop))
         count = fire(scene, BOUNDARY, count)
     return count

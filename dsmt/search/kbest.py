@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dsmt.core.compile import inline, routine
+from dsmt.core.compile import inline, routine, wide
 from dsmt.core.hashing import SEED, empty_table, find, mix
 from dsmt.core.ragged import Array, Ragged, offsets_of
 from dsmt.search.forest import LEFT, NONE, Forest
@@ -234,7 +234,7 @@ def _derive(
 @inline
 def _is_new(chart: _Chart, node: int, derivation: int) -> bool:
     """Whether the node has not had this yield before. From now on it has."""
-    key = mix(mix(SEED, node), np.int64(chart.derivations[derivation].hash))
+    key = mix(mix(SEED, node), wide(chart.derivations[derivation].hash))
     entry = chart.seen[find(chart.seen, key)]
     new = entry.key == 0
     entry.key = key

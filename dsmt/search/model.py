@@ -6,10 +6,11 @@ import numpy as np
 from pydantic import Field
 
 from dsmt.btu.table import Table
-from dsmt.core.compile import routine
+from dsmt.core.compile import routine, wide
+from dsmt.core.hashing import fingerprints
 from dsmt.core.heap import HEAP, pop, push
 from dsmt.core.parallel import chunks, parallel_map
-from dsmt.core.ragged import Array
+from dsmt.core.ragged import Array, Ragged
 from dsmt.core.rows import row_of
 from dsmt.core.settings import Settings
 from dsmt.features.dense import FIRST_LM, dot, margin_of, set_unit_features
@@ -40,7 +41,9 @@ class Models(NamedTuple):
     """The generative models and the templates: all that a decoder needs besides weights."""
 
     table: Table
-    shortlist: Array  # int32: the table's units, each source side's best first, and NONE for the rest
+    shortlist: (
+        Array  # int32: the table's units, each source side's best first, and NONE for the rest
+    )
     lms: Ensemble
     views: Views
     templates: Templates
@@ -52,14 +55,42 @@ class Models(NamedTuple):
         return FIRST_LM + len(self.lms.streams) + self.table.scores.shape[1] + reordering
 
 
+def sides_within(table: Table, sentences: Ragged) -> Array:
+    """The source sides all of whose pairs of adjacent words occur in `sentences`."""
+    sources, known = table.sources, fingerprints(_bigrams(sentences.values))
+    words = sources.values
+    absent = ~np.isin(fingerprints(_bigrams(words)), known) & (words[:-1] >= 0) & (words[1:] >= 0)
+    lacks = np.append(0, np.cumsum(absent))
+    return np.flatnonzero(lacks[sources.offsets[1:] - 1] == lacks[sources.offsets[:-1]])
+
+
+def _bigrams(words: Array) -> Ragged:
+    pairs = np.column_stack([words[:-1], words[1:]])
+    return Ragged(pairs.ravel(), 2 * np.arange(len(pairs) + 1))
+
+
 def rank_units(
-    table: Table, lms: Ensemble, views: Views, dense: Array, settings: SearchSettings, jobs: int = 1
+    table: Table,
+    lms: Ensemble,
+    views: Views,
+    dense: Array,
+    settings: SearchSettings,
+    jobs: int = 1,
+    only: Array | None = None,
+    banned: Array | None = None,
 ) -> Array:
-    """The shortlist: for each source side, the units that score best out of context."""
+    """The shortlist: for each source side, the units that score best out of context.
+
+    `only` names the source sides that need ranking, and `banned` masks units to leave out.
+    """
     shortlist = np.arange(table.targets.size, dtype=np.int32)
-    sizes = np.diff(table.first_unit)
-    limit, margin = settings.table_limit, margin_of(settings.table_threshold, dense, lms, table)
+    sizes, limit = np.diff(table.first_unit), settings.table_limit
+    margin = margin_of(settings.table_threshold, dense, lms, table)
     crowded = np.flatnonzero(sizes > (limit if margin == np.inf else 1))
+    if banned is not None:
+        shortlist[banned], crowded = NONE, np.arange(len(sizes))
+    if only is not None:
+        crowded = np.intersect1d(crowded, only)
 
     def rank(chunk: range) -> None:
         sources = crowded[chunk.start : chunk.stop]
@@ -87,10 +118,12 @@ def _rank(
         words = row_of(table.sources, source)
         size = 0
         for unit in range(table.first_unit[source], table.first_unit[source + 1]):
+            if shortlist[unit] == NONE:
+                continue
             target, links = row_of(table.targets, unit), row_of(table.links, unit)
             set_unit_features(row, table, unit, len(target), len(lms.streams))
             for lm in range(len(lms.streams)):
-                state = np.int64(EMPTY)
+                state = wide(EMPTY)
                 for position in range(len(target)):
                     token = token_of(lms, lm, views, words, target[position], position, links)
                     score, state = advance(lms.cells, lms.streams[lm].base, state, token)
@@ -99,6 +132,6 @@ def _rank(
         first, floor = table.first_unit[source], heap[0].priority - margin
         for place in range(first, table.first_unit[source + 1]):
             shortlist[place] = NONE
-            if place - first < limit and heap[0].priority >= floor:
+            if size and place - first < limit and heap[0].priority >= floor:
                 shortlist[place] = heap[0].item
                 size = pop(heap, size)

@@ -11,7 +11,7 @@ import numpy as np
 
 from dsmt.align.links import LINK
 from dsmt.btu.table import ENTERING, LEAVING, ORIENTATIONS, Table
-from dsmt.core.compile import inline, routine
+from dsmt.core.compile import inline, routine, wide
 from dsmt.core.hashing import SEED, lookup, mix
 from dsmt.core.machine import prefetch
 from dsmt.core.ragged import Array, Ragged, Record
@@ -66,7 +66,7 @@ class Options(NamedTuple):
 
 
 def find_options(models: Models, sentence: Sentence) -> Options:
-    """The unscored options: each span's shortlisted units, and a copy of each word that has none."""
+    """The unscored options: each span's shortlisted units, and copies of words that have none."""
     table, length = models.table, len(sentence.words)
     longest = min(max(table.longest_source, 1), MAX_DISTORTION)
     matches = np.empty((length, longest + 1), np.int64)
@@ -85,9 +85,7 @@ def find_options(models: Models, sentence: Sentence) -> Options:
 
 
 @routine
-def _match(
-    matches: Array, table: Table, shortlist: Array, words: Array
-) -> tuple[int, int, int]:
+def _match(matches: Array, table: Table, shortlist: Array, words: Array) -> tuple[int, int, int]:
     """Find each span's source side. Return bounds on the options, their symbols and their links."""
     count, symbols, links = FIRST_OPTION, 2, 0
     for start in range(len(words)):
@@ -126,9 +124,7 @@ def _shortlisted(table: Table, shortlist: Array, source: int) -> tuple[int, int]
 
 
 @routine
-def _place(
-    options: Options, matches: Array, table: Table, shortlist: Array, copies: Array
-) -> None:
+def _place(options: Options, matches: Array, table: Table, shortlist: Array, copies: Array) -> None:
     """Copy the matching units out of the table."""
     no_links = table.links.values[:0]
     options.sides.offsets[0] = options.sides.offsets[1] = 0
@@ -248,7 +244,7 @@ def _score_reordering(
             )
             orientations[option, direction, orientation] = dense[feature] * value
             if direction == LEAVING:
-                signature += np.int64(value * 2.0**32) * (2 * orientation + 1) << 7 * orientation
+                signature += wide(value * 2.0**32) * (2 * orientation + 1) << 7 * orientation
     record.signature = signature
 
 

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from dsmt.btu.table import ENTERING, LEAVING, Table
-from dsmt.core.compile import inline, routine
+from dsmt.core.compile import inline, routine, wide
 from dsmt.core.ragged import Array, Ragged, Record
 from dsmt.features.dense import (
     DISTORTION,
@@ -96,13 +96,23 @@ class Lattice:
             before_goal if nodes > before_goal else NONE,
         )
 
+    @property
+    def nodes(self) -> Array:
+        return self.stacks.nodes[: self.forest.nodes]
+
+    @property
+    def levels(self) -> Array:
+        """The stack of each node."""
+        sizes = np.diff(self.stacks.first_node)
+        return np.repeat(np.arange(len(sizes)), sizes)
+
     def features(self, edges: Array) -> EdgeFeatures:
         edges = edges.astype(np.int32, copy=False)
         dense = np.zeros((len(edges), len(self.problem.weights.dense)))
         offsets, most = np.zeros(len(edges) + 1, np.int64), len(self.scene.keys)
-        room = most + 2 * len(edges) * len(self.scene.templates.rows)
+        room = most + 3 * len(edges) * len(self.scene.templates.rows)
         while True:
-            scene = self.scene._replace(keys=np.empty(room, np.int64), names=np.empty(room, NAME))
+            scene = self.scene._replace(keys=np.empty(room, np.int64), names=np.zeros(room, NAME))
             if _extract(self.problem, self.table, scene, self.stacks, edges, dense, offsets, most):
                 count = offsets[-1]
                 return EdgeFeatures(dense, Ragged(scene.keys[:count], offsets), scene.names[:count])
@@ -150,7 +160,7 @@ def _extract(
             return False
         edge = stacks.edges[edges[row]]
         if edge.side != OPENING:
-            option, node = np.int64(edge.side), stacks.nodes[edge.left]
+            option, node = wide(edge.side), stacks.nodes[edge.left]
             context = stacks.contexts[edge.left]
             _set_dense(dense[row], problem, table, node, context, option)
             if most:
@@ -174,7 +184,7 @@ def _set_dense(
             feature, value = reordering_feature(table.reordering, len(row), unit, direction, way)
             row[feature] += value
     for lm in range(len(lms.streams)):
-        row[FIRST_LM + lm] = lm_score(lms, lm, np.int64(context[lm]), options, option)[0]
+        row[FIRST_LM + lm] = lm_score(lms, lm, wide(context[lm]), options, option)[0]
 
 
 @inline
@@ -191,19 +201,19 @@ def _fire_edge(
     previous, record = options.records[node.option], options.records[option]
     way = orientation_of(problem.moves.hierarchical, node, previous, record)
     if option != CLOSING and node.option != OPENING:
-        show_option(scene, options, np.int64(node.option), table, words)
+        show_option(scene, options, wide(node.option), table, words)
         count = _fire_oriented(scene, LEAVE, way, count)
     show_option(scene, options, option, table, words)
     count = fire_option(scene, options, option, len(words), count)
     if option != CLOSING:
         count = _fire_oriented(scene, ENTER, way, count)
     count = fire_crossing(scene, options, option, node, history, count)
-    count = fire_move(scene, np.int64(previous.stop), np.int64(record.start), count)
+    count = fire_move(scene, wide(previous.stop), wide(record.start), count)
     for skipped in range(node.gap, record.start):
         for position in range(
             record.start, record.start if is_covered(node, skipped) else record.stop
         ):
-            count = fire_skip(scene, np.int64(skipped), np.int64(position), count)
+            count = fire_skip(scene, wide(skipped), wide(position), count)
     return count
 
 

@@ -98,7 +98,7 @@ def split_corpus(text: TrainingText, corpus: Corpus, held_out: int, seed: int) -
     keys = fingerprints(corpus.source)
     sources, references = list(text.dev_sources), [list(lines) for lines in text.dev_references]
     if sources:
-        _check_direction(corpus, sources)
+        check_direction(corpus.source_language, corpus.target_language, sources)
     elif (
         held_out and len(firsts := np.sort(np.unique(keys, return_index=True)[1])) >= FEWEST_SOURCES
     ):
@@ -139,12 +139,12 @@ def _keys(language: Language, lines: Iterable[str]) -> Array:
     return fingerprints(language.vocabulary.encode(map(language.split, lines)))
 
 
-def _check_direction(corpus: Corpus, dev_sources: Sequence[str]) -> None:
+def check_direction(source: Language, target: Language, dev_sources: Sequence[str]) -> None:
     def unknown(language: Language) -> float:
         words = {word for line in dev_sources for word in language.split(line)}
         return sum(word not in language.vocabulary for word in words) / max(len(words), 1)
 
-    as_source, as_target = unknown(corpus.source_language), unknown(corpus.target_language)
+    as_source, as_target = unknown(source), unknown(target)
     if as_source > 0.5 and 1 - as_target > 2 * (1 - as_source):
         raise DsmtError(
             f"Nearly every dev word is unknown: {as_source:.0%} of the dev source's words are not "

@@ -11,9 +11,9 @@ from dsmt.features.dense import frozen_features
 from dsmt.features.weights import EdgeFeatures, SparseVector, Weights, weights_of
 from dsmt.learn.candidates import Example
 from dsmt.metrics.bleu import bleu_statistics
-from dsmt.search.forest import Decoder, Sentence
+from dsmt.search.forest import Decoder
 from dsmt.search.kbest import k_best
-from dsmt.search.kbest_features import shared_features
+from dsmt.search.kbest_features import SharedFeatures, shared_features
 from dsmt.system.encoding import Codec
 from dsmt.tune.loop import TuneSettings, tune
 from dsmt.tune.pool import KBest, Point
@@ -21,7 +21,7 @@ from dsmt.tune.pool import KBest, Point
 
 class Tuning(NamedTuple):
     dense: Array
-    scales: Array  # of each group of sparse templates
+    sparse: SparseVector
     summary: dict[str, float]
 
 
@@ -57,60 +57,84 @@ class DevSet:
         settings: TuneSettings,
         seed: int,
     ) -> Tuning:
-        """Tune the dense weights, and a scale for the `sparse` weights of each group.
+        """Tune the dense weights, with either each sparse weight or a scale for each group of them.
 
         `groups` gives each template's group; `decoder_for` gives a decoder for dense weights.
         """
-        size, count = len(dense), groups.max() + 1 if len(sparse.keys) else 0
-        unscaled = sparse.table()
+        space = _EachWeight(dense, sparse) if settings.sparse else _Scales(dense, sparse, groups)
 
         def decode(point: Point) -> list[KBest]:
-            dense, scales = point.dense[:size].copy(), point.dense[size:]
-            decoder, weights = (
-                decoder_for(dense),
-                Weights(dense, scaled(sparse, groups, scales).table()),
-            )
+            dense, sparse = space.weights(point)
+            decoder, weights = decoder_for(dense), Weights(dense, sparse.table())
 
-            def candidates(sentence: Sentence) -> KBest:
-                search = decoder.search(sentence, weights)
+            def candidates(example: Example) -> KBest:
+                search = decoder.search(example.sentence, weights)
                 best = k_best(search.forest, settings.kbest)
-                shared = shared_features(search, best.edges)
-                columns = np.hstack(
-                    [shared.edges.dense, _group_scores(shared.edges, unscaled, groups, count)]
-                )
-                no_keys = Ragged(np.empty(0, np.int64), np.zeros(best.yields.size + 1, np.int64))
-                return KBest(best.yields, shared.total(columns), no_keys)
+                return space.candidates(best.yields, shared_features(search, best.edges))
 
-            return list(parallel_map(candidates, [e.sentence for e in self.examples], self.jobs))
+            return list(parallel_map(candidates, self.examples, self.jobs))
 
         tuned = tune(
             decode,
             [example.references for example in self.examples],
-            Point(np.concatenate([dense, np.ones(count)]), np.empty(0, np.int64), np.empty(0)),
+            space.start,
             settings,
-            frozen=frozen_features(size + count),
+            frozen=frozen_features(len(space.start.dense)),
             spell=lambda ids: " ".join(self.codec.tokens(ids)),
             seed=seed,
             jobs=self.jobs,
         )
-        summary = {"dev_score": 100 * float(tuned.score), "dev_ratio": float(tuned.length_ratio)}
-        return Tuning(tuned.point.dense[:size].copy(), tuned.point.dense[size:].copy(), summary)
+        summary = {
+            "dev_score_before": 100 * tuned.history[0].score,
+            "dev_score": 100 * tuned.score,
+            "dev_ratio": tuned.length_ratio,
+            "decoder_runs": len(tuned.history),
+        }
+        return Tuning(*space.weights(tuned.point), summary)
 
 
-def scaled(sparse: SparseVector, groups: Array, scales: Array) -> SparseVector:
-    factors = scales[groups[sparse.names["template"]]]
-    return sparse._replace(values=(sparse.values * factors).astype(np.float32))
+class _Scales:
+    """The sparse score of each group of templates, as one more dense feature."""
+
+    def __init__(self, dense: Array, sparse: SparseVector, groups: Array) -> None:
+        self.sparse, self.groups, self.unscaled = sparse, groups, sparse.table()
+        self.size, self.count = len(dense), groups.max() + 1 if len(sparse.keys) else 0
+        self.start = Point.of(np.concatenate([dense, np.ones(self.count)]))
+
+    def weights(self, point: Point) -> tuple[Array, SparseVector]:
+        factors = point.dense[self.size + self.groups[self.sparse.names["template"]]]
+        values = (self.sparse.values * factors).astype(np.float32)
+        return point.dense[: self.size].copy(), self.sparse._replace(values=values)
+
+    def candidates(self, yields: Ragged, shared: SharedFeatures) -> KBest:
+        columns = shared.edges.dense
+        if self.count:
+            columns = np.hstack([columns, self._group_scores(shared.edges)])
+        return KBest.of(yields, shared.total(columns))
+
+    def _group_scores(self, features: EdgeFeatures) -> Array:
+        edges = len(features.dense)
+        cells = np.repeat(np.arange(edges) * self.count, features.keys.lengths)
+        cells += self.groups[features.names["template"]]
+        weights = weights_of(self.unscaled, features.keys.values)
+        return np.bincount(cells, weights, edges * self.count).reshape(edges, self.count)
 
 
-def _group_scores(features: EdgeFeatures, sparse: Array, groups: Array, count: int) -> Array:
-    """[edge, group]: the summed sparse weights."""
-    edges = len(features.dense)
-    if not count:
-        return np.empty((edges, 0))
-    cells = (
-        np.repeat(np.arange(edges) * count, features.keys.lengths)
-        + groups[features.names["template"]]
-    )
-    return np.bincount(cells, weights_of(sparse, features.keys.values), edges * count).reshape(
-        edges, count
-    )
+class _EachWeight:
+    """Every sparse feature of the dev set's candidates, with a weight of its own."""
+
+    def __init__(self, dense: Array, sparse: SparseVector) -> None:
+        self.start = Point(dense, sparse.keys, sparse.values.astype(np.float64))
+        self.named = [(sparse.keys, sparse.names)]
+
+    def weights(self, point: Point) -> tuple[Array, SparseVector]:
+        keys, names = map(np.concatenate, zip(*self.named))
+        keys, firsts = np.unique(keys, return_index=True)
+        self.named = [(keys, names[firsts])]
+        names = names[firsts[np.searchsorted(keys, point.keys)]]
+        return point.dense.copy(), SparseVector(point.keys, point.values.astype(np.float32), names)
+
+    def candidates(self, yields: Ragged, shared: SharedFeatures) -> KBest:
+        keys, firsts = np.unique(shared.edges.keys.values, return_index=True)
+        self.named.append((keys, shared.edges.names[firsts]))
+        return KBest(yields, shared.dense, shared.keys)

@@ -1,14 +1,26 @@
 """Between text and the ids that a decoder reads and writes."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from dsmt.core.ragged import Array, Ragged
 from dsmt.learn.candidates import Example
 from dsmt.search.forest import Sentence
+from dsmt.text.glossary import Glossary
 from dsmt.text.language import Language
+from dsmt.text.unknown_words import StandIns
 from dsmt.text.vocabulary import UNKNOWN
+
+
+class Reading(NamedTuple):
+    """A line as the decoder sees it: a glossary's term is one word, and a compound is several."""
+
+    tokens: list[str]
+    origins: list[range]  # for each of those, the line's own tokens that it stands for
+    terms: set[int]  # which of them are terms
+    sentence: Sentence
 
 
 class Codec:
@@ -18,19 +30,38 @@ class Codec:
     id past its end.
     """
 
-    def __init__(self, source: Language, target: Language) -> None:
-        self.source, self.target = source, target
+    def __init__(
+        self, source: Language, target: Language, stand_ins: StandIns | None = None
+    ) -> None:
+        self.source, self.target, self.stand_ins = source, target, stand_ins
         self._lent: dict[str, int] = {}
         self._spellings: list[str] = []
 
-    def sentence(self, tokens: Sequence[str]) -> Sentence:
-        ids = self.source.vocabulary.ids
-        words = np.array([ids.get(token, UNKNOWN) for token in tokens], np.int32)
-        return Sentence(words, self.target_ids(tokens))
+    def read(self, line: str, glossary: Glossary | None = None) -> Reading:
+        """A term becomes an unknown word whose copy is its translation, so it cannot be missed."""
+        own, ids = self.source.split(line), self.source.vocabulary.ids
+        found = {span.start: (span, term) for span, term in glossary.find(own)} if glossary else {}
+        tokens: list[str] = []
+        origins: list[range] = []
+        terms: dict[int, str] = {}
+        while (place := origins[-1].stop if origins else 0) < len(own):
+            span, words = range(place, place + 1), [own[place]]
+            if place in found:
+                span, terms[len(tokens)] = found[place]
+                words = [" ".join(own[place : span.stop])]
+            elif self.stand_ins and own[place] not in self.target.vocabulary:
+                words = self.stand_ins(own[place])
+            tokens += words
+            origins += [span] * len(words)
+        known = [
+            UNKNOWN if at in terms else ids.get(token, UNKNOWN) for at, token in enumerate(tokens)
+        ]
+        copies = self.target_ids([terms.get(at, token) for at, token in enumerate(tokens)])
+        return Reading(tokens, origins, set(terms), Sentence(np.array(known, np.int32), copies))
 
     def example(self, number: int, source: str, references: Sequence[str]) -> Example:
         encoded = [self.target_ids(self.target.split(line)).tolist() for line in references]
-        return Example(number, self.sentence(self.source.split(source)), Ragged.from_rows(encoded))
+        return Example(number, self.read(source).sentence, Ragged.from_rows(encoded))
 
     def target_ids(self, tokens: Sequence[str]) -> Array:
         ids = self.target.vocabulary.ids

@@ -24,39 +24,31 @@ from dsmt.system.corpus import (
     encode_corpus,
     split_corpus,
 )
-from dsmt.system.model import Generative
+from dsmt.system.model import Bitext, Generative, Model
 from dsmt.system.recipe import Recipe
 from dsmt.system.stages import Stage, Workspace
 from dsmt.text.views import Views, view_table
 
 
-class Bitext(NamedTuple):
-    """The pairs to learn from."""
-
-    source: Ragged
-    target: Ragged
-    links: Ragged
-    monolingual: Ragged
-
-
 class Estimation:
-    """Declares the stages; each runs when it is first called."""
+    """Declares the stages; each runs when it is first called. `base` is a model to go on from."""
 
     def __init__(
-        self, text: TrainingText, recipe: Recipe, workspace: Workspace, seed: int, jobs: int
+        self,
+        text: TrainingText,
+        recipe: Recipe,
+        workspace: Workspace,
+        seed: int,
+        jobs: int,
+        base: Model | None = None,
     ) -> None:
-        self.text, self.recipe, self.workspace, self.seed, self.jobs = (
-            text,
-            recipe,
-            workspace,
-            seed,
-            jobs,
-        )
+        self.text, self.recipe, self.workspace = text, recipe, workspace
+        self.seed, self.jobs, self.base = seed, jobs, base
         stage, sums = workspace.stage, text.checksums
         inputs = [sums["pairs"], sums["monolingual"], text.tokenized, recipe.cleaning]
-        corpus = stage("text", Corpus, inputs, partial(encode_corpus, text, recipe.cleaning))
+        corpus = stage("text", Corpus, [*inputs, base and base.record], self._corpus)
         self.corpus = corpus()
-        held_out = recipe.held_out if recipe.tune or recipe.retune else 0
+        held_out = recipe.held_out if recipe.needs_dev else 0
         inputs = [corpus, sums["dev"], None if text.dev_sources else [held_out, seed]]
         split = stage(
             "split", Split, inputs, partial(split_corpus, text, self.corpus, held_out, seed)
@@ -66,24 +58,21 @@ class Estimation:
         self.bitext = stage("bitext", Bitext, [split, self.links], self._bitext)
         self.views = stage("views", Views, [split, recipe.views, text.tags], self._views)
 
-    def generative(
-        self, name: str, fold: int | None = None, only: Ragged | None = None
-    ) -> "GenerativeStages":
-        """Models that have not seen `fold`, with a table that covers `only` some sentences."""
-        recipe, stage = self.recipe, self.workspace.stage
-        folding = None if fold is None else [fold, recipe.learn.folds, self.seed]
+    def generative(self, fold: int | None = None, rows: Array | None = None) -> "GenerativeStages":
+        """Models that have not seen `fold`, with a table that covers only the pairs `rows`."""
+        recipe, stage, folding = self.recipe, self.workspace.stage, None
+        if rows is not None:
+            folding = [fold, recipe.learn.folds, self.seed, hashlib.sha256(rows.data).hexdigest()]
 
         def table() -> Table:
-            return self._counts.table(fold, only)
+            return self._counts.table(
+                fold, None if rows is None else self.bitext().source.take(rows)
+            )
 
+        inputs = [self.bitext, self.views, list(recipe.lms.values()), folding and folding[:-1]]
         return GenerativeStages(
-            stage("table", Table, [self.bitext, recipe.table, name, folding], table),
-            stage(
-                "lms",
-                Ensemble,
-                [self.bitext, self.views, list(recipe.lms.values()), folding],
-                partial(self._lms, fold),
-            ),
+            stage("table", Table, [self.bitext, recipe.table, folding], table),
+            stage("lms", Ensemble, inputs, partial(self._lms, fold)),
             self.views,
         )
 
@@ -97,10 +86,15 @@ class Estimation:
         vars(self).pop("_counts", None)
         vars(self).pop("_tokens", None)
 
+    def _corpus(self) -> Corpus:
+        return encode_corpus(self.text, self.recipe.cleaning)
+
+    def _align(self) -> Ragged:
+        return align_corpus(self.corpus, self.recipe, self.jobs)
+
     def _links_stage(self, corpus: Stage[Corpus]) -> Stage[Ragged]:
         if self.text.alignments is None:
-            compute = partial(align_corpus, self.corpus, self.recipe, self.jobs)
-            return self.workspace.stage("align", Ragged, [corpus, self.recipe.align], compute)
+            return self.workspace.stage("align", Ragged, [corpus, self.recipe.align], self._align)
         links = read_links(self.text.alignments, *self.corpus.lengths)
         _check_tokenisation(self.text, self.corpus, links)
         digest = hashlib.sha256(links.values.tobytes() + links.offsets.tobytes()).hexdigest()

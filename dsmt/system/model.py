@@ -1,21 +1,37 @@
 """A trained system in memory."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from dsmt.align.links import LINK
 from dsmt.btu.table import Table
-from dsmt.core.ragged import Array
-from dsmt.features.templates import compile_templates
-from dsmt.features.weights import SparseVector, Weights
+from dsmt.core.ragged import Array, Ragged
+from dsmt.features.dense import margin_of
+from dsmt.features.sites import constellations
+from dsmt.features.templates import CONSTELLATIONS, FeatureSettings, compile_templates, keys_of
+from dsmt.features.weights import SparseVector, Weights, weights_of
 from dsmt.lm.ensemble import Ensemble
 from dsmt.search.forest import Decoder
 from dsmt.search.model import Models, SearchSettings, rank_units
 from dsmt.search.phrase_decoder import PhraseDecoder
+from dsmt.system.encoding import Codec
 from dsmt.system.recipe import Recipe
+from dsmt.system.reranking import Ranking, Reranking
 from dsmt.text.language import Language
+from dsmt.text.unknown_words import Rarities, StandIns
 from dsmt.text.views import Views
+
+
+class Bitext(NamedTuple):
+    """The text that the generative models count."""
+
+    source: Ragged = Ragged.from_rows([])
+    target: Ragged = Ragged.from_rows([])
+    links: Ragged = Ragged.from_rows([], LINK)
+    monolingual: Ragged = Ragged.from_rows([])
 
 
 class Generative(NamedTuple):
@@ -37,6 +53,9 @@ class Parts(NamedTuple):
     sparse_names: Array  # NAME of each row of the sparse weights
     dense_names: list[str]
     tags: list[dict[str, str]]  # each side's tag for each word, if tags were supplied
+    rarities: Rarities = Rarities.none()
+    reranking: Reranking = Reranking()
+    bitext: Bitext = Bitext()  # for further training
 
 
 @dataclass(frozen=True)
@@ -49,6 +68,23 @@ class Model:
     def sparse(self) -> SparseVector:
         return SparseVector.from_table(self.parts.weights.sparse, self.parts.sparse_names)
 
+    @cached_property
+    def nat(self) -> float:
+        """The score of one nat of every probability; 1 if the model weighs none."""
+        table, lms, _ = self.parts.generative
+        nat = margin_of(1.0, self.parts.weights.dense, lms, table)
+        return nat if nat < np.inf else 1.0
+
+    @property
+    def ranking(self) -> Ranking:
+        assert self.recipe.rerank
+        return Ranking(
+            self.parts.weights, self.nat, self.parts.generative.views, self.recipe.rerank
+        )
+
+    def codec(self) -> Codec:
+        return Codec(self.parts.source, self.parts.target, self._stand_ins)
+
     def decoder(self, search: SearchSettings | None = None) -> Decoder:
         return make_decoder(self.recipe, self.parts.generative, self.parts.shortlist, search)
 
@@ -56,21 +92,45 @@ class Model:
         weights = Weights(dense, sparse.table())
         return replace(self, parts=self.parts._replace(weights=weights, sparse_names=sparse.names))
 
+    @cached_property
+    def _stand_ins(self) -> StandIns:
+        return StandIns(self.parts.source.vocabulary, self.parts.rarities)
+
 
 def make_decoder(
-    recipe: Recipe, generative: Generative, shortlist: Array, search: SearchSettings | None = None
+    recipe: Recipe,
+    generative: Generative,
+    shortlist: Array,
+    search: SearchSettings | None = None,
+    features: FeatureSettings | None = None,
 ) -> Decoder:
+    """The recipe's decoder, or one with other `search` settings or other `features`."""
     table, lms, views = generative
-    templates = compile_templates(
-        [template for template, _ in recipe.features.parsed], recipe.views
-    )
+    parsed = (features or recipe.features).parsed
+    templates = compile_templates([template for template, _ in parsed], recipe.views)
     hierarchical = recipe.table.reordering == "hierarchical"
     models = Models(table, shortlist, lms, views, templates, hierarchical)
     return PhraseDecoder(models, search or recipe.search)
 
 
-def shortlist_for(recipe: Recipe, generative: Generative, dense: Array, jobs: int) -> Array:
-    return rank_units(*generative, dense, recipe.search, jobs)
+def shortlist_for(
+    recipe: Recipe,
+    generative: Generative,
+    dense: Array,
+    jobs: int,
+    only: Array | None = None,
+    sparse: SparseVector | None = None,
+) -> Array:
+    """A shortlist, fit for `only` some source sides if they are given.
+
+    With learnt `sparse` weights, it lacks the longer units whose constellations weigh too little.
+    """
+    table, banned = generative.table, None
+    if sparse and recipe.least_constellation is not None:
+        keys = keys_of(CONSTELLATIONS, constellations(table)[:, None])
+        is_long = np.repeat(table.sources.lengths > 1, np.diff(table.first_unit))
+        banned = is_long & (weights_of(sparse.table(), keys) < recipe.least_constellation)
+    return rank_units(*generative, dense, recipe.search, jobs, only, banned)
 
 
 def template_groups(recipe: Recipe) -> Array:

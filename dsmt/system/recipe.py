@@ -11,21 +11,23 @@ import difflib
 import tomllib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, Literal, Self, get_args
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field, ValidationError, model_validator
 
 from dsmt.align.aligner import AlignSettings
 from dsmt.btu.settings import TableSettings
 from dsmt.core.errors import DsmtError
 from dsmt.core.files import read_lines
 from dsmt.core.settings import Settings
-from dsmt.features.templates import FeatureSettings
+from dsmt.features.templates import CONSTELLATIONS, FeatureSettings
 from dsmt.learn.settings import LearnSettings
 from dsmt.lm.ensemble import LanguageModelSettings
+from dsmt.search.decision import DecisionSettings
 from dsmt.search.model import SearchSettings
 from dsmt.text.bitext import CleaningSettings
 from dsmt.tune.loop import TuneSettings
+from dsmt.tune.rerank import RerankSettings
 
 RECIPES = Path(__file__).parent / "recipes"
 
@@ -39,9 +41,30 @@ class Recipe(Settings):
     lms: dict[str, LanguageModelSettings] = Field(default_factory=dict)
     features: FeatureSettings = FeatureSettings()
     search: SearchSettings = SearchSettings()
+    stand_ins: bool = False  # translate an unknown word by its known parts or its stem
+    start: Literal["moses", "flat"] = "moses"  # the dense weights before any tuning
     tune: TuneSettings | None = None  # on dev, before learning
     learn: LearnSettings = LearnSettings()
     retune: TuneSettings | None = None  # on dev, after learning, with a scale for each group
+    # After learning, drop the units of several source words whose constellation weighs less.
+    least_constellation: float | None = None
+    rerank: RerankSettings | None = None  # trained on dev, last
+    decision: DecisionSettings = DecisionSettings()
+
+    @model_validator(mode="after")
+    def _makes_sense(self) -> Self:
+        templates = [template for template, _ in self.features.parsed]
+        if self.least_constellation is not None and CONSTELLATIONS not in templates:
+            raise ValueError(f"least_constellation needs the template '{CONSTELLATIONS}'")
+        if self.learn.epochs and not templates and not self.learn.dense_rate:
+            raise ValueError("there is nothing to learn: no templates, and learn.dense_rate is 0")
+        if self.rerank and self.decision.rule != "best":
+            raise ValueError("a reranker chooses the translation, so decision.rule must be best")
+        return self
+
+    @property
+    def needs_dev(self) -> bool:
+        return bool(self.tune or self.retune or self.rerank)
 
     @property
     def views(self) -> list[str]:
@@ -59,12 +82,20 @@ def load_recipe(
 ) -> Recipe:
     """A recipe by name or file, with `overrides` as ``KEY=VALUE`` strings or a mapping."""
     data = recipe.model_dump(exclude_none=True) if isinstance(recipe, Recipe) else _read(recipe, ())
+    return validated(Recipe, overridden(data, overrides))
+
+
+def overridden(
+    data: dict[str, Any], overrides: Iterable[str] | Mapping[str, Any]
+) -> dict[str, Any]:
+    if isinstance(overrides, str):
+        overrides = [overrides]
     changes = overrides.items() if isinstance(overrides, Mapping) else map(_assignment, overrides)
     for key, value in changes:
         for part in reversed(key.split(".")):
             value = {part: value}
         data = _merged(data, value)
-    return validated(Recipe, data)
+    return data
 
 
 def validated(kind: Any, data: Any) -> Any:
@@ -89,7 +120,7 @@ def _read(recipe: str | Path, extending: tuple[Path, ...]) -> dict[str, Any]:
         raise DsmtError(f"{path} extends itself.")
     try:
         data = tomllib.loads("\n".join(read_lines(path)))
-    except tomllib.TOMLDecodeError as error:
+    except (ValueError, RecursionError) as error:
         raise DsmtError(f"{path} is not valid TOML: {error}.") from None
     # A user's file that names no parent changes the default recipe.
     parent = data.pop("extends", None if path.parent == RECIPES.resolve() else "default")
@@ -102,7 +133,7 @@ def _assignment(text: str) -> tuple[str, Any]:
         raise DsmtError(f"'{text}' is not of the form KEY=VALUE, as in search.beam=100.")
     try:
         return key.strip(), tomllib.loads(f"value = {value}")["value"]
-    except tomllib.TOMLDecodeError:
+    except (ValueError, RecursionError):
         return key.strip(), value.strip()  # a string needs no quotes
 
 
@@ -110,7 +141,7 @@ def _merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
     merged = dict(base)
     for key, value in changes.items():
         inherited = base.get(key)
-        if value is False and isinstance(inherited, dict | list):
+        if value is False and isinstance(inherited, dict | list | tuple):
             del merged[key]
         elif isinstance(value, dict) and isinstance(inherited, dict):
             merged[key] = _merged(inherited, value)

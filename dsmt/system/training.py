@@ -1,183 +1,224 @@
-"""The training pipeline: count, tune on dev, learn on the bitext, and tune again."""
+"""The training pipeline: count, tune on dev, learn on the bitext, tune again, and rerank."""
 
 import platform
-from functools import partial
+from functools import cached_property, partial
 from importlib.metadata import version
 from typing import Any
 
 import numpy as np
 
+from dsmt.core.checkpoint import Checkpoint
 from dsmt.core.progress import log
-from dsmt.core.ragged import Array, Ragged
-from dsmt.features.dense import default_weights, dense_names
+from dsmt.core.ragged import Array
+from dsmt.features.dense import default_weights, dense_names, flat_weights
 from dsmt.features.templates import FeatureSettings
 from dsmt.features.weights import SparseVector, Weights
-from dsmt.learn.candidates import Example
-from dsmt.learn.loop import Fold, Learnt, learn
+from dsmt.learn.loop import Fold, Learnt, Progress, learn, rescaled
+from dsmt.learn.rules import rule_identity
+from dsmt.learn.surrogates import GUIDE
 from dsmt.search.distortion import derive_distortion_limit
-from dsmt.search.forest import Decoder, Sentence
-from dsmt.system.corpus import FEWEST_SOURCES, TrainingText
-from dsmt.system.development import DevSet, Tuning, scaled
+from dsmt.search.forest import Decoder
+from dsmt.search.model import sides_within
+from dsmt.system.corpus import FEWEST_SOURCES, checksum
+from dsmt.system.development import DevSet, Tuning
 from dsmt.system.encoding import Codec
 from dsmt.system.estimation import Estimation, GenerativeStages
+from dsmt.system.examples import Examples, Surrogates, select_pairs
 from dsmt.system.model import Model, Parts, make_decoder, shortlist_for, template_groups
 from dsmt.system.recipe import Recipe, load_recipe
-from dsmt.system.stages import Workspace
+from dsmt.system.retuning import with_reranker
+from dsmt.text.unknown_words import Rarities, StandIns, learn_rarities
 
 
 class Training:
-    def __init__(
-        self, text: TrainingText, recipe: Recipe, workspace: Workspace, seed: int, jobs: int
-    ) -> None:
-        self.text, self.workspace, self.seed, self.jobs = text, workspace, seed, jobs
-        self.estimation = estimation = Estimation(text, recipe, workspace, seed, jobs)
-        self.recipe = estimation.recipe = _fitted(recipe, estimation)
-        corpus, split = estimation.corpus, estimation.split
-        self.codec = Codec(corpus.source_language, corpus.target_language)
-        self.dev = DevSet(self.codec, split.dev_sources, split.dev_references, jobs)
-        self.whole = estimation.generative("whole")
-        self.for_dev = estimation.generative("dev", only=self.dev.words)
+    """Declares the stages that follow estimation. `overlap` selects the pairs to learn from."""
+
+    def __init__(self, estimation: Estimation, overlap: list[str]) -> None:
+        self.estimation, self.overlap = estimation, overlap
+        self.workspace, self.seed, self.jobs = (
+            estimation.workspace,
+            estimation.seed,
+            estimation.jobs,
+        )
+        self.recipe = recipe = estimation.recipe = _fitted(estimation.recipe, estimation)
+        stage, corpus, split = self.workspace.stage, estimation.corpus, estimation.split
+        inputs = [estimation.bitext, recipe.stand_ins]
+        self.rarities = stage("rarities", Rarities, inputs, self._rarities)
+        stand_ins = StandIns(corpus.source_language.vocabulary, self.rarities())
+        self.codec = Codec(corpus.source_language, corpus.target_language, stand_ins)
+        self.dev = DevSet(self.codec, split.dev_sources, split.dev_references, self.jobs)
+        self.whole = estimation.generative()
         self.for_folds = self._fold_models()
 
+        inputs = [self.whole, self.rarities, recipe.search, recipe.tune, recipe.start, self.seed]
+        self.tuned = stage("tune", Tuning, inputs, self._tune)
+        inputs = [self.tuned, self.for_folds, recipe.learn, checksum(overlap)]
+        self.surrogates = stage("surrogates", Surrogates, inputs, self._surrogates)
+        rule = rule_identity(recipe.learn.rule)
+        self.learnt = stage("learn", Learnt, [*inputs, recipe.features, rule], self._learn)
+        inputs = [self.learnt, recipe.retune, recipe.least_constellation]
+        self.retuned = stage("retune", Tuning, inputs, self._retune)
+
     def run(self) -> Model:
-        recipe, stage = self.recipe, self.workspace.stage
-        for models in (self.for_dev, *self.for_folds, self.whole):
+        for models in (*self.for_folds, self.whole):
             models()
         self.estimation.release()
-        searching = [self.for_dev, recipe.search, self.seed]
-        tuned = stage("tune", Tuning, [*searching, recipe.tune], self._tune)
-        inputs = [tuned, self.for_folds, recipe.features, recipe.learn]
-        learnt = stage("learn", Learnt, inputs, lambda: self._learn(tuned().dense))
-        retuned = stage(
-            "retune", Tuning, [learnt, recipe.retune], lambda: self._retune(tuned().dense, learnt())
-        )
-        return self._model(tuned(), learnt(), retuned())
+        model = self._model(self.tuned(), self.learnt(), self.retuned())
+        return with_reranker(model, self.dev, self.recipe.rerank, self.seed)
+
+    def _rarities(self) -> Rarities:
+        if not self.recipe.stand_ins:
+            return Rarities.none()
+        corpus, bitext = self.estimation.corpus, self.estimation.bitext()
+        vocabularies = corpus.source_language.vocabulary, corpus.target_language.vocabulary
+        return learn_rarities(bitext.source, bitext.target, *vocabularies)
+
+    @cached_property
+    def _rows(self) -> list[Array]:
+        """Each fold's pairs to learn from."""
+        estimation, language = self.estimation, self.codec.source
+        source, target, *_ = estimation.bitext()
+        overlap = language.vocabulary.encode(map(language.split, self.overlap))
+        chosen = select_pairs(source, target, self.recipe.learn, overlap, self.seed)
+        folds = range(self.recipe.learn.folds)
+        return [np.flatnonzero(chosen & (estimation.folds == fold)) for fold in folds]
 
     def _fold_models(self) -> list[GenerativeStages]:
-        settings, estimation = self.recipe.learn, self.estimation
-        if not settings.epochs:
+        if not self.recipe.learn.epochs:
             return []
-        if settings.folds == 1:
+        if self.recipe.learn.folds == 1:
             return [self.whole]
-        source = estimation.bitext().source
-        return [
-            estimation.generative("fold", fold, source.take(estimation.folds == fold))
-            for fold in range(settings.folds)
-        ]
+        return [self.estimation.generative(fold, rows) for fold, rows in enumerate(self._rows)]
 
-    def _decoder(self, models: GenerativeStages, ranking: Array, **search: Any) -> Decoder:
-        """A decoder whose shortlist is ranked by the dense weights `ranking`."""
-        generative = models()
-        shortlist = shortlist_for(self.recipe, generative, ranking, self.jobs)
-        return make_decoder(
-            self.recipe, generative, shortlist, self.recipe.search.model_copy(update=search)
-        )
+    def _decoder(
+        self, models: GenerativeStages, features: FeatureSettings | None = None, **search: Any
+    ) -> Decoder:
+        """A decoder whose shortlist is ranked by the first tuning's weights."""
+        generative, settings = models(), self.recipe.search.model_copy(update=search)
+        shortlist = shortlist_for(self.recipe, generative, self.tuned().dense, self.jobs)
+        return make_decoder(self.recipe, generative, shortlist, settings, features)
+
+    def _folds(self, features: FeatureSettings | None = None) -> list[Fold]:
+        return [
+            Fold(rows, partial(self._decoder, models, features, beam=self.recipe.learn.beam))
+            for rows, models in zip(self._rows, self.for_folds)
+        ]
 
     def _tune(self) -> Tuning:
-        table = self.for_dev.table()
-        start = default_weights(
-            len(self.recipe.lms), table.scores.shape[1], table.reordering.shape[2]
-        )
-        if self.recipe.tune is None:
-            return Tuning(start, np.empty(0), {})
-        log.info(
-            "Tuning %d dense weights on %d dev sentences", len(start) - 1, len(self.dev.examples)
-        )
-        plain = self.recipe.model_copy(update={"features": FeatureSettings()})
-        generative = self.for_dev()
+        recipe, generative, base = self.recipe, self.whole(), self.estimation.base
+        if base:
+            return Tuning(base.parts.weights.dense, base.sparse, {})
+        shape = len(recipe.lms), generative.table.scores.shape[1], recipe.table.orientations
+        start = flat_weights(*shape) if recipe.start == "flat" else default_weights(*shape)
+        if recipe.tune is None:
+            return Tuning(start, SparseVector.empty(), {})
+        log.info("Tuning on %d dev sentences", len(self.dev.examples))
+        features = recipe.features if recipe.tune.sparse else FeatureSettings()
+        sides = sides_within(generative.table, self.dev.words)
 
         def decoder_for(dense: Array) -> Decoder:
-            return make_decoder(
-                plain, generative, shortlist_for(plain, generative, dense, self.jobs)
-            )
+            shortlist = shortlist_for(recipe, generative, dense, self.jobs, sides)
+            return make_decoder(recipe, generative, shortlist, features=features)
 
-        no_groups = template_groups(plain)
+        groups = template_groups(recipe)
         return self.dev.tune(
-            decoder_for, start, SparseVector.empty(), no_groups, self.recipe.tune, self.seed
+            decoder_for, start, SparseVector.empty(), groups, recipe.tune, self.seed
         )
 
-    def _learn(self, dense: Array) -> Learnt:
-        settings = self.recipe.learn
+    def _examples(self) -> Examples:
+        return Examples(self.codec, *self.estimation.bitext()[:2])
+
+    def _surrogates(self) -> Surrogates:
+        log.info("Searching for the reachable translations nearest to the references")
+        dense = rescaled(self.tuned().dense, 1.0)
+        oracles = self.recipe.learn.oracles
+        return self._examples().find_surrogates(self._folds(GUIDE), dense, oracles, self.jobs)
+
+    def _learn(self) -> Learnt:
+        settings, (dense, sparse, _) = self.recipe.learn, self.tuned()
         if not settings.epochs:
-            return Learnt(dense, SparseVector.empty(), 0, [])
-        source, target, *_ = self.estimation.bitext()
-        log.info("Learning from %s pairs in %d folds", f"{source.size:,}", settings.folds)
-        copies = self.codec.target_ids(self.codec.source.vocabulary.words)
-
-        def example(number: int) -> Example:
-            words, reference = source.row(number), target.row(number)
-            references = Ragged(reference, np.array([0, len(reference)]))
-            return Example(number, Sentence(words, copies[words]), references)
-
-        folds = [
-            Fold(
-                np.flatnonzero(self.estimation.folds == fold),
-                partial(self._decoder, models, dense, beam=settings.beam),
-            )
-            for fold, models in enumerate(self.for_folds)
-        ]
-        evaluate = partial(self.dev.statistics, self._decoder(self.for_dev, dense))
-        return learn(
-            example,
-            folds,
-            dense,
+            return Learnt(dense, sparse, len(sparse.keys), [])
+        examples = self._examples()
+        if settings.target == "max-bleu":
+            examples.surrogates = self.surrogates()
+        if not len(sparse.keys):
+            dense = rescaled(dense, settings.start_norm)
+        log.info(
+            "Learning from %s pairs in %d folds", f"{sum(map(len, self._rows)):,}", settings.folds
+        )
+        evaluate = (
+            partial(self.dev.statistics, self._decoder(self.whole)) if self.dev.examples else None
+        )
+        checkpoint = Checkpoint(self.workspace.folder / f"unfinished-{self.learnt.key}", Progress)
+        learnt = learn(
+            examples,
+            self._folds(),
+            (dense, sparse),
             settings,
-            evaluate if self.dev.examples else None,
+            evaluate,
             self.seed,
             self.jobs,
+            checkpoint,
         )
+        checkpoint.discard()
+        return learnt
 
-    def _retune(self, ranking: Array, learnt: Learnt) -> Tuning:
-        groups = template_groups(self.recipe)
-        if self.recipe.retune is None or not learnt.epochs:
-            return Tuning(learnt.dense, np.ones(len(self.recipe.features.groups)), {})
+    @cached_property
+    def _shortlist(self) -> Array:
+        dense, sparse = self.tuned().dense, self.learnt().sparse
+        return shortlist_for(self.recipe, self.whole(), dense, self.jobs, sparse=sparse)
+
+    def _retune(self) -> Tuning:
+        recipe, (dense, sparse, _, epochs) = self.recipe, self.learnt()
+        if recipe.retune is None or not (epochs or self.estimation.base):
+            return Tuning(dense, sparse, {})
         log.info("Tuning again, with a scale for each group of templates")
-        decoder = self._decoder(self.for_dev, ranking)
-        return self.dev.tune(
-            lambda _: decoder, learnt.dense, learnt.sparse, groups, self.recipe.retune, self.seed
+        decoder, groups = (
+            make_decoder(recipe, self.whole(), self._shortlist),
+            template_groups(recipe),
         )
+        return self.dev.tune(lambda _: decoder, dense, sparse, groups, recipe.retune, self.seed)
 
     def _model(self, tuned: Tuning, learnt: Learnt, retuned: Tuning) -> Model:
-        recipe, generative = self.recipe, self.whole()
-        sparse = scaled(learnt.sparse, template_groups(recipe), retuned.scales)
-        names = dense_names(
-            list(recipe.lms), recipe.table.score_names, generative.table.reordering.shape[2]
-        )
+        recipe, estimation, (dense, sparse, _) = self.recipe, self.estimation, retuned
         parts = Parts(
-            *(self.codec.source, self.codec.target, generative),
-            shortlist_for(recipe, generative, tuned.dense, self.jobs),
-            *(Weights(retuned.dense, sparse.table()), sparse.names, names, self.text.tags),
+            *(self.codec.source, self.codec.target, self.whole(), self._shortlist),
+            *(Weights(dense, sparse.table()), sparse.names),
+            dense_names(list(recipe.lms), recipe.table.score_names, recipe.table.orientations),
+            tags=estimation.text.tags,
+            rarities=self.rarities(),
+            bitext=estimation.bitext(),
         )
         record = {
             "versions": {"python": platform.python_version()}
             | {name: version(name) for name in ("dsmt", "numba", "numpy")},
             "seed": self.seed,
-            "inputs": self.text.checksums,
-            "pairs": len(self.estimation.split.training),
+            "inputs": estimation.text.checksums,
+            "pairs": parts.bitext.source.size,
             "dev_sentences": len(self.dev.examples),
             "tune": tuned.summary,
             "epochs": learnt.epochs,
             "features_fired": learnt.features_fired,
             "retune": retuned.summary,
+            **self.workspace.costs(),
         }
-        return Model(recipe, parts, record)
+        earlier = {"continues": estimation.base.record} if estimation.base else {}
+        return Model(recipe, parts, record | earlier)
 
 
 def _fitted(recipe: Recipe, estimation: Estimation) -> Recipe:
     """The recipe, with what depends on the corpus settled."""
     changes: dict[str, Any] = {}
     if recipe.search.distortion_limit is None:
-        changes["search.distortion_limit"] = limit = derive_distortion_limit(
-            estimation.bitext().links
-        )
+        limit = derive_distortion_limit(estimation.bitext().links)
+        changes["search.distortion_limit"] = limit
         log.info("The word links suggest a distortion limit of %d.", limit)
-    if not estimation.split.dev_sources or estimation.split.distinct_sources < FEWEST_SOURCES // 2:
-        needs_folds = recipe.learn.epochs and recipe.learn.folds > 1
-        too_few = estimation.split.distinct_sources < FEWEST_SOURCES
-        if too_few and (needs_folds or recipe.tune or recipe.retune):
-            log.warning(
-                "Only %d distinct sources: too few for folds and tuning, so both are skipped.",
-                estimation.split.distinct_sources,
-            )
-            changes |= {"tune": None, "retune": None} | ({"learn.epochs": 0} if needs_folds else {})
+    sources, has_dev = estimation.split.distinct_sources, bool(estimation.split.dev_sources)
+    needs_folds = recipe.learn.epochs and recipe.learn.folds > 1
+    if sources < FEWEST_SOURCES // (2 if has_dev else 1) and (needs_folds or recipe.needs_dev):
+        log.warning(
+            "Only %d distinct sources: too few for folds and tuning, so both are skipped.", sources
+        )
+        changes |= {"tune": None, "retune": None, "rerank": None}
+        changes |= {"learn.epochs": 0} if needs_folds else {}
     return load_recipe(recipe, changes)

@@ -3,21 +3,24 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import accumulate
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 from dsmt.core.errors import DsmtError
 from dsmt.core.files import MAX_LINE_LENGTH
 from dsmt.core.parallel import all_cores, streaming_map
 from dsmt.core.ragged import Array
+from dsmt.core.settings import Settings
 from dsmt.features.dense import COPIED
+from dsmt.search.decision import DecisionRule, decide
 from dsmt.search.forest import Search, Step
-from dsmt.search.kbest import k_best
-from dsmt.search.model import SearchSettings
 from dsmt.system.directory import load_model
-from dsmt.system.encoding import Codec
+from dsmt.system.encoding import Codec, Reading
 from dsmt.system.model import Model
 from dsmt.system.recipe import validated
+from dsmt.system.reranking import rerank
+from dsmt.text.glossary import Glossary
 
 Unknown = Literal["copy", "mark", "drop"]
 MAX_KBEST = 100_000
@@ -29,9 +32,14 @@ class Decoded:
 
     model: Model
     line: str
-    source: list[str]
+    reading: Reading
     codec: Codec
     search: Search
+
+    @property
+    def source(self) -> list[str]:
+        """The words that the decoder saw."""
+        return self.reading.tokens
 
 
 @dataclass
@@ -40,9 +48,10 @@ class Translation:
 
     text: str
     score: float
-    tokens: list[str]
+    tokens: list[str]  # the words that the decoder gave; a glossary's term is one
     decoded: Decoded = field(repr=False)
     edges: Array = field(repr=False)
+    shown: list[list[str]] = field(repr=False)  # what each of the tokens became in the text
 
     def __str__(self) -> str:
         return self.text
@@ -54,8 +63,12 @@ class Translation:
 
     @property
     def links(self) -> list[tuple[int, int]]:
-        """(source token, target token) for each word link."""
-        return sorted(link for step in self.steps for link in step.links)
+        """(source token, target token) for each word link, counting the tokens of the two texts."""
+        origins, ends = self.decoded.reading.origins, [0, *accumulate(map(len, self.shown))]
+        links = (link for step in self.steps for link in step.links)
+        return sorted(
+            {(s, t) for i, j in links for s in origins[i] for t in range(*ends[j : j + 2])}
+        )
 
     @property
     def features(self) -> dict[str, float]:
@@ -72,14 +85,22 @@ class Translator:
     """Loads a model once. Threads may share it."""
 
     def __init__(
-        self, model: Model | str | Path, beam: int | None = None, unknown: Unknown = "copy"
+        self,
+        model: Model | str | Path,
+        beam: int | None = None,
+        unknown: Unknown = "copy",
+        decision: DecisionRule | None = None,
+        glossary: Iterable[tuple[str, str]] = (),
     ) -> None:
+        """A `decision` rule takes the place of the model's own, and of its reranker."""
         if unknown not in get_args(Unknown):
             raise DsmtError(f"unknown must be one of {', '.join(get_args(Unknown))}.")
         self.model = model if isinstance(model, Model) else load_model(model)
-        search = self.model.recipe.search.model_dump() | ({} if beam is None else {"beam": beam})
-        self.decoder = self.model.decoder(validated(SearchSettings, search))
-        self.unknown = unknown
+        recipe, self.unknown = self.model.recipe, unknown
+        self.decoder = self.model.decoder(_changed(recipe.search, beam=beam))
+        self.decision = _changed(recipe.decision, rule=decision)
+        self.reranks = recipe.rerank is not None and decision is None
+        self.glossary = Glossary(glossary, self.model.parts.source.split)
 
     def translate(self, line: str) -> Translation:
         return self.kbest(line, 1)[0]
@@ -88,8 +109,13 @@ class Translator:
         """Up to `k` distinct translations, best first."""
         if not 1 <= k <= MAX_KBEST:
             raise DsmtError(f"k must be from 1 to {MAX_KBEST:,}, not {k}.")
-        decoded = self.decode(line)
-        best = k_best(decoded.search.forest, k)
+        model, decoded = self.model, self.decode(line)
+        if self.reranks:
+            best = rerank(
+                model.parts.reranking, model.ranking, decoded.reading.sentence, decoded.search, k
+            )
+        else:
+            best = decide(decoded.search.forest, self.decision, model.nat, k)
         rows = zip(best.scores.tolist(), best.yields.rows(), best.edges.rows())
         return [self._translation(decoded, *row) for row in rows]
 
@@ -102,21 +128,31 @@ class Translator:
     def decode(self, line: str) -> Decoded:
         if len(line) > MAX_LINE_LENGTH:
             raise DsmtError(f"A line may have at most {MAX_LINE_LENGTH:,} characters.")
-        parts = self.model.parts
-        codec, source = Codec(parts.source, parts.target), parts.source.split(line)
-        search = self.decoder.search(codec.sentence(source), parts.weights)
-        return Decoded(self.model, line, source, codec, search)
+        codec = self.model.codec()
+        reading = codec.read(line, self.glossary)
+        search = self.decoder.search(reading.sentence, self.model.parts.weights)
+        return Decoded(self.model, line, reading, codec, search)
 
     def _translation(
         self, decoded: Decoded, score: float, words: Array, edges: Array
     ) -> Translation:
-        tokens = shown = decoded.codec.tokens(words)
-        if self.unknown != "copy":
-            copied = {step.target[0] for step in decoded.search.steps(edges) if step.unit == COPIED}
-            shown = [
-                f"[[{token}]]" if place in copied else token
-                for place, token in enumerate(tokens)
-                if place not in copied or self.unknown == "mark"
-            ]
-        text = decoded.codec.target.join(shown, decoded.line)
-        return Translation(text, score, tokens, decoded, edges)
+        tokens, target = decoded.codec.tokens(words), decoded.codec.target
+        written, shown = list(tokens), [[token] for token in tokens]
+        if self.unknown != "copy" or decoded.reading.terms:
+            for step in decoded.search.steps(edges):
+                if step.unit != COPIED:
+                    continue
+                place = step.target[0]
+                if step.start in decoded.reading.terms:
+                    shown[place] = target.split(tokens[place])
+                elif self.unknown == "mark":
+                    written[place] = f"[[{tokens[place]}]]"
+                elif self.unknown == "drop":
+                    shown[place] = []
+        text = target.join([word for word, kept in zip(written, shown) if kept], decoded.line)
+        return Translation(text, score, tokens, decoded, edges, shown)
+
+
+def _changed(settings: Settings, **changes: Any) -> Any:
+    given = {key: value for key, value in changes.items() if value is not None}
+    return validated(type(settings), settings.model_dump() | given) if given else settings

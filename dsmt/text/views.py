@@ -52,8 +52,8 @@ def view_table(
             return classes(number)
         if kind == "frequent":
             frequent = np.argsort(-np.bincount(corpus.values, minlength=size), kind="stable")
-            seen = size + classes(_CLASSES_BEHIND_FREQUENT)
-            seen[frequent[:number]] = frequent[:number]
+            seen = number + classes(_CLASSES_BEHIND_FREQUENT)
+            seen[frequent[:number]] = len(RESERVED) + np.arange(min(number, size))
             seen[: len(RESERVED)] = range(len(RESERVED))
             return seen
         if kind == "tag" and not tags:
@@ -72,12 +72,14 @@ def describe_value(
 ) -> str:
     """A readable name for `value` of the view `name`, whose table column is `column`."""
     kind, number = _parse(name)
-    if value < len(RESERVED) or (kind in ("word", "frequent") and value < len(vocabulary)):
+    if value < len(RESERVED) or kind == "word":
         return vocabulary.words[value]
     if kind in ("prefix", "suffix") or (kind == "tag" and tags):
         part = _part(kind, number, vocabulary.words[value], tags)
         return {"prefix": f"{part}-", "suffix": f"-{part}", "tag": part}[kind]
     members = vocabulary.decode(np.flatnonzero(column == value)[:4])
+    if kind == "frequent" and len(members) == 1:
+        return members[0]
     return "{" + " ".join(members[:3]) + (" …}" if len(members) > 3 else "}")
 
 
@@ -88,5 +90,5 @@ def _parse(name: str) -> tuple[str, int]:
 
 def _part(kind: str, number: int, word: str, tags: Mapping[str, str]) -> str:
     if kind == "tag":
-        return tags.get(word, "")
+        return tags.get(word.lower(), "")
     return word.lower()[:number] if kind == "prefix" else word.lower()[-number:]

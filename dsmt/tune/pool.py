@@ -23,6 +23,11 @@ class KBest(NamedTuple):
     sparse: Ragged  # int64 feature keys, one for each firing; empty rows if they are not tuned
     amounts: Array | None = None  # float64, what each firing is worth; None if 1, as in a decoder
 
+    @classmethod
+    def of(cls, yields: Ragged, dense: Array) -> "KBest":
+        """A list with no sparse features."""
+        return cls(yields, dense, Ragged(np.empty(0, np.int64), np.zeros(len(dense) + 1, np.int64)))
+
     @property
     def size(self) -> int:
         return len(self.dense)

@@ -26,8 +26,10 @@ from dsmt.tune.problem import Problem, pose
 
 
 class RerankSettings(Settings):
-    # Which pairs are compared.
-    method: Literal["splitting", "ordinal"] = "ordinal"
+    # Which pairs of a list are compared; or see `dsmt.tune.forest`.
+    method: Literal["splitting", "ordinal", "forest"] = "ordinal"
+    # The length of a list.
+    kbest: int = Field(default=100, ge=2, le=2000)
     # Passes over the pool.
     epochs: int = Field(default=10, ge=1, le=10_000)
     # The step for a sentence whose pairs are all wrong; the decoder's weights have length 1.

@@ -1,0 +1,131 @@
+"""``dsmt tune``"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, get_args
+
+import numpy as np
+
+from dsmt.api.arguments import References, Text, check_output, jobs_of, with_references
+from dsmt.api.training import check_apart, dev_lines
+from dsmt.core.errors import DsmtError
+from dsmt.core.files import PathLike, write_text
+from dsmt.core.progress import log
+from dsmt.metrics.additive import make_metric
+from dsmt.report.translations import Translator
+from dsmt.system.corpus import check_direction
+from dsmt.system.development import DevSet
+from dsmt.system.directory import check_destination, claim_destination, load_model, save_model
+from dsmt.system.recipe import overridden, validated
+from dsmt.system.retuning import retuned, with_reranker
+from dsmt.tune.loop import OPTIMISERS, TuneSettings, evaluate
+from dsmt.tune.nbest import format_entry, read_nbest, tune_nbest
+from dsmt.tune.rerank import RerankSettings, train_reranker
+
+Overrides = Iterable[str] | Mapping[str, Any]
+RERANKERS = get_args(RerankSettings.model_fields["method"].annotation)
+
+
+def tune_model(
+    model: PathLike | Translator,
+    *,
+    output: PathLike,
+    dev_source: Text,
+    dev_references: References,
+    method: str = "mert",
+    settings: Overrides = (),
+    jobs: int | None = None,
+    seed: int = 1,
+    encoding: str = "utf-8",
+) -> Translator:
+    """Tune a model's weights on a dev set, or give it a reranker, and save the result in `output`.
+
+    `settings` overrides those of the `method`, as in ``metric=chrf`` or ``mert.runs=4``.
+    """
+    chosen, folder = _settings_of(method, settings), Path(output)
+    check_destination(folder)
+    if not isinstance(model, Translator):
+        check_apart(model, folder)
+    old = model.model if isinstance(model, Translator) else load_model(model)
+    if getattr(chosen, "sparse", False) and not old.recipe.features.groups:
+        raise DsmtError("The model's recipe has no templates, and so no sparse features.")
+    sources, references = dev_lines(dev_source, dev_references, encoding)
+    check_direction(old.parts.source, old.parts.target, sources)
+    dev = DevSet(old.codec(), sources, references, jobs_of(jobs))
+    with claim_destination(folder):
+        if isinstance(chosen, TuneSettings):
+            save_model(retuned(old, dev, chosen, seed), folder)
+        else:
+            save_model(with_reranker(old, dev, chosen, seed), folder)
+    log.info("Saved the model in %s", output)
+    return Translator(folder)
+
+
+@dataclass
+class TunedLists:
+    """What tuning on fixed lists found. The scores are of the lists' first entries."""
+
+    before: float
+    after: float
+    weights: dict[str, list[float]]  # by feature name; a reranker's bins are not among them
+
+    def __str__(self) -> str:
+        """As in the [weight] section of moses.ini."""
+        rows = self.weights.items()
+        return "\n".join(f"{name}= {' '.join(f'{w:.6g}' for w in row)}" for name, row in rows)
+
+
+def tune_lists(
+    nbest: PathLike,
+    references: References,
+    *,
+    output: PathLike | None = None,
+    method: str = "mert",
+    settings: Overrides = (),
+    jobs: int | None = None,
+    seed: int = 1,
+    encoding: str = "utf-8",
+    overwrite: bool = False,
+) -> TunedLists:
+    """Tune or rerank on a Moses n-best file alone. `output` receives the reordered lists."""
+    chosen = _settings_of(method, settings)
+    if method == "forest":
+        raise DsmtError("An n-best file has no forest to rerank. Give a model, or another method.")
+    if output is not None:
+        check_output(output, overwrite, nbest, *np.ravel([references]).tolist())
+    lists = read_nbest(nbest, encoding)
+    _, texts = with_references(["-"] * len(lists.lists), references, encoding)
+    if isinstance(chosen, TuneSettings):
+        point = tune_nbest(lists, texts, chosen, seed=seed, jobs=jobs_of(jobs)).point
+        scores = lists.rescored(point)
+    else:
+        point = lists.weights()
+        reranker = train_reranker(lists.pool(texts), point.dense, chosen, seed=seed)
+        point = point._replace(dense=reranker.weights, values=0 * point.values)
+        scores = [reranker.scores(kbest.dense) for kbest in lists.lists]
+
+    metric = make_metric(getattr(chosen, "metric", "bleu"), lists.spell)
+    firsts = [
+        [k.yields.row(int(s.argmax())) for k, s in zip(lists.lists, each)]
+        for each in (lists.scores, scores)
+    ]
+    before, after = (100 * evaluate(each, lists.encode(texts), metric)[0] for each in firsts)
+    log.info("%s of the lists' first entries: %.2f before, %.2f after", metric.name, before, after)
+    if output is not None:
+        with write_text(output) as stream:
+            stream.writelines(f"{format_entry(entry)}\n" for entry in lists.entries(scores))
+    weights: dict[str, list[float]] = {}
+    sparse = [(lists.sparse_names[key], w) for key, w in zip(point.keys, point.values) if w]
+    for name, weight in [*zip(lists.dense_names, point.dense), *sparse]:
+        weights.setdefault(name, []).append(float(weight))
+    return TunedLists(before, after, weights)
+
+
+def _settings_of(method: str, settings: Overrides) -> TuneSettings | RerankSettings:
+    if method not in (*OPTIMISERS, *RERANKERS):
+        raise DsmtError(
+            f"There is no method '{method}'. Choose from {', '.join([*OPTIMISERS, *RERANKERS])}."
+        )
+    kind = RerankSettings if method in RERANKERS else TuneSettings
+    return validated(kind, overridden({"method": method}, settings))

@@ -1,0 +1,50 @@
+"""Max-BLEU surrogates: the reachable translations nearest to the reference.
+
+The search is guided by a BLEU that is linear in n-gram matches (Tromble et al. 2008). That needs no
+special decoder: the reference's n-grams are simply sparse features with large weights.
+"""
+
+import numpy as np
+
+from dsmt.core.ragged import Array, Ragged
+from dsmt.features.dense import WORDS
+from dsmt.features.templates import FeatureSettings, keys_of
+from dsmt.features.weights import SparseVector, Weights
+from dsmt.learn.candidates import Example
+from dsmt.metrics.bleu import bleu_statistics
+from dsmt.metrics.gains import make_gain
+from dsmt.search.forest import Decoder
+from dsmt.search.kbest import k_best
+from dsmt.text.vocabulary import END, START
+
+GUIDE = FeatureSettings(
+    templates={
+        "ngrams": [
+            "word: target",
+            "word: target-1 target",
+            "word: target-2 target-1 target",
+            "word: target-3 target-2 target-1 target",
+        ]
+    }
+)
+_TEMPLATES = [template for template, _ in GUIDE.parsed]
+_MATCH = 5.0  # the score of one matching n-gram, beside dense weights of about that L1 norm
+_LISTED = 50
+
+
+def max_bleu_surrogates(guided: Decoder, example: Example, dense: Array, count: int) -> Ragged:
+    """Up to `count` translations, the best first. The decoder needs the templates of `GUIDE`."""
+    keys = []
+    for reference in example.references.rows():
+        padded = np.concatenate([[START] * 3, reference, [END]])
+        windows = np.lib.stride_tricks.sliding_window_view(padded, 4)
+        keys += [keys_of(template, windows[:, -len(template.atoms) :]) for template in _TEMPLATES]
+    distinct = np.unique(np.concatenate(keys))
+    rewards = SparseVector(distinct, np.full(len(distinct), _MATCH, np.float32), distinct[:0])
+    dense = dense.copy()
+    dense[WORDS] += _MATCH  # so that a word gains nothing by merely being in the reference
+    listed = k_best(
+        guided.search(example.sentence, Weights(dense, rewards.table())).forest, _LISTED
+    )
+    gains = make_gain("smoothed")(bleu_statistics(listed.yields, example.references), 0)
+    return listed.yields.take(np.argsort(-gains, kind="stable")[:count])

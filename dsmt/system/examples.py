@@ -1,0 +1,91 @@
+"""The pairs to learn from, as a learner takes them."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from dsmt.core.errors import DsmtError
+from dsmt.core.hashing import fingerprints
+from dsmt.core.parallel import parallel_map, random_stream
+from dsmt.core.progress import progress
+from dsmt.core.ragged import Array, Ragged, offsets_of
+from dsmt.learn.candidates import Example
+from dsmt.learn.loop import Fold
+from dsmt.learn.settings import LearnSettings
+from dsmt.learn.surrogates import max_bleu_surrogates
+from dsmt.search.forest import Sentence
+from dsmt.system.encoding import Codec
+from dsmt.text.filters import by_length, by_overlap
+
+_MOST_REFERENCES = 8
+
+
+class Surrogates(NamedTuple):
+    """Pair ``i`` has the translations ``first[i]:first[i + 1]``."""
+
+    translations: Ragged
+    first: Array
+
+
+class Examples:
+    """Gives the example of a pair's number. Pairs with one source pool their targets."""
+
+    def __init__(self, codec: Codec, source: Ragged, target: Ragged) -> None:
+        self.source, self.target = source, target
+        self.surrogates: Surrogates | None = None
+        self._copies = codec.target_ids(codec.source.vocabulary.words)
+        keys = np.stack([fingerprints(target), fingerprints(source)])
+        order = np.lexsort(keys)
+        self._distinct = order[np.diff(keys[:, order], prepend=0).any(axis=0)]
+        sources = keys[1, self._distinct]
+        self._first = np.searchsorted(sources, keys[1], side="left")
+        self._stop = np.minimum(
+            np.searchsorted(sources, keys[1], side="right"), self._first + _MOST_REFERENCES
+        )
+
+    def __call__(self, number: int) -> Example:
+        words, rows = (
+            self.source.row(number),
+            self._distinct[self._first[number] : self._stop[number]],
+        )
+        if len(rows) == 1:
+            own = self.target.row(number)
+            references = Ragged(own, np.array([0, len(own)]))
+        else:
+            references = self.target.take(rows)
+        surrogates = None
+        if self.surrogates:
+            first = self.surrogates.first
+            surrogates = self.surrogates.translations.take(
+                np.arange(first[number], first[number + 1])
+            )
+        return Example(number, Sentence(words, self._copies[words]), references, surrogates)
+
+    def find_surrogates(
+        self, guided: Sequence[Fold], dense: Array, count: int, jobs: int
+    ) -> Surrogates:
+        found = [Ragged.from_rows([])] * self.source.size
+        for fold in guided:
+            find = partial(max_bleu_surrogates, fold.decoder(), dense=dense, count=count)
+            search = parallel_map(find, map(self, fold.numbers), jobs)
+            for number, best in zip(fold.numbers, progress(search, "Max-BLEU", len(fold.numbers))):
+                found[number] = best
+        return Surrogates(Ragged.concatenate(found), offsets_of([each.size for each in found]))
+
+
+def select_pairs(
+    source: Ragged, target: Ragged, settings: LearnSettings, overlap: Ragged, seed: int
+) -> Array:
+    """Which pairs to learn from: by length, by overlap with a text if there is one, and by lot."""
+    chosen = by_length(source, settings.shortest, settings.longest)
+    chosen &= by_length(target, settings.shortest, settings.longest)
+    rows = np.flatnonzero(chosen)
+    if overlap.size:
+        rows = rows[by_overlap(source.take(rows), overlap, settings.overlap or None)]
+    if not len(rows):
+        raise DsmtError("No pair passes learn.shortest, learn.longest and --overlap.")
+    if 0 < settings.pairs < len(rows):
+        rows = random_stream(seed, "pairs").choice(rows, settings.pairs, replace=False)
+    return np.isin(np.arange(source.size), rows)

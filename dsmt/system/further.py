@@ -1,0 +1,106 @@
+"""Further training: a model's text and new pairs are counted together, and only the new are learnt.
+
+Sparse features are made of word ids and classes, so both keep their meaning: new words are numbered
+after the old, and join the old classes.
+"""
+
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from dsmt.align.aligner import align
+from dsmt.core.errors import DsmtError
+from dsmt.core.hashing import fingerprints
+from dsmt.core.progress import log
+from dsmt.core.ragged import Array, Ragged
+from dsmt.system.corpus import Corpus, assign_folds
+from dsmt.system.estimation import Estimation
+from dsmt.system.model import Bitext, Model
+from dsmt.system.recipe import Recipe
+from dsmt.text.bitext import usable_pairs
+from dsmt.text.views import Views
+from dsmt.text.vocabulary import RESERVED, Vocabulary
+
+_NEVER_HELD_OUT = -1
+
+
+def check_continuable(base: Model, recipe: Recipe) -> None:
+    if not base.parts.bitext.source.size:
+        raise DsmtError(
+            "An imported model has no training text to add to. Use dsmt tune to fit its weights."
+        )
+    for name in ("lms", "features", "table"):
+        if getattr(recipe, name) != getattr(base.recipe, name):
+            raise DsmtError(
+                f"Further training keeps the model's weights, so '{name}' cannot change."
+            )
+
+
+class FurtherEstimation(Estimation):
+    """Its `corpus` and `split` are of the new pairs; its `bitext` has the old ones first."""
+
+    base: Model
+
+    @cached_property
+    def folds(self) -> Array:
+        folds = assign_folds(self.bitext().source, self.recipe.learn.folds, self.seed)
+        folds[: -len(self.split.training)] = _NEVER_HELD_OUT
+        return folds
+
+    def _corpus(self) -> Corpus:
+        parts, pairs = self.base.parts, self.text.pairs
+        languages = [
+            replace(language, vocabulary=Vocabulary(language.vocabulary.words[len(RESERVED) :]))
+            for language in (parts.source, parts.target)
+        ]
+        source, target, monolingual = (
+            languages[side].vocabulary.add(map((parts.source, parts.target)[side].split, lines))
+            for side, lines in (
+                (0, (s for s, _ in pairs)),
+                (1, (t for _, t in pairs)),
+                (1, self.text.monolingual),
+            )
+        )
+        usable = usable_pairs(source, target, self.recipe.cleaning)
+        if not usable.any():
+            raise DsmtError("The training text has no usable sentence pair.")
+        rows = source.take(usable), target.take(usable), monolingual.take(monolingual.lengths > 0)
+        lengths = np.stack([source.lengths, target.lengths])
+        return Corpus(languages[0], languages[1], *rows, usable, lengths)
+
+    def _align(self) -> Ragged:
+        old, new = self.base.parts.bitext, self.corpus
+        log.info("Aligning %s new sentence pairs, with the help of the old", f"{new.source.size:,}")
+        sides = (
+            Ragged.concatenate([old.source, new.source]),
+            Ragged.concatenate([old.target, new.target]),
+        )
+        vocabularies = new.source_language.vocabulary, new.target_language.vocabulary
+        links = align(*sides, *vocabularies, self.recipe.align, self.jobs)
+        return links.take(np.arange(old.source.size, links.size))
+
+    def _bitext(self) -> Bitext:
+        old, new, language = self.base.parts.bitext, super()._bitext(), self.corpus.source_language
+        dev = fingerprints(language.vocabulary.encode(map(language.split, self.split.dev_sources)))
+        kept = ~np.isin(fingerprints(old.source), dev)
+        old = Bitext(
+            old.source.take(kept), old.target.take(kept), old.links.take(kept), old.monolingual
+        )
+        return Bitext(*map(Ragged.concatenate, zip(old, new)))
+
+    def _views(self) -> Views:
+        return Views(*map(_extended, self.base.parts.generative.views, super()._views()))
+
+
+def _extended(old: Array, fresh: Array) -> Array:
+    """The `old` table of views, with a row for each further word of a `fresh` one.
+
+    A new word takes the old value of the first old word that the fresh table sees as it is seen.
+    """
+    table = np.concatenate([old, fresh[len(old) :]])
+    for view in range(old.shape[1]):
+        values, firsts = np.unique(fresh[:, view], return_index=True)
+        like = firsts[np.searchsorted(values, fresh[len(old) :, view])]
+        table[len(old) :, view] = table[like, view]
+    return table

@@ -1,0 +1,48 @@
+"""Terms that must be translated one way.
+
+>>> glossary = Glossary([("Bank", "bench"), ("rote Bank", "Red Bank")], str.split)
+>>> list(glossary.find(["die", "Rote", "Bank", "und", "die", "Bank"]))
+[(range(1, 3), 'Red Bank'), (range(5, 6), 'bench')]
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+from dsmt.core.errors import DsmtError
+
+_Key = tuple[str, ...]
+
+
+class Glossary:
+    """Terms match whole tokens, in any case. Of terms that overlap, the longest is honoured."""
+
+    def __init__(self, terms: Iterable[tuple[str, str]], split: Callable[[str], list[str]]) -> None:
+        self._terms: dict[_Key, dict[_Key, str]] = {}  # by folded tokens, then as they were written
+        for source, target in terms:
+            tokens, target = tuple(split(source)), " ".join(target.split())
+            if bool(tokens) != bool(target):
+                raise DsmtError(f"The glossary has only one side of the term '{source}{target}'.")
+            spellings = self._terms.setdefault(_folded(tokens), {})
+            if spellings.setdefault(tokens, target) != target:
+                raise DsmtError(
+                    f"The glossary translates '{source}' both as '{spellings[tokens]}' and as "
+                    f"'{target}'. Keep one."
+                )
+        self._lengths = sorted({len(key) for key in self._terms if key}, reverse=True)
+
+    def find(self, tokens: Sequence[str]) -> Iterator[tuple[range, str]]:
+        """The span and the translation of each term, from left to right."""
+        folded, taken, found = _folded(tokens), set[int](), {}
+        for length in self._lengths:
+            for start in range(len(tokens) - length + 1):
+                span = range(start, start + length)
+                if (spellings := self._terms.get(folded[start : span.stop])) and taken.isdisjoint(
+                    span
+                ):
+                    exact = spellings.get(tuple(tokens[start : span.stop]))
+                    found[start] = span, exact or next(iter(spellings.values()))
+                    taken.update(span)
+        return (found[start] for start in sorted(found))
+
+
+def _folded(tokens: Sequence[str]) -> _Key:
+    return tuple(token.casefold().replace("’", "'") for token in tokens)
