@@ -24,6 +24,7 @@ _TOKEN = r"""
     (?: (?:https?://|ftp://|www\.) [^\s<>"“”«»，。]* [\w/=\#]  # a URL
       | </?[a-zA-Z]\w*/?> | \{\w*\} | %(?:\d\$)?[sd]\b        # a tag or a placeholder
       | (?:\p{Lu}\.){2,} | (?:\p{Ll}\.){2,}(?!\w)             # U.S., e.g.
+      | \p{L}\.(?:-\p{L})+\.                                  # J.-C., c.-à-d.
     )
     | (?P<word> [\#@]? LETTER (?: LETTER | [\p{M}\p{Cf}] | &\#?\w{1,8};
                                 | [-‐‑_&@·'’](?=LETTER)

@@ -46,6 +46,7 @@ def test_round_trip(line, training):
     [
         ("The Zorblat sees. The dog", "the Zorblat sees . the dog"),
         ('"Dog," Mr. Bush said', '" dog , " Mr. Bush said'),
+        ("(c.-à-d. the dog", "( c.-à-d. the dog"),
         ("Bush is big", "Bush is big"),
         ("Zorblat don’t", "Zorblat don 't"),
         ("cafe\u0301\u00a03,5\u202fkm\t", "café 3,5 km"),
