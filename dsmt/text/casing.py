@@ -1,7 +1,8 @@
 """Truecasing: a word that starts a sentence is given the case that it has within sentences.
 
 So ``The`` and ``the`` are one word to the model, while ``Paris`` and ``DNA`` keep their capitals.
-Only first letters of sentences change, which `Casing.restore` can undo.
+Only first letters of sentences change, which `Casing.restore` can undo. In a heading, where capitals
+say nothing about the words, a word that is unknown as written also takes a case that is known.
 
 >>> sentence_starts(['"', "Stop", "!", '"', "He", "did", "."])
 [1, 4]
@@ -22,6 +23,7 @@ from dsmt.text.vocabulary import RESERVED, Vocabulary
 _WORD, _INITIAL, _STOP, _END, _OTHER = "wi.!-"
 _START = re.compile(r"(?:^|!|(?<!i)\.)-*[wi]")
 _TERMINAL = regex.compile(r"\p{Sentence_Terminal}")
+_MINOR_WORD, _TITLE_WORDS = 3, 3  # the letters of "the"; the fewest long words that make a title
 _ADDRESS = re.compile(r"[@/]|\.\w\w")
 
 
@@ -54,16 +56,21 @@ class Casing(NamedTuple):
         )
 
     def truecase(self, tokens: list[str], vocabulary: Vocabulary) -> list[str]:
-        tokens = tokens.copy()
+        def is_known(word: str) -> bool:
+            return vocabulary.ids.get(word, self.known) < self.known
+
+        cased = tokens.copy()
         for start in sentence_starts(tokens):
-            lowered = _lower(tokens[start])
-            is_known = vocabulary.ids.get(lowered, self.known) < self.known
-            if is_known and tokens[start] not in self.names:
-                tokens[start] = lowered
-        return tokens
+            if is_known(lowered := _lower(tokens[start])) and tokens[start] not in self.names:
+                cased[start] = lowered
+        if _is_heading(tokens):
+            return [next(filter(is_known, (w, w.lower(), w.capitalize())), w) for w in cased]
+        return cased
 
     def restore(self, tokens: list[str], source: list[str]) -> list[str]:
         """Capitalise sentences as the source does or, if it has no case, as the corpus did."""
+        if _is_in_capitals(source) and sum(map(str.isalpha, source)) > 1:  # not just an acronym
+            return [token.upper() for token in tokens]
         letters = [source[start][0] for start in sentence_starts(source)]
         capitals = [c.istitle() or (self.capitalises and not c.islower()) for c in letters]
         first, *later = capitals or [self.capitalises]
@@ -99,6 +106,18 @@ def _kind(token: str) -> str:
     if not any(map(str.isalnum, token)):
         return _OTHER
     return _INITIAL if len(token) <= (2 if token.isdigit() else token.isupper()) else _WORD
+
+
+def _is_in_capitals(tokens: list[str]) -> bool:
+    letters = list(filter(str.isalpha, "".join(tokens)))
+    return bool(letters) and all(map(str.isupper, letters))
+
+
+def _is_heading(tokens: list[str]) -> bool:
+    """Whether it is in capitals, or has several long words and Capitalises Each of Them."""
+    long = [token for token in tokens if len(token) > _MINOR_WORD and token.isalpha()]
+    is_titled = len(long) >= _TITLE_WORDS and all(word[0].isupper() for word in long)
+    return is_titled or _is_in_capitals(tokens)
 
 
 def _capitalise(word: str) -> str:

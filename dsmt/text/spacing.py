@@ -28,7 +28,7 @@ _NO_SPACE_AFTER = regex.compile(rf"{_PROCLITIC}|{_OPENS}.|[\p{{Ps}}“‘«‹¿
 _NO_SPACE_BEFORE = regex.compile(
     rf"{_ENCLITIC}|{_CLOSES}.|[\p{{Pe}}\p{{Pf}}\p{{Terminal_Punctuation}}…%/']|\.+"
 )
-_LEAST_GAINS = (3, 2, 2)  # the gaps that a rule must mend, for each of `_Gap.contexts`
+_LEAST_GAINS = (3, 3, 2, 2)  # the gaps that a rule must mend, for each of `_Gap.contexts`
 
 
 class _Gap(NamedTuple):
@@ -37,8 +37,9 @@ class _Gap(NamedTuple):
     right: str
     right_shape: str
 
-    def contexts(self) -> tuple[str, str, str]:
+    def contexts(self) -> tuple[str, ...]:
         return (
+            _clinging(self.left_shape, self.right_shape) or f"{self.left_shape} {self.right_shape}",
             f"{self.left_shape} {self.right_shape}",
             f"={self.left} {self.right_shape}",
             f"{self.left_shape} ={self.right}",
@@ -105,9 +106,15 @@ def _shape(token: str) -> str:
 
 @lru_cache(1 << 12)
 def _first_guess(left: str, right: str) -> bool:
-    if _NO_SPACE_AFTER.fullmatch(left) or _NO_SPACE_BEFORE.fullmatch(right):
-        return False
-    return not (_is_wide(left) and _is_wide(right))
+    return not (_clinging(left, right) or (_is_wide(left) and _is_wide(right)))
+
+
+@lru_cache(1 << 12)
+def _clinging(left: str, right: str) -> str | None:
+    """If one of two shapes usually takes no space on this side, that shape beside any other."""
+    if _NO_SPACE_BEFORE.fullmatch(right):
+        return f"Any {right}"
+    return f"{left} Any" if _NO_SPACE_AFTER.fullmatch(left) else None
 
 
 def _is_wide(shape: str) -> bool:

@@ -47,6 +47,9 @@ def test_round_trip(line, training):
         ("The Zorblat sees. The dog", "the Zorblat sees . the dog"),
         ('"Dog," Mr. Bush said', '" dog , " Mr. Bush said'),
         ("(c.-à-d. the dog", "( c.-à-d. the dog"),
+        ("THE DOG SEES PARIS, ZORBLAT", "the dog sees Paris , ZORBLAT"),
+        ("The Dog Sees Zorblat and Bush", "the dog sees Zorblat and Bush"),
+        ("the Dog sees the CAT", "the Dog sees the CAT"),
         ("Bush is big", "Bush is big"),
         ("Zorblat don’t", "Zorblat don 't"),
         ("cafe\u0301\u00a03,5\u202fkm\t", "café 3,5 km"),
@@ -65,13 +68,18 @@ def test_spacing_and_clitics_are_learnt():
     tokens = ["tom", ":", "«", "l'", "eau", "»", "!"]
     assert learn(FRENCH * 3).join(tokens, "Tom: water!") == "Tom : « l'eau » !"
     assert learn(ENGLISH).join(tokens, "Tom : eau !") == "Tom: «l'eau»!"
+    assert learn(FRENCH * 3).join(["«", "2", "!", "»"], "x") == "« 2 ! »"  # no gap here was seen
     german = learn(["Er sagt „ja“ zu „nein“ und geht."] * 3)
     assert german.join(["a", "„", "b", "“", "c"], "x") == "a „b“ c"
 
 
 @pytest.mark.parametrize(
     ("source", "expected"),
-    [("Ein Hund", '"A dog. It is'), ("ein Hund", '"a dog. it is'), ("犬", '"A dog. It is')],
+    [
+        *((source, '"A dog. It is') for source in ("Ein Hund", "犬", "DNA", "DNA 和 RNA")),
+        ("ein Hund", '"a dog. it is'),
+        ("EIN HUND!", '"A DOG. IT IS'),
+    ],
 )
 def test_case_follows_the_source(source, expected):
     joined = learn(ENGLISH).join(['"', "a", "dog", ".", "it", "is"], source)
