@@ -69,8 +69,7 @@ def build_lm(
     overwrite: bool = False,
 ) -> None:
     """Write an interpolated modified Kneser-Ney model of `text` as ARPA."""
-    from dsmt.lm.arpa import write_arpa
-    from dsmt.lm.ensemble import MAX_ORDER
+    from dsmt.lm.arpa import MAX_ORDER, write_arpa
     from dsmt.lm.kneser_ney import estimate
     from dsmt.text.spelling import spellings
 

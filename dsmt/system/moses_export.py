@@ -8,7 +8,7 @@ from dsmt.features.dense import FIRST_LM
 from dsmt.lm.arpa import write_arpa
 from dsmt.lm.ensemble import LanguageModelSettings, automaton_of
 from dsmt.system.model import Model
-from dsmt.system.moses_import import NO_TABLE_LIMIT, ORIENTATION_COUNTS, PENALTIES
+from dsmt.system.moses_import import BY_COVERAGE, NO_TABLE_LIMIT, ORIENTATION_COUNTS, PENALTIES
 from dsmt.system.moses_ini import Feature, write_ini
 from dsmt.text.spelling import spellings
 
@@ -50,14 +50,13 @@ def _table_features(model: Model, weights: list[float]) -> list[Feature]:
 
     arguments = {"path": "phrase-table.gz", "table-limit": str(limit % NO_TABLE_LIMIT)}
     features = [feature("PhraseDictionaryMemory", "TranslationModel0", weights[:scores], arguments)]
-    for name, count in ORIENTATION_COUNTS.items():
+    is_hierarchical = model.recipe.table.reordering == "hierarchical"
+    unit, name = ("hier", BY_COVERAGE) if is_hierarchical else ("wbe", "LexicalReordering0")
+    for ways, count in ORIENTATION_COUNTS.items():
         if count == orientations:
-            unit = "hier" if model.recipe.table.reordering == "hierarchical" else "wbe"
-            kind = f"{unit}-{name}-bidirectional-fe-allff"
+            kind = f"{unit}-{ways}-bidirectional-fe-allff"
             arguments = {"type": kind, "path": "reordering-table.gz"}
-            features.append(
-                feature("LexicalReordering", "LexicalReordering0", weights[scores:], arguments)
-            )
+            features.append(feature("LexicalReordering", name, weights[scores:], arguments))
     return features
 
 

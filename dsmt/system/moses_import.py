@@ -63,6 +63,9 @@ _CURES = {
     "drop-unknown": " Remove it, and translate with --unknown drop.",
     "mark-unknown": " Remove it, and translate with --unknown mark.",
 }
+# Moses finds hierarchical reordering's blocks by a stack, and we by the covered words. A feature
+# of this name was exported from here, or is meant to be judged as here.
+BY_COVERAGE = "ReorderingByCoverage"
 MAX_SCORES = 1000
 NO_TABLE_LIMIT = 2**31
 
@@ -82,7 +85,7 @@ def read_moses(path: str | Path, jobs: int, encoding: str = "utf-8") -> Model:
         for direction in (ENTERING, LEAVING):
             for way in range(orientations):
                 weights.append(next(listed) if direction in directions else (f"unused.{way}", 0.0))
-    recipe = _recipe(ini, phrases, lms)
+    recipe = _recipe(ini, phrases, lms, _is_hierarchical(reordering))
     tables = ini.file_of(phrases), ini.file_of(reordering) if reordering else None
     arpas = [_arpa_of(ini, lm, encoding) for lm in lms]
 
@@ -161,9 +164,18 @@ def _only(ini: MosesIni, kinds: tuple[str, ...]) -> Feature | None:
     return found[0] if found else None
 
 
+def _is_hierarchical(reordering: Feature | None) -> bool:
+    return reordering is not None and "hier" in reordering.arguments.get("type", "").split("-")
+
+
 def _reordering_type(ini: MosesIni, feature: Feature) -> tuple[int, tuple[int, ...]]:
     kind = feature.arguments.get("type", "")
-    parts = set(kind.split("-")) - {"wbe", "phrase", "allff"}
+    parts = set(kind.split("-")) - {"wbe", "phrase", "hier", "allff"}
+    if _is_hierarchical(feature) and feature.name != BY_COVERAGE:
+        raise ini.error(
+            f"the reordering type '{kind}' of {feature.name} is not supported. To accept dsmt's "
+            f"own test of hierarchical orientation in its place, call the feature {BY_COVERAGE}."
+        )
     orientations = [ORIENTATION_COUNTS[part] for part in parts & ORIENTATION_COUNTS.keys()]
     directions = [_DIRECTIONS[part] for part in parts & _DIRECTIONS.keys()]
     if parts - ORIENTATION_COUNTS.keys() - _DIRECTIONS.keys() != {"fe"} or len(orientations) != 1:
@@ -195,7 +207,7 @@ def _named_weights(ini: MosesIni, feature: Feature, count: int) -> list[tuple[st
     return [(f"{feature.name}.{place}", weight) for place, weight in enumerate(feature.weights)]
 
 
-def _recipe(ini: MosesIni, phrases: Feature, lms: list[Feature]) -> Recipe:
+def _recipe(ini: MosesIni, phrases: Feature, lms: list[Feature], hierarchical: bool) -> Recipe:
     limit = ini.integer("[distortion-limit]", ini.sections.get("distortion-limit", ["-1"])[0])
     if not 0 <= limit <= MAX_DISTORTION:
         log.warning("Jumps will be limited to %d words, the most that dsmt allows.", MAX_DISTORTION)
@@ -205,7 +217,7 @@ def _recipe(ini: MosesIni, phrases: Feature, lms: list[Feature]) -> Recipe:
     )
     settings = {
         "description": "Imported from Moses",
-        "table": {"reordering": "word"},
+        "table": {"reordering": "hierarchical" if hierarchical else "word"},
         "lms": {lm.name: {} for lm in lms},
         "search": {"distortion_limit": limit, "table_limit": table_limit or NO_TABLE_LIMIT},
     }

@@ -22,7 +22,7 @@ from pydantic import BaseModel
 
 from dsmt.core.errors import DsmtError
 from dsmt.core.ragged import Array
-from dsmt.core.store import LOCK, UNREADABLE, exclusive, load, save, unwritable
+from dsmt.core.store import UNREADABLE, exclusive, load, save, unwritable
 
 Value = TypeVar("Value")
 _COSTS = ("seconds", "cpu_seconds")
@@ -121,14 +121,18 @@ def is_workspace(folder: Path) -> bool:
 
 @contextmanager
 def open_workspace(folder: Path) -> Iterator[Workspace]:
-    is_free = not folder.exists() or (folder.is_dir() and set(folder.iterdir()) <= {folder / LOCK})
+    is_free = not folder.exists() or (folder.is_dir() and not any(folder.iterdir()))
     if not (is_free or is_workspace(folder)):
         raise DsmtError(
             f"{folder} is needed for work in progress, but holds other files. "
             "Name another folder with --work."
         )
-    with exclusive(folder):
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
         (folder / _MARKER).touch()
+    except OSError as error:
+        raise unwritable(folder, error) from None
+    with exclusive(folder):
         _sweep(folder)  # after a run that was killed
         try:
             yield Workspace(folder)

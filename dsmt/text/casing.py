@@ -1,8 +1,8 @@
 """Truecasing: a word that starts a sentence is given the case that it has within sentences.
 
 So ``The`` and ``the`` are one word to the model, while ``Paris`` and ``DNA`` keep their capitals.
-Only first letters of sentences change, which `Casing.restore` can undo. In a heading, where capitals
-say nothing about the words, a word that is unknown as written also takes a case that is known.
+Only first letters of sentences change, which `Casing.restore` can undo. In a heading, where
+capitals say nothing about the words, a word that is unknown as written takes a case that is known.
 
 >>> sentence_starts(['"', "Stop", "!", '"', "He", "did", "."])
 [1, 4]

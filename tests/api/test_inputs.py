@@ -258,6 +258,8 @@ def test_one_line_out_for_each_line_in(model, write):
 def test_long_lines(model, write):
     (output,) = translate(model, ["Der Hund sieht die Katze. " * 400], beam=10)
     assert output.count("dog") == output.count("cat") == 400
+    scores = dsmt.score([output], [[output]])
+    assert (round(scores.bleu.score), scores.ter) == (100, None)
     with pytest.raises(DsmtError, match="text, line 2: longer than 100,000"):
         translate(model, write("text", "a\n" + "a " * 50_001))
 
@@ -276,7 +278,8 @@ def test_unspaced_text(train, caplog):
     pairs = [(f"{a}喜欢{b}。", f"{people[a]} like {drinks[b]}.") for a in people for b in drinks]
     (chinese, english), *seen = pairs
     assert translate(train(seen), [chinese]) == [english]
-    assert "by characters" in caplog.text
+    dsmt.score([chinese], [[chinese]])
+    assert "by characters" in caplog.text and "only chrF" in caplog.text
     assert translate(train([pair[::-1] for pair in seen]), [english]) == [chinese]
 
 

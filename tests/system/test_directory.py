@@ -99,5 +99,7 @@ def test_two_runs_cannot_share_a_model_folder(model, tmp_path):
 
 
 def test_work_may_be_kept_inside_the_model_folder(tmp_path):
+    with pytest.raises(DsmtError, match="--work"):
+        train(tmp_path / "m", work=tmp_path / "m")
     for _ in range(2):
         assert str(train(tmp_path / "m", work=tmp_path / "m/work").translate("a")) == "x"

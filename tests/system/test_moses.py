@@ -173,8 +173,12 @@ def scores(model):
     return [dsmt.load(model, beam=1000).translate(line).score for line in UNSEEN]
 
 
-def test_export_then_import_changes_no_score(exported, tmp_path):
-    model, moses = exported
+@pytest.mark.parametrize("reordering", ["none", "word", "hierarchical"])
+def test_export_then_import_changes_no_score(tmp_path, reordering):
+    model, moses = tmp_path / "model", tmp_path / "moses"
+    settings = {"tune": False, "table.reordering": reordering}
+    dsmt.train(TOY[:300], output=model, tokenized=True, recipe="dense", settings=settings, jobs=1)
+    dsmt.export_moses(model, moses, jobs=1)
     dsmt.import_moses(moses / "moses.ini", tmp_path / "back", jobs=1)
     assert scores(tmp_path / "back") == pytest.approx(scores(model), abs=1e-3)
 
