@@ -31,6 +31,7 @@ from dsmt.features.templates import (
     MAX_OFFSET,
     MOVE,
     NO_ANCHOR,
+    ORIENTATION,
     PHRASE,
     PREVIOUS,
     SKIP,
@@ -190,8 +191,23 @@ def binned(value: int) -> int:
 @inline
 def fire_unit(scene: Scene, start: int, stop: int, links: Array, length: int, count: int) -> int:
     """Fire the sites that lie wholly inside the shown unit, in a sentence of `length` words."""
+    return fire_gapped_unit(scene, start, stop, links, length, 0, 0, count)
+
+
+@inline
+def fire_gapped_unit(
+    scene: Scene,
+    start: int,
+    stop: int,
+    links: Array,
+    length: int,
+    source_gaps: int,
+    target_gaps: int,
+    count: int,
+) -> int:
+    """The same, given the bit sets of the positions that are not the unit's own words."""
     count = fire(scene, PHRASE, count)
-    linked_source = linked_target = 0  # bit sets
+    linked_source, linked_target = source_gaps, target_gaps
     for link in range(len(links)):
         anchor_source(scene, SOURCE, start + links[link].source)
         scene.anchors[TARGET] = _target_cell(scene, wide(links[link].target))
@@ -206,7 +222,7 @@ def fire_unit(scene: Scene, start: int, stop: int, links: Array, length: int, co
         scene.anchors[TARGET] = _target_cell(scene, position)
         if not linked_target >> (position & 63) & 1:
             count = fire(scene, INSERTED, count)
-        if has_site(scene.templates, LEXICON):
+        if has_site(scene.templates, LEXICON) and not target_gaps >> (position & 63) & 1:
             for other in range(max(0, start - LEXICON_REACH), min(length, stop + LEXICON_REACH)):
                 anchor_source(scene, SOURCE, other)
                 count = fire(scene, LEXICON, count)
@@ -219,14 +235,31 @@ def fire_words(scene: Scene, origins: Array, crossing: bool, count: int) -> int:
 
     Either the firings that read back across the unit's left edge, or all the others.
     """
-    templates = scene.templates
     for position in range(len(origins)):
-        scene.anchors[TARGET] = _target_cell(scene, position)
-        anchor_source(scene, SOURCE, wide(origins[position]))
-        for template in range(templates.first_of_site[WORD], templates.first_of_site[WORD + 1]):
-            if (templates.rows[template].history > position) == crossing:
-                count = _fire_template(scene, template, count)
+        least, most = (position + 1, MAX_OFFSET) if crossing else (0, position)
+        count = fire_word(scene, position, wide(origins[position]), least, most, count)
     return count
+
+
+@inline
+def fire_word(scene: Scene, position: int, origin: int, least: int, most: int, count: int) -> int:
+    """Fire, for one shown word, the templates that read from `least` to `most` words back."""
+    templates = scene.templates
+    scene.anchors[TARGET] = _target_cell(scene, position)
+    anchor_source(scene, SOURCE, origin)
+    for template in range(templates.first_of_site[WORD], templates.first_of_site[WORD + 1]):
+        if least <= templates.rows[template].history <= most:
+            count = _fire_template(scene, template, count)
+    return count
+
+
+@inline
+def fire_oriented(scene: Scene, site: int, orientation: int, count: int) -> int:
+    scene.values[ORIENTATION] = orientation
+    stop = fire(scene, site, count)
+    for position in range(count, stop):
+        scene.keys[position] += orientation
+    return stop
 
 
 @inline

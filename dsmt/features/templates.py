@@ -25,19 +25,20 @@ from dsmt.text.views import check_view
 
 MAX_ATOMS, MAX_OFFSET = 6, 4
 
-SOURCE_ANCHORS = ("source", "first", "last", "previous", "skipped")
+SOURCE_ANCHORS = ("source", "first", "last", "previous", "skipped", "parent")
 TARGET_ANCHORS = ("target", "target_first", "target_last")
 ANCHORS = SOURCE_ANCHORS + TARGET_ANCHORS
-SOURCE, FIRST, LAST, PREVIOUS, SKIPPED, TARGET, TARGET_FIRST, TARGET_LAST, NO_ANCHOR = range(9)
+SOURCE, FIRST, LAST, PREVIOUS, SKIPPED, PARENT = range(6)
+TARGET, TARGET_FIRST, TARGET_LAST, NO_ANCHOR = range(6, 10)
 
 _UNIT_FACTS = (
     *("source_phrase", "target_phrase", "constellation", "source_length", "target_length", "count"),
     *("score1", "score2", "score3", "score4"),
 )
-FACTS = (*_UNIT_FACTS, "orientation", "jump", "covered_before", "covered_after")
+FACTS = (*_UNIT_FACTS, "orientation", "jump", "covered_before", "covered_after", "parent_phrase")
 SOURCE_PHRASE, TARGET_PHRASE, CONSTELLATION, SOURCE_LENGTH, TARGET_LENGTH, COUNT = range(6)
 FIRST_SCORE, BINNED_SCORES = 6, 4
-ORIENTATION, JUMP, COVERED_BEFORE, COVERED_AFTER = range(10, 14)
+ORIENTATION, JUMP, COVERED_BEFORE, COVERED_AFTER, PARENT_PHRASE = range(10, 15)
 
 _UNIT = (*_UNIT_FACTS, "first", "last", "target_first", "target_last")
 # Each site, with the atoms that it offers.
@@ -53,8 +54,17 @@ SITES = {
     "jump": ("previous", "first", "jump"),  # each move between source positions
     "skip": ("skipped", "source", "jump"),  # each source word translated ahead of an earlier one
     "boundary": (*_UNIT, "previous", "jump", "covered_before", "covered_after"),  # unit and move
+    "gap": ("first", "last", "source_length", "orientation"),  # the words in each gap of a rule
+    "child": ("parent_phrase", "source_phrase"),  # each rule, and the one whose gap it fills
+    "nested": ("parent", "source"),  # each source word of a rule with each of its parent's
 }
 PHRASE, LINK, DROPPED, INSERTED, LEXICON, WORD, ENTER, LEAVE, MOVE, SKIP, BOUNDARY = range(11)
+GAP, CHILD, NESTED = range(11, 14)
+# The sites that only one kind of decoder has.
+PHRASE_SITES, RULE_SITES = (
+    ("enter", "leave", "jump", "skip", "boundary"),
+    ("gap", "child", "nested"),
+)
 
 _ATOM = re.compile(r"([a-z_]+\d?)([+-]\d{1,3})?(?:\.(\w+))?")
 
@@ -93,7 +103,7 @@ def parse_template(line: str) -> Template:
         raise ValueError(f"template '{line}': {error}") from None
     if not 1 <= len(template.atoms) <= MAX_ATOMS:
         raise ValueError(f"template '{line}' needs 1 to {MAX_ATOMS} atoms after the colon")
-    if site in ("enter", "leave") and Atom("orientation", 0, "") not in template.atoms:
+    if site in ("enter", "leave", "gap") and Atom("orientation", 0, "") not in template.atoms:
         raise ValueError(f"template '{line}' needs the atom 'orientation'")
     return template
 

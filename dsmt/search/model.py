@@ -17,6 +17,7 @@ from dsmt.features.dense import FIRST_LM, dot, margin_of, set_unit_features
 from dsmt.features.templates import Templates
 from dsmt.lm.automaton import EMPTY, advance
 from dsmt.lm.ensemble import Ensemble, token_of
+from dsmt.search.chart.settings import ChartSettings
 from dsmt.search.forest import NONE
 from dsmt.text.views import Views
 
@@ -35,6 +36,7 @@ class SearchSettings(Settings):
     table_limit: int = Field(20, ge=1)  # units kept for each source side
     # Nor is a unit kept that trails its side's best by this much, in the units of `threshold`.
     table_threshold: float = Field(0.0, ge=0)
+    chart: ChartSettings = ChartSettings()  # for a table of rules
 
 
 class Models(NamedTuple):
@@ -125,6 +127,9 @@ def _rank(
             for lm in range(len(lms.streams)):
                 state = wide(EMPTY)
                 for position in range(len(target)):
+                    if target[position] < 0:  # a gap in a rule
+                        state = wide(EMPTY)
+                        continue
                     token = token_of(lms, lm, views, words, target[position], position, links)
                     score, state = advance(lms.cells, lms.streams[lm].base, state, token)
                     row[FIRST_LM + lm] += score

@@ -15,8 +15,8 @@ from dsmt.features.dense import (
     reordering_feature,
     set_unit_features,
 )
-from dsmt.features.sites import Scene, fire, fire_move, fire_skip, make_scene, most_keys
-from dsmt.features.templates import ENTER, LEAVE, ORIENTATION
+from dsmt.features.sites import Scene, fire_move, fire_oriented, fire_skip, make_scene, most_keys
+from dsmt.features.templates import ENTER, LEAVE
 from dsmt.features.weights import NAME, EdgeFeatures, Weights
 from dsmt.search.beam import Problem, Stacks, beam_search
 from dsmt.search.context import fire_crossing, lm_score
@@ -202,11 +202,11 @@ def _fire_edge(
     way = orientation_of(problem.moves.hierarchical, node, previous, record)
     if option != CLOSING and node.option != OPENING:
         show_option(scene, options, wide(node.option), table, words)
-        count = _fire_oriented(scene, LEAVE, way, count)
+        count = fire_oriented(scene, LEAVE, way, count)
     show_option(scene, options, option, table, words)
     count = fire_option(scene, options, option, len(words), count)
     if option != CLOSING:
-        count = _fire_oriented(scene, ENTER, way, count)
+        count = fire_oriented(scene, ENTER, way, count)
     count = fire_crossing(scene, options, option, node, history, count)
     count = fire_move(scene, wide(previous.stop), wide(record.start), count)
     for skipped in range(node.gap, record.start):
@@ -215,12 +215,3 @@ def _fire_edge(
         ):
             count = fire_skip(scene, wide(skipped), wide(position), count)
     return count
-
-
-@inline
-def _fire_oriented(scene: Scene, site: int, orientation: int, count: int) -> int:
-    scene.values[ORIENTATION] = orientation
-    stop = fire(scene, site, count)
-    for position in range(count, stop):
-        scene.keys[position] += orientation
-    return stop
