@@ -68,8 +68,9 @@ class Parameters:
     def step(self, features: EdgeFeatures, coefficients: Array) -> None:
         """Move along the sum of each edge's features times its coefficient."""
         edges = np.flatnonzero(np.abs(coefficients) > _NEGLIGIBLE**2)
+        stride = self._stride()
         if len(edges):
-            most, stride = int(features.keys.lengths[edges].sum()), self._stride()
+            most = int(features.keys.lengths[edges].sum())
             self._reserve(most)
             dense, sparse = self.weights
             _step_dense(
@@ -81,9 +82,9 @@ class Parameters:
                 sparse, self._history, self._names, self.size, gradient, features.names, stride
             )
         self.steps += 1
-        if (self.settings.l1 or self.settings.l2) and self._unpaid * _WEIGHTS_PER_STEP >= self.size:
-            l1, l2 = self._unpaid * self.settings.l1, self._unpaid * self.settings.l2
-            _penalise(self.weights.sparse, self._history, l1, l2, self._stride())
+        l1, l2, unpaid = self.settings.l1, self.settings.l2, self.steps - self._paid
+        if (l1 or l2) and unpaid * _WEIGHTS_PER_STEP >= self.size:
+            _penalise(self.weights.sparse, self._history, unpaid * l1, unpaid * l2, stride)
             self._paid = self.steps
 
     def result(self) -> tuple[Array, SparseVector]:
@@ -95,10 +96,6 @@ class Parameters:
             dense -= state.dense_history["lag"] / self.steps
             sparse.values[:] -= state.history["lag"] / self.steps
         return dense, sparse.take(np.flatnonzero(sparse.values * selected))
-
-    @property
-    def _unpaid(self) -> int:
-        return self.steps - self._paid
 
     def _stride(self) -> _Stride:
         settings, adaptive = self.settings, self.settings.step == "adagrad"

@@ -1,0 +1,207 @@
+"""Each update rule against an independent answer: a QP solver, finite differences, or a theorem."""
+
+import numpy as np
+import pytest
+from scipy.optimize import approx_fprime, minimize
+from scipy.special import softmax
+
+from dsmt.core.ragged import Ragged
+from dsmt.features.dense import frozen_features
+from dsmt.features.weights import dense_only, weights_of
+from dsmt.learn.candidates import Example
+from dsmt.learn.learner import Learner
+from dsmt.learn.parameters import State
+from dsmt.learn.rules import RULES
+from dsmt.learn.settings import LearnSettings
+from dsmt.learn.targets import judge, propose
+from dsmt.metrics.gains import make_gain
+from dsmt.search.inside_outside import log_partition
+from dsmt.search.kbest import k_best
+from tests import tiny
+
+
+def lesson(seed, **settings):
+    """A sentence whose reference is the model's twelfth best, as a rule sees it."""
+    decoder = tiny.exact_decoder(tiny.tiny_models(seed, tiny.TEMPLATES[:2]), distortion_limit=3)
+    sentence = tiny.tiny_sentence(seed, 4)
+    weights = tiny.random_weights(seed, decoder, sentence)
+    reference = k_best(decoder.search(sentence, weights).forest, 12).yields.take(np.array([11]))
+    example, settings = (
+        Example(0, sentence, reference),
+        LearnSettings(epochs=1, kbest=15, **settings),
+    )
+    proposal = propose(decoder, example, weights, settings)
+    candidates = judge(
+        proposal.sample, proposal.truths, weights, make_gain("smoothed"), 0, settings
+    )
+    return candidates, RULES[settings.rule](candidates, settings), (decoder, example, weights)
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize(("oracles", "rivals", "limit"), [(1, 1, 10), (1, 6, 0.01), (3, 6, 10)])
+def test_mira_solves_its_quadratic_programme(seed, oracles, rivals, limit):
+    steps = {"step": "plain", "rate": 1, "dense_rate": 1, "aggressiveness": limit}
+    candidates, coefficients, _ = lesson(
+        seed, target="local", rule="mira", oracles=oracles, rivals=rivals, **steps
+    )
+    features, gains, scores = np.hstack(candidates.features()), candidates.gains, candidates.scores
+    pairs = [(o, r) for o in candidates.oracles for r in range(rivals) if gains[o] > gains[r]]
+    rows = np.array([[*(features[o] - features[r]), 1] for o, r in pairs])
+    needed = np.array([gains[o] - gains[r] - scores[o] + scores[r] for o, r in pairs])
+    solution = minimize(
+        lambda x: (x[:-1] @ x[:-1] / 2 + limit * x[-1], np.append(x[:-1], limit)),
+        np.zeros(rows.shape[1]),
+        jac=True,
+        bounds=[(None, None)] * features.shape[1] + [(0, None)],
+        constraints={"type": "ineq", "fun": lambda x: rows @ x - needed, "jac": lambda x: rows},
+        options={"ftol": 1e-12, "maxiter": 500},
+    )
+    assert np.abs(solution.x[:-1]).max() > 1e-3
+    assert coefficients @ features == pytest.approx(solution.x[:-1], abs=1e-4)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_hope_fear_mira_meets_its_margin_exactly(seed):
+    steps = {"step": "plain", "rate": 1, "dense_rate": 1, "aggressiveness": 100}
+    candidates, coefficients, _ = lesson(seed, rule="hope-fear-mira", target="local", **steps)
+    features, hope, fear = (
+        np.hstack(candidates.features()),
+        candidates.target,
+        coefficients.argmin(),
+    )
+    after = candidates.scores + features @ (coefficients @ features)
+    assert after[hope] - after[fear] == pytest.approx(
+        candidates.gains[hope] - candidates.gains[fear]
+    )
+
+
+def expected_gain(scores, candidates):
+    return softmax(scores) @ candidates.gains
+
+
+def negated_hinge(scores, candidates):
+    margins = scores - candidates.gains
+    return margins[candidates.target] - margins.max()
+
+
+def negated_cost_margin(scores, candidates):
+    gains = candidates.gains
+    return -np.mean(
+        [
+            max((gains[o] - b) * max(0, 1 - (scores[o] - s)) ** 2 for b, s in zip(gains, scores))
+            for o in candidates.oracles
+        ]
+    )
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(
+    ("objective", "settings"),
+    [
+        (expected_gain, {"rule": "expected-bleu"}),
+        (negated_hinge, {"rule": "hope-fear", "target": "local"}),
+        (negated_cost_margin, {"rule": "cost-margin", "target": "local", "oracles": 3}),
+    ],
+)
+def test_coefficients_are_the_objective_s_gradient(seed, objective, settings):
+    candidates, coefficients, _ = lesson(seed, **settings)
+    assert np.abs(coefficients).max() > 1e-4
+    gradient = approx_fprime(candidates.scores, objective, 1e-7, candidates)
+    assert coefficients == pytest.approx(gradient, abs=1e-3)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_likelihood_follows_the_gradient_of_the_summed_probability(seed, monkeypatch):
+    monkeypatch.setattr("dsmt.learn.targets._LEAST_POSTERIOR", 0.0)
+    candidates, coefficients, (decoder, example, weights) = lesson(
+        seed, rule="likelihood", target="bold"
+    )
+
+    def log_probability(dense):
+        forests = [
+            decoder.search(example.sentence, weights._replace(dense=dense), reference).forest
+            for reference in (example.references.row(0), None)
+        ]
+        return log_partition(forests[0]) - log_partition(forests[1])
+
+    gradient = approx_fprime(weights.dense, log_probability, 1e-6)[
+        ~frozen_features(len(weights.dense))
+    ]
+    assert coefficients @ candidates.features()[0] == pytest.approx(gradient, abs=1e-3)
+
+
+def test_the_weighted_loss_shrinks_with_the_oracle_s_bleu():
+    plain, weighted = (lesson(1, loss=loss)[0] for loss in ("difference", "weighted"))
+    poor = int(plain.gains.argmin())
+    ratios = weighted.losses(poor)[plain.target] / plain.losses(poor)[plain.target]
+    assert 0 <= ratios < 1
+
+
+@pytest.mark.parametrize("target", ["bold", "local", "hybrid", "max-violation"])
+def test_the_perceptron_converges_on_separable_data(target):
+    """The references are another weight vector's translations, so some weights get all right."""
+    decoder = tiny.exact_decoder(tiny.tiny_models(0, tiny.TEMPLATES[:2]), distortion_limit=2)
+    truth = dense_only(np.random.default_rng(0).normal(size=decoder.models.dense_size))
+    truth.dense[frozen_features(len(truth.dense))] = 1.0
+
+    def translate(sentence, weights):
+        return k_best(decoder.search(sentence, weights).forest, 1).yields
+
+    sentences = [tiny.tiny_sentence(seed, 3) for seed in range(8)]
+    examples = [Example(n, each, translate(each, truth)) for n, each in enumerate(sentences)]
+    settings = LearnSettings(
+        epochs=1, target=target, rule="perceptron", step="plain", rate=1, dense_rate=0.1, kbest=300
+    )
+    learner = Learner(State.start(1.0 * frozen_features(len(truth.dense))), settings)
+
+    def mistakes():
+        outputs = [translate(each.sentence, learner.parameters.weights) for each in examples]
+        return sum(
+            o.values.tolist() != e.references.values.tolist() for o, e in zip(outputs, examples)
+        )
+
+    assert mistakes() > 4
+    for _ in range(100):
+        for example in examples if mistakes() else ():
+            learner.learn(decoder, [example])
+    assert mistakes() == 0
+
+
+def test_most_units_picks_the_finest_derivation():
+    decoder, example, weights = lesson(2)[2]
+    lengths = [
+        len(derivation)
+        for derivation in tiny.all_derivations(decoder.models, example.sentence, 3)
+        if list(tiny.yield_of(derivation)) == example.references.row(0).tolist()
+    ]
+    settings = LearnSettings(epochs=1, target="bold", derivation="most-units")
+    sample = propose(decoder, example, weights, settings).sample
+    assert sample.shared.dense[-1, 1] == max(lengths)
+
+
+def test_bold_skips_an_unreachable_pair_and_hybrid_goes_local():
+    decoder, example, weights = lesson(0)[2]
+    example = example._replace(references=Ragged.from_rows([[3] * 30]))
+    bold, hybrid = (
+        propose(decoder, example, weights, LearnSettings(target=target))
+        for target in ("bold", "hybrid")
+    )
+    assert bold.sample is None
+    assert (hybrid.sample.size > 1, hybrid.truths, hybrid.reachable) == (True, 0, False)
+
+
+def test_a_kept_oracle_stays_the_target_when_the_list_loses_it():
+    decoder, example, weights = lesson(0)[2]
+    steps = {"rule": "perceptron", "step": "plain", "dense_rate": 0, "target": "local"}
+    learner = Learner(
+        State.start(weights.dense), LearnSettings(keep=["oracles"], kbest=5000, **steps)
+    )
+    learner.learn(decoder, [example])
+    settings = learner.settings.model_copy(update={"kbest": 2})
+    proposal = propose(decoder, example, dense_only(-weights.dense), settings, learner.kept[0])
+    candidates = judge(proposal.sample, 0, weights, learner.gain, 0, settings)
+    assert candidates.target == 2
+    assert candidates.gains[2] == pytest.approx(len(example.references.values))
+    assert (
+        weights_of(learner.parameters.weights.sparse, learner.kept[0].shared.keys.values).sum() > 0
+    )
