@@ -18,7 +18,7 @@ from dsmt.system.corpus import check_direction
 from dsmt.system.development import DevSet
 from dsmt.system.directory import check_destination, claim_destination, load_model, save_model
 from dsmt.system.recipe import overridden, validated
-from dsmt.system.retuning import retuned, with_reranker
+from dsmt.system.tuning import retuned, with_reranker
 from dsmt.tune.loop import OPTIMISERS, TuneSettings, evaluate
 from dsmt.tune.nbest import format_entry, read_nbest, tune_nbest
 from dsmt.tune.rerank import RerankSettings, train_reranker

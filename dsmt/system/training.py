@@ -18,15 +18,14 @@ from dsmt.learn.rules import rule_identity
 from dsmt.learn.surrogates import GUIDE
 from dsmt.search.distortion import derive_distortion_limit
 from dsmt.search.forest import Decoder
-from dsmt.search.model import sides_within
 from dsmt.system.corpus import FEWEST_SOURCES, checksum
 from dsmt.system.development import DevSet, Tuning
 from dsmt.system.encoding import Codec
 from dsmt.system.estimation import Estimation, GenerativeStages
 from dsmt.system.examples import Examples, Surrogates, select_pairs
-from dsmt.system.model import Model, Parts, make_decoder, shortlist_for, template_groups
+from dsmt.system.model import Model, Parts, make_decoder, shortlist_for
 from dsmt.system.recipe import Recipe, load_recipe
-from dsmt.system.retuning import with_reranker
+from dsmt.system.tuning import tune_weights, with_reranker
 from dsmt.text.unknown_words import Rarities, StandIns, learn_rarities
 
 
@@ -110,20 +109,11 @@ class Training:
             return Tuning(base.parts.weights.dense, base.sparse, {})
         shape = len(recipe.lms), generative.table.scores.shape[1], recipe.table.orientations
         start = flat_weights(*shape) if recipe.start == "flat" else default_weights(*shape)
+        untuned = Tuning(start, SparseVector.empty(), {})
         if recipe.tune is None:
-            return Tuning(start, SparseVector.empty(), {})
+            return untuned
         log.info("Tuning on %d dev sentences", len(self.dev.examples))
-        features = recipe.features if recipe.tune.sparse else FeatureSettings()
-        sides = sides_within(generative.table, self.dev.words)
-
-        def decoder_for(dense: Array) -> Decoder:
-            shortlist = shortlist_for(recipe, generative, dense, self.jobs, sides)
-            return make_decoder(recipe, generative, shortlist, features=features)
-
-        groups = template_groups(recipe)
-        return self.dev.tune(
-            decoder_for, start, SparseVector.empty(), groups, recipe.tune, self.seed
-        )
+        return tune_weights(recipe, generative, self.dev, untuned, recipe.tune, self.seed)
 
     def _examples(self) -> Examples:
         return Examples(self.codec, *self.estimation.bitext()[:2])
@@ -173,11 +163,10 @@ class Training:
         if recipe.retune is None or not (epochs or self.estimation.base):
             return Tuning(dense, sparse, {})
         log.info("Tuning again, with a scale for each group of templates")
-        decoder, groups = (
-            make_decoder(recipe, self.whole(), self._shortlist),
-            template_groups(recipe),
+        start, generative = Tuning(dense, sparse, {}), self.whole()
+        return tune_weights(
+            recipe, generative, self.dev, start, recipe.retune, self.seed, self._shortlist
         )
-        return self.dev.tune(lambda _: decoder, dense, sparse, groups, recipe.retune, self.seed)
 
     def _model(self, tuned: Tuning, learnt: Learnt, retuned: Tuning) -> Model:
         recipe, estimation, (dense, sparse, _) = self.recipe, self.estimation, retuned

@@ -1,7 +1,8 @@
 """Tuning: decode the dev set, pool the k-best lists, optimise on the pool, and decode again.
 
 The pool is a fair picture of the decoder only near the weights that filled it. So each round sets
-out from the best weights yet and moves at most a trusted distance, which shrinks after a failure.
+out from the best weights yet and moves at most a trusted distance, which shrinks after a failure
+and grows after a success.
 """
 
 from collections.abc import Callable, Sequence
@@ -36,6 +37,7 @@ OPTIMISERS: dict[Method, Callable[..., Array]] = {
 }
 
 LEAST_MOVE = 0.01  # weights that move less have stopped changing
+LONG_MOVE = 0.2
 
 
 class TuneSettings(Settings):
@@ -47,10 +49,12 @@ class TuneSettings(Settings):
     iterations: int = Field(default=10, ge=0, le=1000)
     # Candidates to ask of the decoder for a sentence.
     kbest: int = Field(default=100, ge=2, le=100_000)
+    # The beam for those lists, if not the system's own.
+    beam: int | None = Field(default=None, ge=1, le=100_000)
     # Tune sparse weights as well as dense ones.
     sparse: bool = False
-    # The farthest move of a round; the weights' length is 1.
-    trust: float = Field(default=0.7, gt=0, le=2)
+    # The farthest move of the first round; the weights' length is 1.
+    trust: float = Field(default=0.5, gt=0, le=2)
     # Stop after this many rounds in a row without progress.
     patience: int = Field(default=2, ge=1)
     # A smaller rise is no progress (0.05 BLEU).
@@ -120,9 +124,12 @@ def tune(
             break
         proposal = units.point(weights, like=point)
         history.append(latest := _decode_into(pool, decode, proposal))
-        idle = 0 if latest.score > best.score + settings.tolerance else idle + 1
+        # A long move that fails shows only that the pool was poor, and has improved it.
+        idle = (
+            0 if latest.score > best.score + settings.tolerance else idle + (distance < LONG_MOVE)
+        )
         if latest.score > best.score:
-            point, best = proposal, latest
+            point, best, trust = proposal, latest, trust * (1.5 if held_back else 1)
         else:
             trust = min(trust, distance) / 2
         nothing_new = latest.candidates == history[-2].candidates
