@@ -41,7 +41,7 @@ class Ragged(NamedTuple):
 
     @property
     def lengths(self) -> Array:
-        return np.diff(self.offsets)
+        return self.offsets[1:] - self.offsets[:-1]
 
     def row(self, index: int) -> Array:
         return self.values[self.offsets[index] : self.offsets[index + 1]]
@@ -62,7 +62,8 @@ class Ragged(NamedTuple):
 
 def offsets_of(lengths: Array | Sequence[int]) -> Array:
     offsets = np.zeros(len(lengths) + 1, np.int64)
-    np.cumsum(lengths, out=offsets[1:])
+    offsets[1:] = lengths
+    np.add.accumulate(offsets, out=offsets)
     return offsets
 
 

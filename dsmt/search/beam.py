@@ -63,6 +63,8 @@ _CELL = np.dtype(
     ]
 )
 _POPS_BETWEEN_INTERRUPTS = 500_000
+# A cell's estimate is given the whole threshold; once its score is exact, only this share.
+SURVIVING = 0.8
 
 
 class Stacks(NamedTuple):
@@ -262,7 +264,7 @@ def _pop_cells(
     floor: float,
 ) -> None:
     """Turn the best cells into edges, each time putting its two neighbours on the heap."""
-    cells, heap, used = agenda.cells, agenda.heap, size
+    cells, heap, used, best = agenda.cells, agenda.heap, size, -np.inf
     _clear(agenda.table)
     for _ in range(problem.beam):
         if size == 0 or heap[0].priority < floor:
@@ -271,7 +273,11 @@ def _pop_cells(
         cell, size = cells[number], pop(heap, size)
         node = stacks.nodes[cell.node]
         score = _score_cell(problem, table, scene, stacks, cell, stacks.first_node[covered + 1])
-        _recombine(problem, stacks, agenda.table, cell, score, covered)
+        merit = node.score + score + cell.outlook
+        best = max(best, merit)
+        floor = max(floor, best - problem.threshold)
+        if merit >= best - SURVIVING * problem.threshold:
+            _recombine(problem, stacks, agenda.table, cell, score, covered)
         if cell.leftmost and node.next != NONE:
             cells[used] = cells[number]
             cells[used].node = node.next

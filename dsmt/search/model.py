@@ -29,7 +29,7 @@ class SearchSettings(Settings):
     beam: int = Field(200, ge=1, le=MAX_BEAM)  # hypotheses popped for each stack
     # Nothing is popped that trails a stack's first by more than this many nats of every
     # probability. 0 turns the threshold off.
-    threshold: float = Field(0.0, ge=0)
+    threshold: float = Field(5.0, ge=0)
     # The longest jump; 0 is monotone. Unset, training derives it from the word links.
     distortion_limit: int | None = Field(None, ge=0, le=MAX_DISTORTION)
     swaps_only: bool = False  # allow no reordering but a swap of two adjacent phrases

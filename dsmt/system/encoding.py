@@ -39,25 +39,32 @@ class Codec:
 
     def read(self, line: str, glossary: Glossary | None = None) -> Reading:
         """A term becomes an unknown word whose copy is its translation, so it cannot be missed."""
-        own, ids = self.source.split(line), self.source.vocabulary.ids
-        found = {span.start: (span, term) for span, term in glossary.find(own)} if glossary else {}
-        tokens: list[str] = []
-        origins: list[range] = []
-        terms: dict[int, str] = {}
-        while (place := origins[-1].stop if origins else 0) < len(own):
-            span, words = range(place, place + 1), [own[place]]
+        tokens, ids = self.source.split(line), self.source.vocabulary.ids
+        origins = [range(place, place + 1) for place in range(len(tokens))]
+        found = (
+            {span.start: (span, term) for span, term in glossary.find(tokens)} if glossary else {}
+        )
+        terms: dict[
+            int, str
+        ] = {}  # counted from the end, which the changes before them leave alone
+        changing = {*found, *(place for place, token in enumerate(tokens) if token not in ids)}
+        changing -= {place for span, _ in found.values() for place in span[1:]}
+        for place in sorted(changing, reverse=True):
+            span, words = origins[place], [tokens[place]]
             if place in found:
-                span, terms[len(tokens)] = found[place]
-                words = [" ".join(own[place : span.stop])]
-            elif self.stand_ins and own[place] not in self.target.vocabulary:
-                words = self.stand_ins(own[place])
-            tokens += words
-            origins += [span] * len(words)
-        known = [
-            UNKNOWN if at in terms else ids.get(token, UNKNOWN) for at, token in enumerate(tokens)
-        ]
-        copies = self.target_ids([terms.get(at, token) for at, token in enumerate(tokens)])
-        return Reading(tokens, origins, set(terms), Sentence(np.array(known, np.int32), copies))
+                span, term = found[place]
+                words, terms[len(tokens) - span.stop] = [" ".join(tokens[place : span.stop])], term
+            elif self.stand_ins and tokens[place] not in self.target.vocabulary:
+                words = self.stand_ins(tokens[place])
+            tokens[place : span.stop], origins[place : span.stop] = words, [span] * len(words)
+        terms = {len(tokens) - 1 - back: term for back, term in terms.items()}
+        sentence = Sentence(
+            np.array([ids.get(token, UNKNOWN) for token in tokens], np.int32),
+            self.target_ids(tokens),
+        )
+        for place, term in terms.items():
+            sentence.words[place], sentence.copies[place] = UNKNOWN, self.target_ids([term])[0]
+        return Reading(tokens, origins, set(terms), sentence)
 
     def example(self, number: int, source: str, references: Sequence[str]) -> Example:
         encoded = [self.target_ids(self.target.split(line)).tolist() for line in references]
