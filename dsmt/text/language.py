@@ -18,6 +18,7 @@ from dsmt.core.parallel import chunks
 from dsmt.core.progress import log
 from dsmt.core.ragged import Array, Ragged, offsets_of
 from dsmt.text.casing import Casing
+from dsmt.text.quotes import PLAIN, matched, usual_quotes
 from dsmt.text.spacing import Spacing
 from dsmt.text.tokeniser import Tokeniser, Tokens, is_segmented, unspaced_share
 from dsmt.text.vocabulary import RESERVED, Vocabulary
@@ -36,6 +37,7 @@ class Language:
     tokeniser: Tokeniser = field(default_factory=Tokeniser)
     casing: Casing = field(default_factory=lambda: Casing(0, frozenset(), False))
     spacing: Spacing = field(default_factory=lambda: Spacing({}))
+    quotes: str = PLAIN  # the usual opening and closing mark
 
     @classmethod
     def learn(cls, lines: Iterable[str], tokenized: bool) -> tuple["Language", Ragged]:
@@ -55,13 +57,14 @@ class Language:
         last = text.values[text.offsets[1:][text.lengths > 0] - 1]
         counts = _count(text.values, spellings), _count(last, spellings)
         tokeniser = Tokeniser.learn(*counts, by_characters)
-        spacing = Spacing.learn(map(tokeniser.split, _sample(text, spellings, _SPACING_LINES)))
+        examples = list(map(tokeniser.split, _sample(text, spellings, _SPACING_LINES)))
+        spacing, quotes = Spacing.learn(examples), usual_quotes(each.tokens for each in examples)
         words = Vocabulary()
         text = _expand(
             text, words.add(map(tokeniser.split_chunk, spellings.words[len(RESERVED) :]))
         )
         casing, words, text = Casing.learn(text, words)
-        return cls(words, tokenized, tokeniser, casing, spacing), text
+        return cls(words, tokenized, tokeniser, casing, spacing, quotes), text
 
     def split(self, line: str) -> list[str]:
         """The tokens that the model sees. An unknown word keeps its spelling and case."""
@@ -77,7 +80,7 @@ class Language:
         if self.tokenized:
             return " ".join(tokens)
         source = self.tokeniser.split(_normalise(source_line))
-        tokens = self.casing.restore(tokens, source.tokens)
+        tokens = self.casing.restore(matched(tokens, source.tokens, self.quotes), source.tokens)
         spaces = self.spacing.spaces(tokens)
         # What was copied from the source, like "f(x)" or "[X,1]", stays in one piece.
         unbroken = _unbroken_triples(source)
@@ -97,6 +100,7 @@ class Language:
             "names": sorted(self.casing.names),
             "capitalises": self.casing.capitalises,
             "spacing": self.spacing.rules,
+            "quotes": self.quotes,
         }
 
     @classmethod
@@ -108,6 +112,7 @@ class Language:
             Tokeniser(abbreviations, clitics, data["by_characters"]),
             Casing(data["known"], frozenset(data["names"]), data["capitalises"]),
             Spacing(data["spacing"]),
+            data.get("quotes", PLAIN),
         )
 
     def _respell(self, unknown: str) -> str:

@@ -86,6 +86,20 @@ def test_case_follows_the_source(source, expected):
     assert joined.replace('" ', '"') == expected
 
 
+@pytest.mark.parametrize(
+    ("source", "tokens", "expected"),
+    [
+        ('"a"', '" x »', "« x »"),
+        ('"a" „b“', "« x » » y »", "« x » « y »"),
+        ('"a “b”"', "« x “ y ” »", "« x “y” »"),
+        ("a» «b", "x » « y", "x » « y"),
+        ('"a"', "x »", "x »"),
+    ],
+)
+def test_quotation_marks_are_matched(source, tokens, expected):
+    assert learn(FRENCH * 3).join(tokens.split(), source) == expected
+
+
 def test_unspaced_text_is_announced(caplog):
     assert learn(["我 喜欢 茶", "你 喜欢 咖啡"]).split("我 喜欢 茶") == ["我", "喜欢", "茶"]
     assert not caplog.text
