@@ -11,6 +11,7 @@ import numpy as np
 
 from dsmt.core.compile import inline, routine
 from dsmt.core.hashing import empty_table, find
+from dsmt.core.machine import prefetch
 from dsmt.core.ragged import Array, Record
 from dsmt.features.dense import frozen_features
 from dsmt.features.weights import EdgeFeatures, SparseVector, Weights
@@ -19,6 +20,7 @@ from dsmt.learn.settings import LearnSettings
 HISTORY = np.dtype([("squares", np.float32), ("lag", np.float32), ("updates", np.int32)])
 _GRADIENT = np.dtype([("key", np.int64), ("value", np.float64), ("firing", np.int64)])
 _NEGLIGIBLE = 1e-4  # a gradient this small is rounding, or a candidate of no probability
+_LEAST_STEP = 0.02  # of the rate: a damped step that is smaller is not worth a weight's memory
 _WEIGHTS_PER_STEP = 1000  # how much of a sweep for the penalties each step earns
 
 
@@ -44,6 +46,7 @@ class _Stride(NamedTuple):
     rate: float
     dense_rate: float
     adaptive: bool
+    damping: float
     min_count: int
     time: float
 
@@ -99,9 +102,8 @@ class Parameters:
 
     def _stride(self) -> _Stride:
         settings, adaptive = self.settings, self.settings.step == "adagrad"
-        return _Stride(
-            settings.rate, settings.dense_rate, adaptive, settings.min_count, 1.0 * self.steps
-        )
+        rates = settings.rate, settings.dense_rate
+        return _Stride(*rates, adaptive, settings.damping, settings.min_count, float(self.steps))
 
     def _reserve(self, more: int) -> None:
         if self.size + more > len(self._names):
@@ -128,7 +130,8 @@ def _change(history: Record, gradient: float, rate: float, stride: _Stride) -> f
 
 @inline
 def _rate_of(history: Record, rate: float, stride: _Stride) -> float:
-    return rate / np.sqrt(history.squares) if stride.adaptive and history.squares else rate
+    squares = history.squares + stride.damping
+    return rate / np.sqrt(squares) if stride.adaptive and squares else rate
 
 
 @routine
@@ -172,9 +175,13 @@ def _step_sparse(
     stride: _Stride,
 ) -> int:
     """Return the new number of features."""
+    least = max(_NEGLIGIBLE, _LEAST_STEP * np.sqrt(stride.damping) * stride.adaptive)
+    for slot in range(len(gradient)):
+        if abs(gradient[slot].value) > least:
+            prefetch(sparse, gradient[slot].key & (len(sparse) - 1))
     for slot in range(len(gradient)):
         summed = gradient[slot]
-        if abs(summed.value) > _NEGLIGIBLE:
+        if abs(summed.value) > least:
             entry = sparse[find(sparse, summed.key)]
             if entry.key == 0:
                 entry.key, entry.row, names[size] = summed.key, size, fired[summed.firing]

@@ -41,6 +41,8 @@ class LearnSettings(Settings):
     step: Literal["plain", "adagrad"] = "adagrad"
     rate: float = Field(0.1, gt=0)  # for sparse weights
     dense_rate: float = Field(0.02, ge=0)
+    # AdaGrad's sums of squares start here, so that a faint first gradient takes no full step.
+    damping: float = Field(0.0, ge=0)
     l1: float = Field(0.0, ge=0)  # the penalties on sparse weights, for each pair
     l2: float = Field(0.0, ge=0)
     min_count: int = Field(1, ge=1)  # a feature has no weight until so many updates have named it

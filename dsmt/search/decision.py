@@ -35,6 +35,7 @@ DecisionRule = Literal["best", "sum", "mbr", "lattice-mbr"]
 LEAST_POSTERIOR = 1e-3  # of an edge whose n-grams count
 # What a typical system gets right of its words, bigrams and so on. They set the slopes of BLEU.
 _PRECISIONS = 0.75 * 0.68 ** np.arange(ORDER)
+_WORD_COST = 0.8  # below 1, since a longer output also eases the brevity penalty
 _GAIN = make_gain("smoothed")
 
 
@@ -42,7 +43,7 @@ class DecisionSettings(Settings):
     rule: DecisionRule = "best"
     kbest: int = Field(100, ge=1, le=10_000)  # the candidates compared
     # Probability is exp(score) to this power, with scores in nats of every probability.
-    sharpness: float = Field(1.0, gt=0)
+    sharpness: float = Field(1.5, gt=0)
 
 
 def decide(forest: Forest, settings: DecisionSettings, nat: float, k: int = 1) -> Derivations:
@@ -112,6 +113,3 @@ def _least_risk_in_forest(forest: Forest, k: int, sharpness: float) -> tuple[Der
     statistics[:, HYPOTHESIS_LENGTH] = best.yields.lengths
     statistics[:, REFERENCE_LENGTH] = expected[orders == 1].sum()
     return original(best, expanded, forest), _GAIN(statistics, 0)
-
-
-_WORD_COST = 1.0
