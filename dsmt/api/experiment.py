@@ -18,7 +18,7 @@ from dsmt.core.files import PathLike, read_lines, write_text
 from dsmt.core.progress import log
 from dsmt.metrics.scoring import score
 from dsmt.report.features import FeatureNames
-from dsmt.report.grid import Cell, Grid, Task, slug
+from dsmt.report.grid import SPLITS, Cell, Grid, Task, slug
 from dsmt.report.pages import NEEDS_EXTRA
 from dsmt.report.results import Results, Run, read_run, run_path
 from dsmt.report.significance import sentence_scores, statistics_of
@@ -120,7 +120,7 @@ def _files(task: Task, folder: Path) -> list[list[Path]]:
         return path
 
     monolingual = [task.monolingual] if task.monolingual else []
-    return [list(map(locate, names)) for names in (task.train, task.dev, task.test, monolingual)]
+    return [list(map(locate, names)) for names in (*map(task.names, SPLITS), monolingual)]
 
 
 def _read(task: Task, folder: Path) -> Data:
@@ -134,10 +134,11 @@ def _read(task: Task, folder: Path) -> Data:
         target = training[1] if len(training) > 1 else None
         parts = [pairs_of(training[0], target, {}), parallel_lines(dev), parallel_lines(test)]
     least, most = task.lengths or (0, float("inf"))
-    kept = [
-        list(islice((row for row in rows if least <= len(row[0].split()) <= most), limit))
-        for rows, limit in zip(parts, (task.pairs, task.dev_pairs, task.test_pairs))
-    ]
+    fit = [(row for row in rows if least <= len(row[0].split()) <= most) for rows in parts]
+    if dev and dev == test:  # the test set then starts where the dev set ends
+        fit[2] = fit[1]
+    limits = task.pairs, task.dev_pairs, task.test_pairs
+    kept = [list(islice(rows, limit)) for rows, limit in zip(fit, limits)]
     for name, rows in zip(("training", "dev", "test"), kept):
         if not rows:
             raise DsmtError(f"The task's {name} set is empty, or has no source of its lengths.")
@@ -167,11 +168,7 @@ def _run(cell: Cell, data: Data, folder: Path, stages: Path, keep: bool, jobs: i
             "features": int((model.sparse.values != 0).sum()),
             "dense_features": sum(not name.startswith("unused.") for name in dense),
             # A stage's time is recorded with it, so a shared one counts for all who use it.
-            **{
-                clock: sum(model.record[clock].values())
-                for clock in ("seconds", "cpu_seconds")
-                if clock in model.record
-            },
+            **{clock: sum(model.record[clock].values()) for clock in ("seconds", "cpu_seconds")},
             "weights": dense,
             "extremes": FeatureNames(model).extremes(_EXTREMES),
             "record": model.record,

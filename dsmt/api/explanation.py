@@ -1,17 +1,17 @@
 """``dsmt explain``"""
 
 from dsmt.api.arguments import check_output
+from dsmt.api.translation import load
 from dsmt.core.errors import DsmtError
 from dsmt.core.files import PathLike, write_text
 from dsmt.report.explanation import Explanation
 from dsmt.report.translations import Translator
-from dsmt.system import translator
 
 MAX_WORDS, MAX_SHOWN = 200, 1000
 
 
 def explain(
-    model: PathLike | translator.Translator,
+    model: PathLike | Translator,
     sentence: str,
     reference: str | None = None,
     *,
@@ -28,13 +28,13 @@ def explain(
         check_output(html, overwrite)
     if not 1 <= kbest <= MAX_SHOWN:
         raise DsmtError(f"kbest must be from 1 to {MAX_SHOWN:,}, not {kbest}.")
-    loaded = Translator(model.model if isinstance(model, translator.Translator) else model, beam)
+    loaded = model if isinstance(model, Translator) and beam is None else load(model, beam=beam)
     parts = loaded.model.parts
     texts = ("sentence", sentence, parts.source), ("reference", reference, parts.target)
     for name, text, language in texts:
         if text is not None and not 1 <= (words := len(language.split(text))) <= MAX_WORDS:
             raise DsmtError(f"The {name} must have from 1 to {MAX_WORDS} words, not {words:,}.")
-    explanation = Explanation(loaded.kbest(sentence, kbest), reference)
+    explanation = Explanation(loaded, sentence, reference, kbest)
     if html is not None:
         with write_text(html) as stream:
             stream.write(explanation.html())

@@ -47,9 +47,7 @@ def inspect(as_json: bool, **arguments: Any) -> None:
 @_page
 def explain(**arguments: Any) -> None:
     """Show how one sentence is translated, and why."""
-    from dsmt.api.explanation import explain
-
-    explanation = explain(**arguments)
+    explanation = dsmt.explain(**arguments)
     if arguments["html"] is None:
         click.echo(explanation)
 
@@ -72,9 +70,7 @@ def experiment(**arguments: Any) -> None:
 
     The same command again resumes where it stopped. --task, --system and --seed may be repeated.
     """
-    from dsmt.api.experiment import experiment
-
-    click.echo(experiment(**arguments))
+    click.echo(dsmt.experiment(**arguments))
 
 
 COMMANDS = [inspect, explain, experiment]

@@ -19,6 +19,8 @@ _KNOWN = {
     "seconds": ("Seconds", 1),
     "cpu_seconds": ("CPU seconds", 1),
     "test.seconds": ("Seconds to translate", 1),
+    "record.seconds.tune": ("Seconds to tune", 1),
+    "weights.words": ("Word penalty", 3),
     "record.pairs": ("Training pairs", 0),
 }
 _OPEN = ("record.", "weights.")  # the model's record, and its dense weights by name

@@ -48,8 +48,12 @@ def diagnose(best: Derivation, reference: str) -> Verdict:
     if forced is None:
         return Verdict("reachability", _why_unreachable(best, wanted), None)
     scores = f"The reference scores {forced.score:.3f}, and the translation {best.score:.3f}."
-    if forced.score <= best.score + _ROUNDING:
-        return Verdict("model", [scores, "Other weights or features could mend this."], forced)
+    highest = k_best(best.decoded.search.forest, 1).scores[0]
+    if forced.score <= highest + _ROUNDING:
+        cure = "Other weights or features could mend this."
+        if best.score < highest - _ROUNDING:
+            cure = "Its decision rule or reranker passed over the highest score."
+        return Verdict("model", [scores, cure], forced)
     reasons, reader = [scores], LatticeReader.of(best)
     if reader and (stack := reader.stack_that_lost(forced)):
         reasons.append(f"Its derivation fell out of stack {stack}.")

@@ -8,16 +8,20 @@ from dsmt.report.lattice import LatticeReader
 from dsmt.report.layout import direction_of
 from dsmt.report.pages import render, signed
 from dsmt.report.tables import Table, one_line
-from dsmt.report.translations import KBestList, Share
+from dsmt.report.translations import Share, Translator
+from dsmt.report.updates import Update, Updates
 from dsmt.report.wording import describe_dense
 
 _FEATURES, _HYPOTHESES, _OPTIONS = 10, 4, 4  # shown of the sparse ones, of a stack, of a span
+_CHANGES = 4  # shown of an update's dense weights, and of its sparse ones
 
 
 class Explanation:
-    def __init__(self, kbest: KBestList, reference: str | None) -> None:
-        self.kbest, self.best, self.reference = kbest, kbest[0], reference
-        self.bleu = [] if reference is None else kbest.bleu(reference)
+    def __init__(self, translator: Translator, line: str, reference: str | None, k: int) -> None:
+        self.kbest, self.reference = translator.kbest(line, k), reference
+        self.best = self.kbest[0]
+        self.bleu = [] if reference is None else self.kbest.bleu(reference)
+        self.updates = Updates(translator.decoder, self.best, reference).all() if reference else []
         self.verdict = None if reference is None else diagnose(self.best, reference)
         self.forced = self.verdict.forced if self.verdict else None
         names = FeatureNames(self.best.decoded.model)
@@ -42,6 +46,7 @@ class Explanation:
 
     def _render(self, frame: str) -> str:
         values = {"frame": frame, "it": self, "describe": describe_dense, "shown": _OPTIONS}
+        values |= {"changes": _CHANGES}
         return render("explain.html", source_direction=direction_of(self.best.source), **values)
 
     def __str__(self) -> str:
@@ -51,7 +56,7 @@ class Explanation:
         if self.verdict:
             parts.append("\n".join(map(one_line, [self.verdict.headline, *self.verdict.reasons])))
         parts += [f"{title}\n{table}" for title, table in self._tables() if table.rows]
-        return "\n\n".join(parts)
+        return "\n\n".join([*parts, *map(_describe_update, self.updates)])
 
     def _tables(self) -> Iterator[tuple[str, Table]]:
         for title, each in (("Phrases", self.best), ("Phrases of the reference", self.forced)):
@@ -112,3 +117,13 @@ class Explanation:
         ]
         counts = ["Stack", "Extended", "Pruned", "Recombined", "Winner's rank"]
         return Table(["Coverage", "First hypothesis", *counts], rows, labels=2)
+
+
+def _describe_update(update: Update) -> str:
+    lines = [f"The {update.strategy} update. {update.aim}"]
+    if update.towards:
+        lines += [f"  towards    {update.towards}", f"  away from  {update.away}"]
+    lines.append(f"  {update.outcome}")
+    lines += [f"    {change:+.3f}  {name}" for name, change in update.dense[:_CHANGES]]
+    lines += [f"    {change}" for change in update.sparse[:_CHANGES]]
+    return "\n".join(map(one_line, lines))

@@ -16,6 +16,14 @@ from dsmt.core.settings import Settings
 from dsmt.report.columns import check_column
 from dsmt.system.recipe import Recipe, load_recipe, validated
 
+SPLITS = ("train", "dev", "test")
+_BRISK = {
+    "search.beam": 20,
+    "tune": {"iterations": 2, "kbest": 30},
+    "learn": {"epochs": 2, "beam": 20},
+    "retune": {"iterations": 1, "kbest": 30},
+}
+
 Column = Annotated[str, AfterValidator(check_column)]
 Seeds = Annotated[list[NonNegativeInt], Field(min_length=1)]
 
@@ -23,6 +31,8 @@ Seeds = Annotated[list[NonNegativeInt], Field(min_length=1)]
 class Task(Settings):
     """Some data. File names may hold ``$VARIABLES``, and are relative to the experiment file."""
 
+    files: str | None = None  # a name with {split} and {language}, for those not given below
+    languages: tuple[str, str] | None = None
     train: list[str] = Field(default=[], max_length=2)  # source and target, or one file of pairs
     dev: list[str] = Field(default=[])  # source, then references
     test: list[str] = Field(default=[])
@@ -38,13 +48,22 @@ class Task(Settings):
 
     @model_validator(mode="after")
     def _has_data(self) -> Self:
-        if self.toy and (self.train or self.dev or self.test):
+        train, dev, test = map(self.names, SPLITS)
+        if self.toy and (self.files or train or dev or test):
             raise ValueError("give either toy or files, not both")
-        if not self.toy and not (self.train and len(self.dev) >= 2 and len(self.test) >= 2):
+        if not self.toy and not (train and len(dev) >= 2 and len(test) >= 2):
             raise ValueError(
-                "give toy = N, or train, dev and test, each as [source file, target file]"
+                "give toy = N; or files and languages; "
+                "or train, dev and test, each as [source file, target file]"
             )
+        if dev and dev == test and not self.dev_pairs:
+            raise ValueError("dev and test are the same files, so dev_pairs must say where to cut")
         return self
+
+    def names(self, split: str) -> list[str]:
+        pattern = (self.files or "").replace("{split}", split)
+        filled = [pattern.replace("{language}", code) for code in self.languages or () if pattern]
+        return list(getattr(self, split) or filled)
 
 
 class System(Settings):
@@ -65,7 +84,7 @@ class Quick(Settings):
 
     tasks: dict[str, Task] = Field(default={"toy": Task(toy=400, dev_pairs=60, test_pairs=100)})
     seeds: Seeds = Field(default=[1])
-    settings: dict[str, Any] = Field(default={})
+    settings: dict[str, Any] = Field(default=_BRISK)
 
 
 class Design(Settings):

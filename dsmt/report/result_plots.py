@@ -9,6 +9,7 @@ from dsmt.report.columns import heading_of, value_of
 from dsmt.report.figures import drawing, look, picture
 from dsmt.report.grid import Plot, slug
 from dsmt.report.results import Results, Row
+from dsmt.report.tables import Table
 
 Numbered = list[tuple[int, Row]]  # with its system's place in the design, which sets its colour
 
@@ -103,7 +104,7 @@ def _lines(axes: Any, rows: Numbered, plot: Plot) -> None:
 
 
 def _pca(axes: Any, rows: Numbered, plot: Plot) -> None:
-    """Tuned weight vectors in their two main directions, with each feature's loadings as a ray."""
+    """Tuned weight vectors in their two main directions, beside each feature's loadings."""
     runs = [(system, run) for system, row in rows for run in row.runs.values()]
     shared = [name for name in runs[0][1]["weights"] if all(name in r["weights"] for _, r in runs)]
     weights = np.array([[value_of(run, f"weights.{name}") for name in shared] for _, run in runs])
@@ -113,13 +114,12 @@ def _pca(axes: Any, rows: Numbered, plot: Plot) -> None:
     # A decoder reads only the direction of its weights.
     weights = weights[:, tuned] / np.abs(weights[:, tuned]).sum(axis=1, keepdims=True)
     positions, loadings, shares = principal_components(weights)
-    positions /= np.abs(positions).max()  # to share the unit circle of the correlations
-    for feature, (x, y) in zip(tuned, loadings):
-        axes.plot([0, x], [0, y], color="0.8", linewidth=0.8)
-        axes.text(x, y, shared[feature], fontsize=7, color="0.35", ha="left" if x > 0 else "right")
+    cells = [[shared[f], *(f"{value:+.2f}" for value in row)] for f, row in zip(tuned, loadings)]
+    table = str(Table(["Loadings", "First", "Second"], cells, labels=1))
+    table = table.replace(" ", "\N{NO-BREAK SPACE}")  # SVG collapses other spaces
+    axes.text(1.04, 0, table, transform=axes.transAxes, family="monospace", fontsize=7)
     for system, _ in rows:
         mine = np.array([which == system for which, _ in runs])
         axes.plot(*positions[mine].T, linestyle="none", **_series(system))
-    axes.set(xlim=(-1.6, 1.6), ylim=(-1.1, 1.1))
     axes.set_xlabel(f"First component, {shares[0]:.0%} of the variance")
     axes.set_ylabel(f"Second component, {shares[1]:.0%}")

@@ -89,7 +89,8 @@ class Results:
                 columns["Against"] = [name if gain else "" for name, gain in zip(baselines, gains)]
             columns["Gain"] = [f"{gain[0]:+.2f}" if gain else "" for gain in gains]
             columns["p"] = [f"{gain[1]:.3f}" if gain else "" for gain in gains]
-        if any(published := [self.design.systems[row.system].published for row in rows]):
+        published = [self.design.systems[row.system].published for row in rows]
+        if any(published) and not self.grid.quick:
             columns["Published"] = published
         return Table(list(columns), list(zip(*columns.values())), labels=2)
 

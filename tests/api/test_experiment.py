@@ -1,6 +1,7 @@
 import csv
 import json
 import statistics
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
@@ -11,8 +12,10 @@ from dsmt.api import experiment as module
 from dsmt.api.experiment import experiment
 from dsmt.cli.main import command
 from dsmt.core.errors import DsmtError
+from dsmt.report.grid import Grid, Task
 from dsmt.text.toy import toy_corpus
 
+EXPERIMENTS = Path(__file__).parents[2] / "experiments"
 ODD = "=SUM(A1) <b>|$x_1$"
 FILE = f"""
 seeds = [1, 2]
@@ -23,7 +26,8 @@ plots = [{{ kind = "seeds" }}, {{ kind = "epochs" }}, {{ kind = "lines" }}, {{ k
 
 [tasks.mine]
 train = ["$CORPUS/train.src", "train.en"]
-dev = ["dev.src", "dev.en"]
+files = "{{split}}.{{language}}"
+languages = ["src", "en"]
 test = ["test.src", "test.en"]
 pairs = 150
 
@@ -76,6 +80,28 @@ def test_the_table_holds_sacrebleus_scores_over_seeds(finished):
 def test_systems_share_their_stages(finished):
     stages = [path.name.split("-")[0] for path in (finished[1].folder / "work/mine").iterdir()]
     assert (stages.count("align"), stages.count("tune")) == (1, 2)
+
+
+def test_a_shared_stage_counts_in_the_time_of_both(finished):
+    dense, sparse = (row.runs[1] for row in finished[1].rows.values())
+    assert dense["record"]["seconds"]["tune"] == sparse["record"]["seconds"]["tune"] > 0
+    assert sparse["seconds"] > dense["seconds"]
+
+
+def test_one_file_is_cut_into_dev_and_test(tmp_path):
+    lay_out(tmp_path)
+    both = ["test.src", "test.en"]
+    task = Task(train=["train.src", "train.en"], dev=both, test=both, lengths=(5, 9), dev_pairs=4)
+    data = module._read(task, tmp_path)
+    assert len(data.dev) == 4
+    assert data.dev + data.test == [p for p in PARTS["test"] if 5 <= len(p[0].split()) <= 9]
+
+
+@pytest.mark.parametrize("file", sorted(EXPERIMENTS.glob("*.toml")), ids=lambda path: path.stem)
+def test_the_shipped_files_are_valid_at_both_sizes(file):
+    full, quick = Grid(file), Grid(file, quick=True)
+    assert {cell.system for cell in full.cells} == {cell.system for cell in quick.cells}
+    assert all(task.toy for task in quick.tasks.values())
 
 
 def test_names_stay_text(finished):

@@ -57,6 +57,7 @@ def test_a_long_sentence_wraps(show, model):
     assert all(inside for *_, inside in words) and len({round(word[2]) for word in words}) > 4
     assert page.locator(".derivation").first.locator("path").count() == len(it.best.links)
     assert it.verdict.headline in page.inner_text(".verdict")
+    assert page.locator(".update").count() == 6
     recombined = page.locator(".hypothesis details").first
     assert not recombined.locator("div").first.is_visible()
     recombined.locator("summary").click()

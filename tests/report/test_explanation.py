@@ -1,3 +1,5 @@
+from collections import Counter
+
 import pytest
 import sacrebleu
 from click.testing import CliRunner
@@ -8,6 +10,7 @@ from dsmt.cli.main import command
 from dsmt.core.errors import DsmtError
 from dsmt.report.layout import lay_out
 from dsmt.report.translations import Translator
+from dsmt.report.updates import Updates
 from dsmt.search.forest import Step
 from dsmt.text.toy import toy_corpus
 
@@ -79,10 +82,41 @@ def test_a_reference_that_needs_a_pruned_option(tmp_path):
     assert "not among their span's best" in explain(model, "a", "y").verdict.reasons[0]
 
 
+def test_each_update_is_a_difference_of_features(model):
+    first, second = Translator(model).kbest(PAIRS[0][0], 2)
+    updates = Updates(Translator(model).decoder, first, second.text)
+    dense = {name: value - first.features[name] for name, value in second.features.items()}
+    for strategy in ("bold", "local", "hybrid", "max-bleu"):
+        update = updates.of(strategy)
+        assert (update.towards.split(), update.away.split()) == (second.tokens, first.tokens)
+        assert all(change == pytest.approx(dense[name], abs=1e-4) for name, change in update.dense)
+        words = Counter(second.tokens)
+        words.subtract(first.tokens)
+        unigrams = {w.values[0]: w.weight for w in update.sparse if w.template == "word: target"}
+        assert unigrams == {word: count for word, count in words.items() if count}
+    assert " ".join(second.tokens).startswith(updates.of("max-violation").towards)
+
+
+def test_only_bold_skips_an_unreachable_reference(model):
+    second = Translator(model).kbest(PAIRS[0][0], 2)[1]
+    updates = {u.strategy: u for u in explain(model, PAIRS[0][0], f"{second} Zorblat").updates}
+    assert updates["bold"].outcome == "No update: no target was reached."
+    assert updates["hybrid"].outcome == "The same update as local."
+    assert updates["local"].towards.split() == second.tokens
+
+
+def test_a_decision_rules_choice_is_no_fault_of_search(model):
+    plain, cautious = dsmt.load(model), dsmt.load(model, decision="mbr")
+    sources = (source for source, _ in toy_corpus(100, 7))
+    source = next(s for s in sources if plain.translate(s).text != cautious.translate(s).text)
+    verdict = explain(cautious, source, plain.translate(source).text).verdict
+    assert verdict.fault == "model" and "decision rule" in verdict.reasons[1]
+
+
 def test_the_command_prints_or_writes(model, tmp_path):
     arguments = ["explain", str(model), PAIRS[1][0] + " \x1b[2J", "--ref", PAIRS[1][1]]
     text = CliRunner().invoke(command, arguments, color=True).stdout
-    assert all(part in text for part in ("fault", "Phrases", "Options", "Stacks", "BLEU"))
+    assert all(part in text for part in ("fault", "Phrases", "Options", "Stacks", "hope update"))
     assert "\x1b" not in text
     page = tmp_path / "page.html"
     assert CliRunner().invoke(command, [*arguments, "--html", str(page)]).stdout == ""

@@ -1,0 +1,65 @@
+# %% [markdown]
+# # 4. Tuning the weights
+#
+# Where do the weights come from? By Bayes' rule, the *noisy channel* needs none: add the log
+# probabilities of the target, and of the source given the target. That is a linear model with two
+# weights of 1. We do better to choose the weights so that the output on a *dev set* scores well by
+# BLEU, which counts the n-grams that it shares with a reference translation.
+
+# %%
+import numpy as np
+from classroom import DEV, check, dev_bleu, show, train
+
+import dsmt
+
+translator = train("dense", {})
+model = translator.model
+channel = np.isin(model.parts.dense_names, ["lm.word", "table.p(source|target)", "unknown_words"])
+noisy_channel = dsmt.load(model.with_weights(channel.astype(float), model.sparse))
+print(f"BLEU of the noisy channel: {dev_bleu(noisy_channel):.1f}")
+print(f"BLEU with tuned weights:   {dev_bleu(translator):.1f}")
+
+# %% [markdown]
+# Decoding is too slow to repeat for every guess, so a tuner works on *k-best lists*. A list often
+# holds a better translation than its first, which other weights might bring to the top.
+
+# %%
+lists = [translator.kbest(source, 20) for source, _ in DEV]
+references = [[target] for _, target in DEV]
+show(lists[0], "4-kbest")
+oracles = [each[np.argmax(each.bleu(*wanted))].text for each, wanted in zip(lists, references)]
+print(f"BLEU of each list's best:  {dsmt.score(oracles, references).bleu.score:.1f}")
+
+# %% [markdown]
+# BLEU has no gradient: nudge a weight and either no list changes its leader, or one does and BLEU
+# jumps. Minimum error rate training (MERT) makes use of just that. As one weight varies, each
+# candidate's score is a straight line, and the leader changes only at the corners of their upper
+# envelope. So BLEU is a staircase, and MERT can visit every step of it.
+
+# %%
+show(dsmt.plot_envelope(lists, references, "lm.word"), "4-envelope")
+
+# %% [markdown]
+# The staircase is ragged, and its highest step may be luck. That is why MERT's result varies with
+# its seed, and why it cannot tune more than a few dozen weights.
+#
+# ## Exercise
+#
+# Find the envelope. Far to the left, the line with the least slope leads. The next leader is the
+# steeper line that overtakes it first.
+
+
+# %% tags=["exercise"]
+def leaders(slopes, intercepts):
+    """The numbers of the lines on the upper envelope, from left to right. No two are parallel."""
+    return [int(np.argmin(slopes)), int(np.argmax(slopes))]
+
+
+# %%
+random, solved = np.random.default_rng(4), 0
+steps = np.tan(np.linspace(-1.5707, 1.5707, 50_000))  # from far left to far right
+for _ in range(5):
+    slopes, intercepts = random.normal(size=(2, 12))
+    by_brute_force = (intercepts + np.outer(steps, slopes)).argmax(axis=1)
+    solved += list(leaders(slopes, intercepts)) == list(dict.fromkeys(by_brute_force))
+check(solved == 5, "Lines i and j cross at (intercept i - intercept j) / (slope j - slope i).")

@@ -1,0 +1,70 @@
+# %% [markdown]
+# # 5. A feature of your own
+#
+# *toca* is "plays" if its object is an instrument, and "touches" if not. Can the tuned system tell?
+
+# %%
+from classroom import check, dev_bleu, show, train
+
+import dsmt
+
+dense = train("dense", {})
+explanation = dsmt.explain(dense, "Nora toca uno tamburo verdo.", "Nora plays a green drum.")
+print(explanation.best, explanation.verdict.headline, sep="\n")
+show(explanation, "5-fault")
+
+# %% [markdown]
+# A wrong translation has one of three causes. The reference may be *unreachable* with the phrases
+# at hand; the *search* may have lost it; or the *model* may prefer something else. For the last,
+# tuning is no cure if no feature sees what matters.
+#
+# A *template* makes thousands of small features, each with its own weight. It names a site at which
+# they fire, and the atoms that tell them apart. This one fires at each word link, and looks two
+# words to the right in the source, past the article.
+#
+# So many weights need the whole training text. Each pair is translated with phrases that were
+# extracted from *other* pairs, since the system would otherwise only recite the answer.
+
+# %%
+LEARN = {
+    "learn.epochs": 2,
+    "learn.folds": 3,
+    "learn.rate": 0.5,
+    "learn.beam": 20,
+    "learn.kbest": 30,
+}
+templates = ["link: source target source+2"]
+sparse = train("object", LEARN | {"features.templates.mine": templates})
+print(f"BLEU {dev_bleu(dense):.1f} without the template, {dev_bleu(sparse):.1f} with it")
+summary = dsmt.inspect(sparse, top=8)
+print(*summary.strongest, sep="\n")
+show(summary, "5-model")
+
+# %% [markdown]
+# ## Exercise
+#
+# The source's verbs have no tense. English takes it from a time word, such as *ieri* (yesterday),
+# which may stand anywhere in the sentence. Write templates that get the tense right.
+#
+# | Site | Fires at | Some of its atoms |
+# |---|---|---|
+# | `phrase` | each phrase pair | `source_phrase`, `target_phrase`, `first`, `last` |
+# | `link` | each word link | `source`, `target` |
+# | `word` | each target word | `target`, `target-1` |
+# | `lexicon` | each target word, once with every source word | `source`, `target` |
+#
+# A word may take an offset and a view, as in `source-1`, `target.suffix2` or `source+2.class80`.
+
+# %% tags=["exercise"]
+my_templates = ["word: target-1 target"]
+
+# %%
+mine = train("tense", LEARN | {"features.templates.mine": my_templates})
+verbs = {"vende": "sold", "compra": "bought", "trova": "found", "ama": "loved", "cela": "hid"}
+right = [
+    (past in mine.translate(f"Lo rego tristo {verb} uno libro verdo {when}.").tokens) == is_past
+    for verb, past in verbs.items()
+    for when, is_past in [("ieri", True), ("olim", True), ("odie", False), ("ora", False)]
+]
+print(f"BLEU {dev_bleu(mine):.1f}; the tense is right in {sum(right)} of {len(right)} sentences.")
+check(sum(right) >= 15, "Which site lets the verb see a word that is far away?")

@@ -1,0 +1,72 @@
+# %% [markdown]
+# # 6. A learner of your own
+#
+# Training visits one pair after another. It translates the source into some *candidates*, each with
+# a model score and a *gain*: its BLEU against the reference, times the reference's length. An
+# *update rule* gives each candidate a coefficient, and the weights move along the sum of
+# coefficient times features. A positive coefficient says "more like this".
+#
+# The perceptron is the simplest: if the model's best is not the best there is, move from the one
+# to the other.
+
+# %%
+from types import SimpleNamespace
+
+import numpy as np
+from classroom import check, dev_bleu, show, train
+
+import dsmt
+
+
+@dsmt.update_rule
+def my_perceptron(candidates, settings):
+    coefficients = np.zeros(len(candidates.scores))
+    coefficients[candidates.gains.argmax()] += 1
+    coefficients[candidates.scores.argmax()] -= 1
+    return coefficients
+
+
+def bleu_with(rule):
+    settings = {"learn.epochs": 2, "learn.folds": 3, "learn.beam": 20, "learn.kbest": 30}
+    settings |= {"learn.rate": 0.5, "features.templates.mine": ["lexicon: source target"]}
+    return dev_bleu(train("learner", settings | {"learn.rule": rule}))
+
+
+dense = train("dense", {})
+print(f"BLEU {dev_bleu(dense):.1f} before, {bleu_with('my_perceptron'):.1f} with the perceptron")
+
+# %% [markdown]
+# Why move towards the best *candidate*, and not the reference itself? Often the decoder cannot
+# produce the reference at all, or only by abusing its phrases. The end of this page shows what
+# several strategies would do with one sentence.
+
+# %%
+pair = "Nora toca uno tamburo verdo ieri.", "Nora played a green drum yesterday."
+show(dsmt.explain(dense, *pair), "6-updates")
+
+# %% [markdown]
+# ## Exercise
+#
+# The perceptron looks at two candidates and ignores the rest. Instead, turn the scores into
+# probabilities, p = exp(score) / sum of exp(scores), and climb the *expected gain*, the sum of p
+# times gain. A candidate's coefficient is the derivative of that sum by its score. Work it out.
+
+
+# %% tags=["exercise"]
+@dsmt.update_rule
+def my_expected_gain(candidates, settings):
+    return np.zeros(len(candidates.scores))
+
+
+# %%
+def expected_gain(scores, gains):
+    return np.exp(scores) @ gains / np.exp(scores).sum()
+
+
+scores, gains = np.random.default_rng(6).normal(size=(2, 5))
+nudged = np.array([expected_gain(scores + nudge, gains) for nudge in 1e-6 * np.eye(5)])
+slopes = (nudged - expected_gain(scores, gains)) / 1e-6
+yours = my_expected_gain(SimpleNamespace(scores=scores, gains=gains), None)
+if correct := np.allclose(yours, slopes, atol=1e-4):
+    print(f"BLEU {bleu_with('my_expected_gain'):.1f} with your rule")
+check(correct, "A candidate should be rewarded as far as its gain exceeds the expected gain.")
