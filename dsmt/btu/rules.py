@@ -21,9 +21,8 @@ from dsmt.btu.instances import Bitext, Units, instance_type
 from dsmt.btu.patterns import Shape, pattern_keys, shape_of
 from dsmt.btu.settings import RuleSettings, TableSettings
 from dsmt.btu.table import FIRST_GAP, SECOND_GAP
-from dsmt.core.compile import inline, routine
+from dsmt.core.compile import inline, routine, wide
 from dsmt.core.hashing import SEED, capacity_for, empty_table, find, fingerprint_of, mix
-from dsmt.core.integers import int64
 from dsmt.core.ragged import Array, Ragged, Record, offsets_of
 from dsmt.core.rows import row_of
 
@@ -161,7 +160,7 @@ def _cut(
 @inline
 def _source_size(box: Record, alignment: Alignment) -> tuple[int, int]:
     """A box's source words, and its links."""
-    start, stop = int64(box.source_start), int64(box.source_stop)
+    start, stop = wide(box.source_start), wide(box.source_stop)
     return stop - start, alignment.first_link[stop] - alignment.first_link[start]
 
 
@@ -204,7 +203,7 @@ def _keep_distinct(rules: Array, source: Array, target: Array, symbols: Array, s
         rule.source = fingerprint_of(symbols, 0, _spell(symbols, side, source))
         rule.target = fingerprint_of(symbols, 0, _spell(symbols, rule.origin.target, target))
         first_word = side.first_stop if side.first_start == side.start else side.start
-        key = mix(mix(rule.source, (int64(first_word) + 1) << 32), rule.target)  # not a word id
+        key = mix(mix(rule.source, (wide(first_word) + 1) << 32), rule.target)  # not a word id
         entry = seen[find(seen, key)]
         if entry.key == 0:
             entry.key, rules[kept] = key, rule
@@ -215,12 +214,12 @@ def _keep_distinct(rules: Array, source: Array, target: Array, symbols: Array, s
 @inline
 def _spell(symbols: Array, side: Record, words: Array) -> int:
     """Write one side's words and gaps, and return how many there are."""
-    position, count = int64(side.start), 0
+    position, count = wide(side.start), 0
     while position < side.stop:
         if position == side.first_start:
-            symbols[count], position = FIRST_GAP, int64(side.first_stop)
+            symbols[count], position = FIRST_GAP, wide(side.first_stop)
         elif position == side.second_start:
-            symbols[count], position = SECOND_GAP, int64(side.second_stop)
+            symbols[count], position = SECOND_GAP, wide(side.second_stop)
         else:
             symbols[count], position = words[position], position + 1
         count += 1
@@ -238,12 +237,12 @@ def _places(origin: Record, link: Record) -> tuple[int, int]:
 def _place(side: Record, word: int) -> int:
     if not side.start <= word < side.stop:
         return _NONE
-    place = int64(word) - side.start
+    place = wide(word) - side.start
     for start, stop in ((side.first_start, side.first_stop), (side.second_start, side.second_stop)):
         if start <= word < stop:
             return _NONE
         if stop <= word:
-            place -= int64(stop) - start - 1
+            place -= wide(stop) - start - 1
     return place
 
 

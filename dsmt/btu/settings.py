@@ -23,9 +23,9 @@ class RuleSettings(Settings):
     # The most source words that a rule may cover in translating; glue joins what is longer.
     max_span: int = Field(default=20, ge=1, le=50)
     # The fewest links between the words of a rule with gaps.
-    min_links: int = Field(default=1, ge=0)
+    min_links: int = Field(default=0, ge=0)
     # Cut gaps only in phrase pairs that have no unlinked word at an edge.
-    tight: bool = True
+    tight: bool = False
     # Leave out rules with gaps that were seen less often.
     min_count: int = Field(default=2, ge=1)
 

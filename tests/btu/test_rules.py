@@ -13,10 +13,10 @@ from dsmt.core.ragged import Ragged
 
 MAX_LENGTH = 6
 SHAPES = [
-    RuleSettings(min_count=1),
-    RuleSettings(min_count=2, tight=False),
-    RuleSettings(min_count=1, max_symbols=3, min_links=0),
-    RuleSettings(min_count=1, max_gaps=1, max_symbols=4, tight=False, min_links=2),
+    RuleSettings(min_count=1, tight=True, min_links=1),
+    RuleSettings(min_count=2),
+    RuleSettings(min_count=1, max_symbols=3, tight=True),
+    RuleSettings(min_count=1, max_gaps=1, max_symbols=4, min_links=2),
 ]
 
 
