@@ -1,0 +1,181 @@
+"""Measurements of the hierarchical systems.
+
+    DSMT_DATA=... python experiments/hierarchical.py quality TASK RECIPE FOLDER [--set KEY=VALUE]
+    DSMT_DATA=... python experiments/hierarchical.py speed TASK MODEL MOSES_BIN
+
+``quality`` trains in FOLDER on one thread, then gives BLEU on dev and test. ``speed`` hands Moses2
+the rules that a dense MODEL shortlists for the test set, with its LM and weights, and gives each
+decoder's mean model score and CPU seconds, less start-up, at several beams.
+"""
+
+import argparse
+import logging
+import os
+import resource
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import sacrebleu
+
+import dsmt
+from dsmt.btu.patterns import pattern_keys, shape_of
+from dsmt.core.files import read_lines, write_text
+from dsmt.core.hashing import fingerprints
+from dsmt.features.dense import DISTORTION, FIRST_LM, PHRASES, WORDS
+from dsmt.lm.arpa import write_arpa
+from dsmt.system.model import Model
+
+# The folder, the source language, how many pairs to train on, and the lengths allowed.
+TASKS = {
+    "multi30k-de": ("multi30k/tok", "de", None, None),
+    "multi30k-fr-10k": ("multi30k/tok", "fr", 10_000, None),
+    "tanaka": ("tanaka", "ja", None, None),
+    "europarl-short": ("europarl/tok", "fr", 20_000, range(5, 16)),
+}
+GLUE_RULES = """\
+<s> [X] ||| <s> [S] ||| 1 ||| 0-0 ||| 1 1 1
+[X][S] </s> [X] ||| [X][S] </s> [S] ||| 1 ||| 0-0 1-1 ||| 1 1 1
+[X][S] [X][X] [X] ||| [X][S] [X][X] [S] ||| 2.7182818 ||| 0-0 1-1 ||| 1 1 1
+"""
+MOSES_INI = """\
+[search-algorithm]\n3\n[input-factors]\n0\n[mapping]\n0 T 0\n1 T 1\n[non-terminals]\nX
+[max-chart-span]\n{span}\n1000
+[feature]
+UnknownWordPenalty\nWordPenalty\nPhrasePenalty
+ProbingPT name=Rules num-features={count} path=rules table-limit=1000 input-factor=0 output-factor=0
+PhraseDictionaryMemory name=Glue num-features=1 path=glue.txt input-factor=0 output-factor=0
+KENLM name=LM factor=0 path=lm.bin
+[weight]
+UnknownWordPenalty0= 1\nWordPenalty0= {words}\nPhrasePenalty0= {phrases}
+Rules= {scores}\nGlue= {glue}\nLM= {lm}
+"""
+
+
+def pairs_of(task: str, part: str) -> tuple[list[str], list[str]]:
+    folder, language, most, lengths = TASKS[task]
+    stem = Path(os.environ["DSMT_DATA"]) / "corpora" / folder / part
+    pairs = list(zip(read_lines(f"{stem}.{language}.gz"), read_lines(f"{stem}.en.gz")))
+    pairs = [p for p in pairs if not lengths or all(len(side.split()) in lengths for side in p)]
+    pairs = pairs[:most]
+    return [source for source, _ in pairs], [target for _, target in pairs]
+
+
+def quality(task: str, recipe: str, folder: Path, settings: list[str]) -> None:
+    began, (dev_source, dev_target) = time.process_time(), pairs_of(task, "dev")
+    translator = dsmt.train(
+        *pairs_of(task, "train"),
+        output=folder / f"{task}-{recipe}",
+        work=folder / f"{task}.work",
+        dev_source=dev_source,
+        dev_references=[[line] for line in dev_target],
+        recipe=recipe,
+        settings=settings,
+        tokenized=True,
+        jobs=1,
+    )
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+    print(f"{task} {recipe} {settings}: {time.process_time() - began:.0f} CPU s, {peak:.1f} GB")
+    for part in ("dev", "test"):
+        sources, references = pairs_of(task, part)
+        output = [translator.translate(line).text for line in sources]
+        bleu = sacrebleu.corpus_bleu(output, [references], tokenize="none", force=True)
+        print(f"  {part}, {len(output)} lines: BLEU {bleu.score:.2f}, ratio {bleu.ratio:.3f}")
+
+
+def rule_lines(model: Model, sentences: list[str]) -> list[str]:
+    """The shortlisted rules that match some sentence, in Moses' format."""
+    parts, table, lines = model.parts, model.parts.generative.table, []
+    words = parts.source.vocabulary.encode(line.split() for line in sentences)
+    keys = pattern_keys(words, shape_of(model.recipe.table.rules))
+    for row in np.flatnonzero(np.isin(fingerprints(table.sources), keys)).tolist():
+        units = parts.shortlist[table.first_unit[row] : table.first_unit[row + 1]]
+        for unit in units[units >= 0].tolist():
+            source, target = table.sources.row(row).tolist(), table.targets.row(unit).tolist()
+            sides = [
+                " ".join(language.vocabulary.words[s] if s >= 0 else "[X][X]" for s in side)
+                for side, language in ((source, parts.source), (target, parts.target))
+            ]
+            scores = " ".join(f"{p:.7g}" for p in np.exp(table.scores[unit].astype(float)))
+            gaps = " ".join(f"{source.index(s)}-{j}" for j, s in enumerate(target) if s < 0)
+            lines.append(f"{sides[0]} [X] ||| {sides[1]} [X] ||| {scores} ||| {gaps} ||| 1 1 1\n")
+    return lines
+
+
+def set_up_moses(model: Model, sentences: list[str], binaries: Path, folder: Path) -> None:
+    dense, generative = model.parts.weights.dense.tolist(), model.parts.generative
+    count = generative.table.scores.shape[1]
+    (folder / "rules.txt").write_text("".join(rule_lines(model, sentences)), "utf-8")
+    (folder / "glue.txt").write_text(GLUE_RULES)
+    with write_text(folder / "lm.arpa") as stream:
+        write_arpa(generative.lms.cells, model.parts.target.vocabulary.words, stream)
+    ini = MOSES_INI.format(
+        span=model.recipe.table.rules.max_span,
+        count=count,
+        words=dense[WORDS],
+        phrases=dense[PHRASES],
+        scores=" ".join(map(str, dense[FIRST_LM + 1 :])),
+        glue=-dense[DISTORTION] - dense[PHRASES],  # Moses counts glue as a phrase
+        lm=dense[FIRST_LM],
+    )
+    (folder / "moses.ini").write_text(ini)
+    probing = f"--scfg --log-prob --num-scores {count} --input-pt rules.txt --output-dir rules"
+    for program, arguments in (("CreateProbingPT", probing), ("build_binary", "lm.arpa lm.bin")):
+        command = [binaries / program, *arguments.split()]
+        subprocess.run(command, cwd=folder, check=True, capture_output=True)
+
+
+def run_moses(binaries: Path, folder: Path, lines: list[str], beam: int) -> tuple[float, float]:
+    """The mean model score, and CPU seconds."""
+    arguments = f"-f moses.ini -threads 1 -output-hypo-score 1 -cube-pruning-pop-limit {beam}"
+    began = sum(os.times()[2:4])
+    done = subprocess.run(
+        [binaries / "moses2", *arguments.split()],
+        input="\n".join(lines) + "\n",
+        **{"cwd": folder, "check": True, "capture_output": True, "encoding": "utf-8"},
+    )
+    scores = [float(line.split()[0]) for line in done.stdout.splitlines()]
+    return float(np.mean(scores)), sum(os.times()[2:4]) - began
+
+
+def speed(task: str, path: Path, binaries: Path, beams: list[int], pop_limits: list[int]) -> None:
+    model, sentences = dsmt.load(path).model, pairs_of(task, "test")[0]
+    dense = model.parts.weights.dense
+    markers = 2 * (dense[PHRASES] - dense[WORDS])  # Moses counts <s> and </s> as words and phrases
+    with tempfile.TemporaryDirectory() as name:
+        set_up_moses(model, sentences, binaries, Path(name))
+        start_up = run_moses(binaries, Path(name), sentences[:1], 1)[1]
+        for limit in pop_limits:
+            score, seconds = run_moses(binaries, Path(name), sentences, limit)
+            print(f"Moses2, pop limit {limit}: {score - markers:.4f}, {seconds - start_up:.2f} s")
+    for beam in beams:
+        translator = dsmt.load(path, beam=beam)
+        translator.translate(sentences[0])
+        began = time.process_time()
+        score = np.mean([translator.translate(line).score for line in sentences])
+        print(f"dsmt, beam {beam}: {score:.4f}, {time.process_time() - began:.2f} s")
+
+
+def main() -> None:
+    logging.basicConfig(level=logging.INFO, format="%(message)s")
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    commands = parser.add_subparsers(required=True)
+    training, timing = commands.add_parser("quality"), commands.add_parser("speed")
+    for command, function in ((training, quality), (timing, speed)):
+        command.add_argument("task", choices=TASKS)
+        command.set_defaults(function=function)
+    training.add_argument("recipe")
+    training.add_argument("folder", type=Path)
+    training.add_argument("--set", dest="settings", action="append", default=[])
+    timing.add_argument("path", type=Path)
+    timing.add_argument("binaries", type=lambda name: Path(name).resolve())
+    timing.add_argument("--beams", type=int, nargs="+", default=[30, 100, 300, 1000])
+    timing.add_argument("--pop-limits", type=int, nargs="+", default=[10, 30, 100])
+    arguments = vars(parser.parse_args())
+    arguments.pop("function")(**arguments)
+
+
+if __name__ == "__main__":
+    main()
