@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from dsmt.api.arguments import References, Text, jobs_of, lines_of, pairs_of, with_references
+from dsmt.core.cluster import open_cluster
 from dsmt.core.errors import DsmtError
 from dsmt.core.files import PathLike
 from dsmt.core.progress import log
@@ -40,6 +41,7 @@ def train(
     overlap: Text | None = None,
     base: PathLike | None = None,
     work: PathLike | None = None,
+    scheduler: str | None = None,
     jobs: int | None = None,
     seed: int = 1,
     encoding: str = "utf-8",
@@ -73,12 +75,15 @@ def train(
     text = _tagged(text, (source_tags, target_tags), model, encoding)
     selecting = list(lines_of(overlap or (), encoding))
     with (
+        open_cluster(scheduler) as cluster,
         claim_destination(folder),
         open_workspace(Path(work or f"{folder.resolve()}.work")) as workspace,
     ):
+        if cluster and recipe.learn.shards == 1:
+            recipe = load_recipe(recipe, {"learn.shards": max(cluster.threads, 2)})
         kind = FurtherEstimation if model else Estimation
         estimation = kind(text, recipe, workspace, seed, jobs, model)
-        save_model(Training(estimation, selecting).run(), folder)
+        save_model(Training(estimation, selecting, cluster).run(), folder)
         if work is None:  # a folder that the user names may serve other models too
             workspace.discard_others()
     log.info("Saved the model in %s", output)

@@ -1,18 +1,23 @@
 """``dsmt translate``"""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
+from itertools import chain, islice
 from typing import Any
 
 from dsmt.api.arguments import Text, check_output, jobs_of, lines_of, pairs_of
+from dsmt.core.cluster import open_cluster
 from dsmt.core.files import PathLike, write_text
-from dsmt.core.parallel import streaming_map
+from dsmt.core.parallel import chunks, streaming_map
 from dsmt.core.progress import progress
 from dsmt.report.translations import Translator
 from dsmt.search.decision import DecisionRule
 from dsmt.system.translator import Translation, Unknown
 
 ModelLike = PathLike | Translator
+Line = tuple[int, str]  # with its number
+Render = Callable[[Line], list[str]]
+_LINES_PER_TASK = 100
 Terms = PathLike | Mapping[str, str] | Iterable[tuple[str, str]]
 
 
@@ -47,6 +52,7 @@ def translate(
     unknown: Unknown = "copy",
     decision: DecisionRule | None = None,
     glossary: Terms | None = None,
+    scheduler: str | None = None,
     jobs: int | None = None,
     encoding: str = "utf-8",
     overwrite: bool = False,
@@ -67,7 +73,12 @@ def translate(
         render = partial(_best, translator, scores, links)
     else:
         render = partial(_nbest, translator, kbest, links)
-    results = streaming_map(render, enumerate(lines_of(text, encoding)), jobs_of(jobs))
+    numbered = enumerate(lines_of(text, encoding))
+    results = (
+        _on_cluster(render, numbered, scheduler)
+        if scheduler
+        else streaming_map(render, numbered, jobs_of(jobs))
+    )
     if output is None:
         return [line for lines in progress(results, "Translating") for line in lines]
     with write_text(output) as stream:
@@ -79,15 +90,25 @@ def translate(
     return None
 
 
-def _best(
-    translator: Translator, scores: bool, links: bool, numbered: tuple[int, str]
-) -> list[str]:
+def _on_cluster(render: Render, numbered: Iterator[Line], scheduler: str) -> Iterator[list[str]]:
+    with open_cluster(scheduler) as cluster:
+        assert cluster
+        while lines := list(islice(numbered, 8 * _LINES_PER_TASK * cluster.threads)):
+            tasks = [lines[part.start : part.stop] for part in chunks(len(lines), _LINES_PER_TASK)]
+            yield from chain.from_iterable(cluster.map(_render_all, render, tasks))
+
+
+def _render_all(render: Render, lines: list[Line]) -> list[list[str]]:
+    return list(map(render, lines))
+
+
+def _best(translator: Translator, scores: bool, links: bool, numbered: Line) -> list[str]:
     best = translator.translate(numbered[1])
     before, after = f"{best.score:.4f}\t" if scores else "", f"\t{_links(best)}" if links else ""
     return [before + best.text + after]
 
 
-def _nbest(translator: Translator, k: int, links: bool, numbered: tuple[int, str]) -> list[str]:
+def _nbest(translator: Translator, k: int, links: bool, numbered: Line) -> list[str]:
     from dsmt.tune.nbest import Entry, format_entry
 
     lines = []

@@ -7,6 +7,8 @@ import click
 import dsmt
 from dsmt.cli import options
 
+scheduler = click.option("--scheduler", metavar="ADDRESS", help="Work on this Dask cluster.")
+
 
 @click.command()
 @options.jobs
@@ -31,6 +33,7 @@ def demo(**arguments: Any) -> None:
 @click.option(
     "--work", metavar="DIR", help="Where finished stages are kept.  [default: MODEL.work]"
 )
+@scheduler
 @options.jobs
 @options.seed
 def train(**arguments: Any) -> None:
@@ -65,6 +68,7 @@ def train(**arguments: Any) -> None:
     help="How to choose a translation.  [default: as the model does]",
 )
 @click.option("--glossary", metavar="FILE", help="Terms and their translations, as TSV or CSV.")
+@scheduler
 @options.jobs
 @options.encoding
 @options.overwrite

@@ -16,7 +16,7 @@ from dsmt.core.parallel import parallel_map
 from dsmt.core.ragged import Array
 from dsmt.learn.candidates import Candidates, Example, Sample
 from dsmt.learn.parameters import Parameters, State
-from dsmt.learn.rules import rule_named
+from dsmt.learn.rules import Rule, rule_named
 from dsmt.learn.settings import LearnSettings
 from dsmt.learn.targets import Proposal, judge, propose, worth_keeping
 from dsmt.metrics.gains import make_gain
@@ -35,10 +35,12 @@ class Memory(NamedTuple):
 
 
 class Learner:
-    def __init__(self, start: State, settings: LearnSettings, jobs: int = 1) -> None:
-        self.settings, self.jobs = settings, jobs
+    def __init__(
+        self, start: State, settings: LearnSettings, jobs: int = 1, rule: Rule | None = None
+    ) -> None:
+        self.settings, self.jobs, self.batch = settings, jobs, settings.batch
         self.parameters = Parameters(start, settings)
-        self.rule, self.gain = rule_named(settings.rule), make_gain(settings.gain)
+        self.rule, self.gain = rule or rule_named(settings.rule), make_gain(settings.gain)
         self.fired = DistinctCounter()  # the sparse features of all candidates so far
         self.kept: dict[int, Sample] = {}
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dsmt.core.checkpoint import Checkpoint
+from dsmt.core.cluster import Cluster
 from dsmt.core.parallel import chunks, random_stream
 from dsmt.core.progress import log, progress
 from dsmt.core.ragged import Array
@@ -17,6 +18,7 @@ from dsmt.learn.candidates import Example
 from dsmt.learn.learner import Learner, Memory
 from dsmt.learn.parameters import State
 from dsmt.learn.settings import LearnSettings
+from dsmt.learn.shards import ShardedLearner
 from dsmt.metrics.bleu import STATISTICS, bleu, length_ratio
 from dsmt.search.forest import Decoder
 
@@ -55,12 +57,18 @@ def learn(
     seed: int,
     jobs: int,
     checkpoint: Checkpoint[Progress] | None = None,
+    cluster: Cluster | None = None,
 ) -> Learnt:
     """Learn from the weights `start`, and keep the epoch that does best on dev.
 
     `evaluate` gives the dev set's BLEU statistics; without it the last epoch is kept.
     """
-    learner = Learner(State.start(*start), settings, jobs)
+    state, sharded = State.start(*start), settings.shards > 1
+    learner = (
+        ShardedLearner(state, settings, jobs, cluster)
+        if sharded
+        else Learner(state, settings, jobs)
+    )
     best, done, totals = Learnt(*start, 0, []), 0, np.zeros(_PAIRS + 1)
     if checkpoint and (saved := checkpoint.latest()):
         best, done, totals = saved[:3]
@@ -68,7 +76,7 @@ def learn(
         log.info("Resuming in epoch %d", len(best.epochs) + 1)
     for epoch in range(len(best.epochs) + 1, settings.epochs + 1):
         began = time.perf_counter()
-        for decoder, numbers in _batches(folds, settings.batch, seed, epoch, skip=done):
+        for decoder, numbers in _batches(folds, learner.batch, seed, epoch, skip=done):
             for proposal in learner.learn(decoder, list(map(example, numbers.tolist()))):
                 totals[:STATISTICS] += proposal.best
                 totals[_REACHABLE] += proposal.reachable

@@ -53,6 +53,11 @@ class LearnSettings(Settings):
     kbest: int = Field(100, ge=1, le=10_000)
     batch: int = Field(32, ge=1, le=10_000)  # sentences decoded with the same weights
 
+    # Shards learn apart and are mixed after each round: see `dsmt.learn.shards`.
+    shards: int = Field(1, ge=1, le=10_000)
+    round: int = Field(500, ge=1)  # pairs for each shard
+    most_features: int = Field(0, ge=0)  # kept at each mixing; 0 keeps all
+
     @model_validator(mode="after")
     def _makes_sense(self) -> Self:
         for reason in self._objections() if self.epochs else ():
@@ -75,6 +80,10 @@ class LearnSettings(Settings):
             yield f"the {rule} rule takes one oracle; mira and cost-margin take several"
         if self.keep and (rule == "likelihood" or target == "max-violation"):
             yield "likelihood and max-violation work on the forest, so no candidate can be kept"
+        if self.shards > 1 and (self.keep or self.gain == "oracle-corpus"):
+            yield "shards share only their weights, so they can keep no candidates or oracles"
+        if self.most_features and self.shards == 1:
+            yield "most_features selects across shards; with one shard, use l1 or min_count"
         if self.derivation != "best" and (target not in FORCED_TARGETS or rule == "likelihood"):
             yield (
                 f"only the targets {', '.join(FORCED_TARGETS)} choose among a reference's "

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from dsmt.core.checkpoint import Checkpoint
+from dsmt.core.cluster import Cluster
 from dsmt.core.progress import log
 from dsmt.core.ragged import Array
 from dsmt.features.dense import default_weights, dense_names, flat_weights
@@ -32,8 +33,8 @@ from dsmt.text.unknown_words import Rarities, StandIns, learn_rarities
 class Training:
     """Declares the stages that follow estimation. `overlap` selects the pairs to learn from."""
 
-    def __init__(self, estimation: Estimation, overlap: list[str]) -> None:
-        self.estimation, self.overlap = estimation, overlap
+    def __init__(self, estimation: Estimation, overlap: list[str], cluster: Cluster | None) -> None:
+        self.estimation, self.overlap, self.cluster = estimation, overlap, cluster
         self.workspace, self.seed, self.jobs = (
             estimation.workspace,
             estimation.seed,
@@ -149,6 +150,7 @@ class Training:
             self.seed,
             self.jobs,
             checkpoint,
+            self.cluster,
         )
         checkpoint.discard()
         return learnt

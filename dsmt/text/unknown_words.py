@@ -22,6 +22,7 @@ from dsmt.text.vocabulary import RESERVED, Vocabulary
 
 _SHORTEST_PART, _LONGEST_JOINT, _MOST_PARTS = 3, 2, 3
 _SHORTEST_STEM, _LONGEST_ENDING = 4, 3
+_LEAST_SHARED = 0.66  # of the letters of each of two forms of a stem
 _LONGEST_WORD = 40
 _LETTER_COST = 1.0  # in log counts, of each letter that is dropped or made up
 _PART_COST = 2.0
@@ -80,8 +81,9 @@ class StandIns:
             shared = len(stem)
             while shared < min(len(form), len(letters)) and form[shared] == letters[shared]:
                 shared += 1
-            if len(form) - shared <= _LONGEST_ENDING and 3 * shared >= 2 * len(letters):
-                forms.append((form, max(len(form), len(letters)) - shared))
+            longer = max(len(form), len(letters))
+            if longer - shared <= _LONGEST_ENDING and shared >= _LEAST_SHARED * longer:
+                forms.append((form, longer - shared))
         return forms
 
     @cached_property
