@@ -78,9 +78,10 @@ class FeatureNames:
             column = parts.generative.views[side][:, self.views.index(atom.view)]
             vocabulary = (parts.source, parts.target)[side].vocabulary
             return describe_value(atom.view, value, column, vocabulary, parts.tags[side])
-        if atom.name in ("source_phrase", "target_phrase", "constellation"):
-            rows = np.flatnonzero(getattr(self, f"_{atom.name}s") == value)
-            return self._phrase(atom.name, rows[0]) if len(rows) else "<copied>"
+        kind = "source_phrase" if atom.name == "parent_phrase" else atom.name
+        if kind in ("source_phrase", "target_phrase", "constellation"):
+            rows = np.flatnonzero(getattr(self, f"_{kind}s") == value)
+            return self._phrase(kind, rows[0]) if len(rows) else "<copied>"
         return ORIENTATIONS[value] if atom.name == "orientation" else str(value)
 
     def _phrase(self, kind: str, row: int) -> str:

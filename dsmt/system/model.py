@@ -14,6 +14,7 @@ from dsmt.features.sites import constellations
 from dsmt.features.templates import CONSTELLATIONS, FeatureSettings, compile_templates, keys_of
 from dsmt.features.weights import SparseVector, Weights, weights_of
 from dsmt.lm.ensemble import Ensemble
+from dsmt.search.chart.decoder import ChartDecoder
 from dsmt.search.forest import Decoder
 from dsmt.search.model import Models, SearchSettings, rank_units
 from dsmt.search.phrase_decoder import PhraseDecoder
@@ -110,6 +111,8 @@ def make_decoder(
     templates = compile_templates([template for template, _ in parsed], recipe.views)
     hierarchical = recipe.table.reordering == "hierarchical"
     models = Models(table, shortlist, lms, views, templates, hierarchical)
+    if recipe.table.rules:
+        return ChartDecoder(models, search or recipe.search, recipe.table.rules)
     return PhraseDecoder(models, search or recipe.search)
 
 

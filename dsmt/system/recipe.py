@@ -20,7 +20,8 @@ from dsmt.btu.settings import TableSettings
 from dsmt.core.errors import DsmtError
 from dsmt.core.files import read_lines
 from dsmt.core.settings import Settings
-from dsmt.features.templates import CONSTELLATIONS, FeatureSettings
+from dsmt.features.templates import CONSTELLATIONS, PHRASE_SITES, RULE_SITES, FeatureSettings
+from dsmt.learn.latent import RULE_TEMPLATE, LatentSettings
 from dsmt.learn.settings import LearnSettings
 from dsmt.lm.ensemble import LanguageModelSettings
 from dsmt.search.decision import DecisionSettings
@@ -45,6 +46,7 @@ class Recipe(Settings):
     start: Literal["moses", "flat"] = "moses"  # the dense weights before any tuning
     tune: TuneSettings | None = None  # on dev, before learning
     learn: LearnSettings = LearnSettings()
+    latent: LatentSettings | None = None  # learn a weight for every rule in one batch instead
     retune: TuneSettings | None = None  # on dev, after learning, with a scale for each group
     # After learning, drop the units of several source words whose constellation weighs less.
     least_constellation: float | None = None
@@ -60,6 +62,25 @@ class Recipe(Settings):
             raise ValueError("there is nothing to learn: no templates, and learn.dense_rate is 0")
         if self.rerank and self.decision.rule != "best":
             raise ValueError("a reranker chooses the translation, so decision.rule must be best")
+        return self
+
+    @model_validator(mode="after")
+    def _suits_its_units(self) -> Self:
+        rules, templates = self.table.rules, [template for template, _ in self.features.parsed]
+        for template in templates:
+            if template.site in (PHRASE_SITES if rules else RULE_SITES):
+                raise ValueError(
+                    f"'{template}' never fires with{'' if rules else 'out'} table.rules"
+                )
+        if rules and (self.search.swaps_only or self.learn.target == "max-violation"):
+            raise ValueError("swaps_only and max-violation need stacks, which a chart lacks")
+        sums = self.search.chart.sum_derivations
+        if (sums or self.latent) and not rules:
+            raise ValueError("latent and search.chart.sum_derivations need table.rules")
+        if (sums or self.latent) and (self.needs_dev or self.learn.epochs):
+            raise ValueError("latent and sum_derivations go with no tuning, learning or reranking")
+        if self.latent and (self.lms or templates != [RULE_TEMPLATE]):
+            raise ValueError(f"latent learns the one template '{RULE_TEMPLATE}', with no LM")
         return self
 
     @property

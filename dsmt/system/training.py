@@ -11,7 +11,7 @@ from dsmt.core.checkpoint import Checkpoint
 from dsmt.core.cluster import Cluster
 from dsmt.core.progress import log
 from dsmt.core.ragged import Array
-from dsmt.features.dense import default_weights, dense_names, flat_weights
+from dsmt.features.dense import DISTORTION, default_weights, dense_names, flat_weights
 from dsmt.features.templates import FeatureSettings
 from dsmt.features.weights import SparseVector, Weights
 from dsmt.learn.loop import Fold, Learnt, Progress, learn, rescaled
@@ -24,6 +24,7 @@ from dsmt.system.development import DevSet, Tuning
 from dsmt.system.encoding import Codec
 from dsmt.system.estimation import Estimation, GenerativeStages
 from dsmt.system.examples import Examples, Surrogates, select_pairs
+from dsmt.system.latent import learn_rule_weights
 from dsmt.system.model import Model, Parts, make_decoder, shortlist_for
 from dsmt.system.recipe import Recipe, load_recipe
 from dsmt.system.tuning import tune_weights, with_reranker
@@ -55,7 +56,9 @@ class Training:
         inputs = [self.tuned, self.for_folds, recipe.learn, checksum(overlap)]
         self.surrogates = stage("surrogates", Surrogates, inputs, self._surrogates)
         rule = rule_identity(recipe.learn.rule)
-        self.learnt = stage("learn", Learnt, [*inputs, recipe.features, rule], self._learn)
+        self.learnt = stage(
+            "learn", Learnt, [*inputs, recipe.features, rule, recipe.latent], self._learn
+        )
         inputs = [self.learnt, recipe.retune, recipe.least_constellation]
         self.retuned = stage("retune", Tuning, inputs, self._retune)
 
@@ -127,6 +130,9 @@ class Training:
 
     def _learn(self) -> Learnt:
         settings, (dense, sparse, _) = self.recipe.learn, self.tuned()
+        if latent := self.recipe.latent:
+            decoder, rows = self._decoder(self.whole), np.concatenate(self._rows)
+            return learn_rule_weights(decoder, self._examples(), rows, latent, self.jobs)
         if not settings.epochs:
             return Learnt(dense, sparse, len(sparse.keys), [])
         examples = self._examples()
@@ -172,10 +178,13 @@ class Training:
 
     def _model(self, tuned: Tuning, learnt: Learnt, retuned: Tuning) -> Model:
         recipe, estimation, (dense, sparse, _) = self.recipe, self.estimation, retuned
+        names = dense_names(list(recipe.lms), recipe.table.score_names, recipe.table.orientations)
+        if recipe.table.rules:
+            names[DISTORTION] = "glue"
         parts = Parts(
             *(self.codec.source, self.codec.target, self.whole(), self._shortlist),
             *(Weights(dense, sparse.table()), sparse.names),
-            dense_names(list(recipe.lms), recipe.table.score_names, recipe.table.orientations),
+            names,
             tags=estimation.text.tags,
             rarities=self.rarities(),
             bitext=estimation.bitext(),
@@ -200,7 +209,7 @@ class Training:
 def _fitted(recipe: Recipe, estimation: Estimation) -> Recipe:
     """The recipe, with what depends on the corpus settled."""
     changes: dict[str, Any] = {}
-    if recipe.search.distortion_limit is None:
+    if recipe.search.distortion_limit is None and not recipe.table.rules:
         limit = derive_distortion_limit(estimation.bitext().links)
         changes["search.distortion_limit"] = limit
         log.info("The word links suggest a distortion limit of %d.", limit)
