@@ -25,7 +25,7 @@ from dsmt.features.weights import dense_only
 from dsmt.search.chart.decoder import ChartDecoder, Parse
 from dsmt.search.chart.options import GLUE_UNIT
 from dsmt.search.forest import EDGE, NONE, Forest, Sentence
-from dsmt.search.inside_outside import edge_posteriors, log_partition
+from dsmt.search.inside_outside import edge_posteriors, inside_scores
 from dsmt.search.kbest import k_best
 from dsmt.search.model import SearchSettings
 
@@ -84,7 +84,8 @@ class Objective:
     def _sums(self, forests: list[Forest], scores: Array) -> tuple[float, Array]:
         def inside_outside(forest: Forest) -> tuple[float, Array]:
             forest.edges["score"] = scores[forest.edges["side"]]
-            return log_partition(forest), edge_posteriors(forest)
+            inside = inside_scores(forest)
+            return inside[forest.goal], edge_posteriors(forest, inside=inside)
 
         total, counts = 0.0, np.zeros(len(scores))
         for forest, sums in zip(forests, parallel_map(inside_outside, forests, self.jobs)):

@@ -24,11 +24,15 @@ def log_partition(forest: Forest, sharpness: float = 1.0) -> float:
     return -np.inf if forest.goal == NONE else float(inside_scores(forest, sharpness)[forest.goal])
 
 
-def edge_posteriors(forest: Forest, sharpness: float = 1.0) -> Array:
-    """How often each edge is used, on average, by a derivation of the goal."""
+def edge_posteriors(forest: Forest, sharpness: float = 1.0, inside: Array | None = None) -> Array:
+    """How often each edge is used, on average, by a derivation of the goal.
+
+    Give the `inside` scores if they are at hand.
+    """
     posteriors, of_nodes = np.zeros(len(forest.edges)), np.zeros(forest.nodes)
     if forest.goal != NONE:
-        of_nodes[forest.goal], inside = 1.0, inside_scores(forest, sharpness)
+        of_nodes[forest.goal] = 1.0
+        inside = inside_scores(forest, sharpness) if inside is None else inside
         _flow_down(posteriors, of_nodes, inside, forest.edges, float(sharpness))
     return posteriors
 
