@@ -163,7 +163,9 @@ def test_constellation_weights_select_units(train):
     assert bleu(chosen) > 45
 
 
-def test_further_training_learns_new_words_and_keeps_the_old(folder, tmp_path):
+def test_further_training_learns_new_words_and_keeps_the_old(tmp_path):
+    folder = tmp_path / "old"
+    dsmt.train(TRAIN[:60], output=folder, settings=QUICK, jobs=1, **DEV_SET)
     new = [*MORE, *((f"{source} zorblat", f"{target} gizmo") for source, target in MORE[:20])]
     before, after = (
         dsmt.load(folder),
@@ -173,7 +175,7 @@ def test_further_training_learns_new_words_and_keeps_the_old(folder, tmp_path):
         "zorblat",
         "gizmo",
     ]
-    assert bleu(after) > bleu(before)
+    assert bleu(after) > bleu(before) + 3
     assert set(before.model.sparse.keys) <= set(after.model.sparse.keys)
     with pytest.raises(DsmtError, match="also the input"):
         dsmt.train(new, base=folder, output=folder)

@@ -62,7 +62,7 @@ def test_the_start_is_kept_if_all_else_decodes_worse(world):
 
     tuned = run(world, decode)
     assert tuned.point is world.start and tuned.score == tuned.history[0].score
-    assert len(tuned.history) <= 3
+    assert len(tuned.history) == 1 + 2 + 2  # the start, two long moves, and the patience
 
 
 def test_it_stops_when_the_pool_stops_growing(make_world):
