@@ -30,7 +30,7 @@ def test_a_rule_of_one_s_own(corpus):
     exec(code, {})
     model = dsmt.load("model").model
     first, second = model.record["epochs"]
-    assert model.recipe.learn.rule == "away_from_all"
+    assert model.recipe.learn.rule == "away-from-all"
     assert second["train_bleu"] > first["train_bleu"] + 1
     exec(block("translating.md", "dsmt.load"), {})
 

@@ -55,11 +55,15 @@ def train(
     it stopped. `reading` takes ``format``, ``columns`` and ``languages`` for a single file.
     """
     model = None if base is None else load_model(base)
-    recipe = load_recipe(recipe or (model.recipe if model else "default"), settings)
+    plain = load_recipe(recipe or (model.recipe if model else "default"))
+    recipe = load_recipe(plain, settings)
+    if not (plain.learn.epochs or recipe.learn.epochs or recipe.latent) and (
+        overlap or recipe.learn != plain.learn
+    ):
+        log.warning("This recipe does not learn on the bitext. Set learn.epochs to make it.")
     jobs, folder = jobs_of(jobs), Path(output)
     rule_named(recipe.learn.rule)
-    if seed < 0:
-        raise DsmtError(f"The seed cannot be negative, as {seed} is.")
+    check_seed(seed)
     check_destination(folder)
     if model:
         check_apart(base, folder)
@@ -106,6 +110,11 @@ def dev_lines(
     if not rows:
         raise DsmtError("The dev set is empty.")
     return [line for line, _ in rows], [kept for _, kept in rows]
+
+
+def check_seed(seed: int) -> None:
+    if seed < 0:
+        raise DsmtError(f"The seed cannot be negative, as {seed} is.")
 
 
 def check_apart(model: Any, output: Path) -> None:

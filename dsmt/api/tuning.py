@@ -7,8 +7,8 @@ from typing import Any, get_args
 
 import numpy as np
 
-from dsmt.api.arguments import References, Text, check_output, jobs_of, with_references
-from dsmt.api.training import check_apart, dev_lines
+from dsmt.api.arguments import References, Text, check_output, is_file, jobs_of, with_references
+from dsmt.api.training import check_apart, check_seed, dev_lines
 from dsmt.core.errors import DsmtError
 from dsmt.core.files import PathLike, write_text
 from dsmt.core.progress import log
@@ -20,10 +20,12 @@ from dsmt.system.directory import check_destination, claim_destination, load_mod
 from dsmt.system.recipe import overridden, validated
 from dsmt.system.tuning import retuned, with_reranker
 from dsmt.tune.loop import OPTIMISERS, TuneSettings, evaluate
-from dsmt.tune.nbest import format_entry, read_nbest, tune_nbest
+from dsmt.tune.nbest import NBest, format_entry, read_nbest, tune_nbest
+from dsmt.tune.pool import Point
 from dsmt.tune.rerank import RerankSettings, train_reranker
 
 Overrides = Iterable[str] | Mapping[str, Any]
+_ROUNDING = 1e-3  # of the scores in a file, as a share of their range
 RERANKERS = get_args(RerankSettings.model_fields["method"].annotation)
 
 
@@ -44,12 +46,15 @@ def tune_model(
     `settings` overrides those of the `method`, as in ``metric=chrf`` or ``mert.runs=4``.
     """
     chosen, folder = _settings_of(method, settings), Path(output)
+    check_seed(seed)
     check_destination(folder)
     if not isinstance(model, Translator):
         check_apart(model, folder)
     old = model.model if isinstance(model, Translator) else load_model(model)
     if getattr(chosen, "sparse", False) and not old.recipe.features.groups:
         raise DsmtError("The model's recipe has no templates, and so no sparse features.")
+    if old.recipe.search.chart.sum_derivations:
+        raise DsmtError("This model sums over derivations, so it has no k-best lists to tune on.")
     sources, references = dev_lines(dev_source, dev_references, encoding)
     check_direction(old.parts.source, old.parts.target, sources)
     dev = DevSet(old.codec(), sources, references, jobs_of(jobs))
@@ -90,20 +95,23 @@ def tune_lists(
 ) -> TunedLists:
     """Tune or rerank on a Moses n-best file alone. `output` receives the reordered lists."""
     chosen = _settings_of(method, settings)
+    check_seed(seed)
     if method == "forest":
         raise DsmtError("An n-best file has no forest to rerank. Give a model, or another method.")
+    given: Any = references
+    files = [given] if is_file(given) else list(given)
     if output is not None:
-        check_output(output, overwrite, nbest, *np.ravel([references]).tolist())
+        check_output(output, overwrite, nbest, *files)
     lists = read_nbest(nbest, encoding)
-    _, texts = with_references(["-"] * len(lists.lists), references, encoding)
+    _, texts = with_references(["-"] * len(lists.lists), files, encoding)
+    widened, point = _with_unlisted(lists, sparse_too=isinstance(chosen, RerankSettings))
     if isinstance(chosen, TuneSettings):
-        point = tune_nbest(lists, texts, chosen, seed=seed, jobs=jobs_of(jobs)).point
-        scores = lists.rescored(point)
+        point = tune_nbest(widened, texts, chosen, start=point, seed=seed, jobs=jobs_of(jobs)).point
+        scores = widened.rescored(point)
     else:
-        point = lists.weights()
-        reranker = train_reranker(lists.pool(texts), point.dense, chosen, seed=seed)
-        point = point._replace(dense=reranker.weights, values=0 * point.values)
-        scores = [reranker.scores(kbest.dense) for kbest in lists.lists]
+        reranker = train_reranker(widened.pool(texts), point.dense, chosen, seed=seed)
+        point = point._replace(dense=reranker.weights)
+        scores = [reranker.scores(kbest.dense) for kbest in widened.lists]
 
     metric = make_metric(getattr(chosen, "metric", "bleu"), lists.spell)
     firsts = [
@@ -117,9 +125,25 @@ def tune_lists(
             stream.writelines(f"{format_entry(entry)}\n" for entry in lists.entries(scores))
     weights: dict[str, list[float]] = {}
     sparse = [(lists.sparse_names[key], w) for key, w in zip(point.keys, point.values) if w]
-    for name, weight in [*zip(lists.dense_names, point.dense), *sparse]:
+    for name, weight in [*zip(widened.dense_names, point.dense), *sparse]:
         weights.setdefault(name, []).append(float(weight))
     return TunedLists(before, after, weights)
+
+
+def _with_unlisted(lists: NBest, sparse_too: bool) -> tuple[NBest, Point]:
+    """The lists and their weights. If the scores hold more than the features explain, or than the
+    dense ones do, the rest becomes a feature, so that tuning starts from the file's own order."""
+    point = lists.weights()
+    if sparse_too:
+        point = Point.of(point.dense)
+    rests = [own - known for own, known in zip(lists.scores, lists.rescored(point))]
+    if max(map(np.ptp, rests)) <= _ROUNDING * max(map(np.ptp, lists.scores)):
+        return lists, point
+    widened = [k._replace(dense=np.column_stack([k.dense, r])) for k, r in zip(lists.lists, rests)]
+    names = [*lists.dense_names, "unlisted"]
+    return lists._replace(lists=widened, dense_names=names), point._replace(
+        dense=np.append(point.dense, 1.0)
+    )
 
 
 def _settings_of(method: str, settings: Overrides) -> TuneSettings | RerankSettings:
@@ -128,4 +152,4 @@ def _settings_of(method: str, settings: Overrides) -> TuneSettings | RerankSetti
             f"There is no method '{method}'. Choose from {', '.join([*OPTIMISERS, *RERANKERS])}."
         )
     kind = RerankSettings if method in RERANKERS else TuneSettings
-    return validated(kind, overridden({"method": method}, settings))
+    return validated(kind, overridden({}, settings) | {"method": method})

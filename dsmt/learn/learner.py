@@ -58,6 +58,7 @@ class Learner:
 
     def update(self, number: int, proposal: Proposal) -> None:
         if (sample := proposal.sample) is None:
+            self.parameters.rest()
             return
         settings, weights = self.settings, self.parameters.weights
         self.fired.add(sample.shared.edges.keys.values)

@@ -47,6 +47,7 @@ class _Stride(NamedTuple):
     dense_rate: float
     adaptive: bool
     damping: float
+    negligible: float
     min_count: int
     time: float
 
@@ -71,8 +72,8 @@ class Parameters:
     def step(self, features: EdgeFeatures, coefficients: Array) -> None:
         """Move along the sum of each edge's features times its coefficient."""
         edges = np.flatnonzero(np.abs(coefficients) > _NEGLIGIBLE**2)
-        stride = self._stride()
         if len(edges):
+            stride = self._stride(float(np.abs(coefficients).max()))
             most = int(features.keys.lengths[edges].sum())
             self._reserve(most)
             dense, sparse = self.weights
@@ -84,6 +85,11 @@ class Parameters:
             self.size = _step_sparse(
                 sparse, self._history, self._names, self.size, gradient, features.names, stride
             )
+        self.rest()
+
+    def rest(self) -> None:
+        """Let a step pass. It counts in the average, and for the penalties."""
+        stride = self._stride()
         self.steps += 1
         l1, l2, unpaid = self.settings.l1, self.settings.l2, self.steps - self._paid
         if (l1 or l2) and unpaid * _WEIGHTS_PER_STEP >= self.size:
@@ -100,10 +106,18 @@ class Parameters:
             sparse.values[:] -= state.history["lag"] / self.steps
         return dense, sparse.take(np.flatnonzero(sparse.values * selected))
 
-    def _stride(self) -> _Stride:
+    def _stride(self, scale: float = 1.0) -> _Stride:
+        """`scale` is that of the coefficients, which a plain step follows."""
         settings, adaptive = self.settings, self.settings.step == "adagrad"
-        rates = settings.rate, settings.dense_rate
-        return _Stride(*rates, adaptive, settings.damping, settings.min_count, float(self.steps))
+        return _Stride(
+            rate=settings.rate,
+            dense_rate=settings.dense_rate,
+            adaptive=adaptive,
+            damping=settings.damping,
+            negligible=_NEGLIGIBLE * (1.0 if adaptive else min(scale, 1.0)),
+            min_count=settings.min_count,
+            time=float(self.steps),
+        )
 
     def _reserve(self, more: int) -> None:
         if self.size + more > len(self._names):
@@ -148,7 +162,7 @@ def _step_dense(
         gradient = 0.0
         for edge in edges:
             gradient += coefficients[edge] * features.dense[edge, feature]
-        if abs(gradient) > _NEGLIGIBLE:
+        if abs(gradient) > stride.negligible:
             dense[feature] += _change(history[feature], gradient, stride.dense_rate, stride)
 
 
@@ -175,7 +189,7 @@ def _step_sparse(
     stride: _Stride,
 ) -> int:
     """Return the new number of features."""
-    least = max(_NEGLIGIBLE, _LEAST_STEP * np.sqrt(stride.damping) * stride.adaptive)
+    least = max(stride.negligible, _LEAST_STEP * np.sqrt(stride.damping) * stride.adaptive)
     for slot in range(len(gradient)):
         if abs(gradient[slot].value) > least:
             prefetch(sparse, gradient[slot].key & (len(sparse) - 1))

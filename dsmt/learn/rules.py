@@ -2,7 +2,7 @@
 of coefficient times features."""
 
 from collections.abc import Callable
-from inspect import iscode
+from secrets import token_hex
 
 import numpy as np
 
@@ -24,7 +24,7 @@ def update_rule(rule: Rule) -> Rule:
 
 
 def rule_named(name: str) -> Rule:
-    if (rule := RULES.get(name.replace("_", "-"))) is None:
+    if (rule := RULES.get(name)) is None:
         raise DsmtError(
             f"Setting 'learn.rule': there is no rule '{name}'. Choose from {', '.join(RULES)}, "
             "or define it in Python with @dsmt.update_rule."
@@ -33,9 +33,8 @@ def rule_named(name: str) -> Rule:
 
 
 def rule_identity(name: str) -> str:
-    """What changes when a rule's code is edited, so that finished stages are not taken for its."""
-    code = rule_named(name).__code__
-    return repr([code.co_code, code.co_names, [c for c in code.co_consts if not iscode(c)]])
+    """What a finished stage must match to be reused. A user's own rule may have been edited."""
+    return name if rule_named(name).__module__ == __name__ else token_hex()
 
 
 @update_rule

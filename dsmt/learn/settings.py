@@ -1,9 +1,9 @@
 """The settings of training on the bitext. Combinations that make no sense are refused."""
 
 from collections.abc import Iterator
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from dsmt.core.settings import Settings
 from dsmt.metrics.gains import GainName
@@ -33,14 +33,14 @@ class LearnSettings(Settings):
     loss: Literal["difference", "weighted"] = "difference"
 
     # Which way to move: see `dsmt.learn.rules`.
-    rule: str = "hope-fear"
+    rule: Annotated[str, AfterValidator(lambda name: name.replace("_", "-"))] = "hope-fear"
     rivals: int = Field(1, ge=1, le=1000)  # how many of the model's best MIRA must overtake
     aggressiveness: float = Field(0.01, gt=0)  # MIRA's C
 
     # How far to move.
     step: Literal["plain", "adagrad"] = "adagrad"
-    rate: float = Field(0.1, gt=0)  # for sparse weights
-    dense_rate: float = Field(0.02, ge=0)
+    rate: float = Field(0.1, gt=0, le=1000)  # for sparse weights
+    dense_rate: float = Field(0.02, ge=0, le=1000)
     # AdaGrad's sums of squares start here, so that a faint first gradient takes no full step.
     damping: float = Field(0.0, ge=0)
     l1: float = Field(0.0, ge=0)  # the penalties on sparse weights, for each pair
@@ -78,6 +78,12 @@ class LearnSettings(Settings):
             yield f"the {rule} rule has no loss to weight"
         if self.oracles > 1 and rule in ("perceptron", "hope-fear", "hope-fear-mira", "likelihood"):
             yield f"the {rule} rule takes one oracle; mira and cost-margin take several"
+        if rule == "expected-bleu" and (
+            target == "local" or (self.oracles > 1 and target == "hope")
+        ):
+            yield "expected-bleu weighs the whole list and has no target in it; choose another rule"
+        if self.rivals > 1 and rule != "mira":
+            yield "only the mira rule takes several rivals"
         if self.keep and (rule == "likelihood" or target == "max-violation"):
             yield "likelihood and max-violation work on the forest, so no candidate can be kept"
         if self.shards > 1 and (self.keep or self.gain == "oracle-corpus"):

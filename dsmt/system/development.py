@@ -39,6 +39,9 @@ class DevSet:
     def words(self) -> Ragged:
         return Ragged.from_rows(example.sentence.words.tolist() for example in self.examples)
 
+    def spell(self, ids: Array) -> str:
+        return " ".join(self.codec.tokens(ids))
+
     def statistics(self, decoder: Decoder, weights: Weights) -> Array:
         """BLEU's statistics for the best translations."""
 
@@ -80,7 +83,7 @@ class DevSet:
             space.start,
             settings,
             frozen=frozen_features(len(space.start.dense)),
-            spell=lambda ids: " ".join(self.codec.tokens(ids)),
+            spell=self.spell,
             seed=seed,
             jobs=self.jobs,
         )

@@ -15,12 +15,14 @@ from dsmt.features.templates import CONSTELLATIONS, FeatureSettings, compile_tem
 from dsmt.features.weights import SparseVector, Weights, weights_of
 from dsmt.lm.ensemble import Ensemble
 from dsmt.search.chart.decoder import ChartDecoder
-from dsmt.search.forest import Decoder
+from dsmt.search.decision import DecisionSettings, decide
+from dsmt.search.forest import Decoder, Search, Sentence
+from dsmt.search.kbest import Derivations
 from dsmt.search.model import Models, SearchSettings, rank_units
 from dsmt.search.phrase_decoder import PhraseDecoder
 from dsmt.system.encoding import Codec
 from dsmt.system.recipe import Recipe
-from dsmt.system.reranking import Ranking, Reranking
+from dsmt.system.reranking import Ranking, Reranking, rerank
 from dsmt.text.language import Language
 from dsmt.text.unknown_words import Rarities, StandIns
 from dsmt.text.views import Views
@@ -88,6 +90,14 @@ class Model:
 
     def decoder(self, search: SearchSettings | None = None) -> Decoder:
         return make_decoder(self.recipe, self.parts.generative, self.parts.shortlist, search)
+
+    def choose(
+        self, sentence: Sentence, search: Search, k: int, rule: DecisionSettings | None = None
+    ) -> Derivations:
+        """The `k` best translations of a search: by `rule`, or else in the model's own way."""
+        if self.recipe.rerank and not rule:
+            return rerank(self.parts.reranking, self.ranking, sentence, search, k)
+        return decide(search.forest, rule or self.recipe.decision, self.nat, k)
 
     def with_weights(self, dense: Array, sparse: SparseVector) -> "Model":
         weights = Weights(dense, sparse.table())

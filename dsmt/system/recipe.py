@@ -60,6 +60,8 @@ class Recipe(Settings):
             raise ValueError(f"least_constellation needs the template '{CONSTELLATIONS}'")
         if self.learn.epochs and not templates and not self.learn.dense_rate:
             raise ValueError("there is nothing to learn: no templates, and learn.dense_rate is 0")
+        if not templates and any(each and each.sparse for each in (self.tune, self.retune)):
+            raise ValueError("there are no templates, and so no sparse features to tune")
         if self.rerank and self.decision.rule != "best":
             raise ValueError("a reranker chooses the translation, so decision.rule must be best")
         return self

@@ -13,13 +13,12 @@ from dsmt.core.parallel import all_cores, streaming_map
 from dsmt.core.ragged import Array
 from dsmt.core.settings import Settings
 from dsmt.features.dense import COPIED
-from dsmt.search.decision import DecisionRule, decide
+from dsmt.search.decision import DecisionRule
 from dsmt.search.forest import Search, Step
 from dsmt.system.directory import load_model
 from dsmt.system.encoding import Codec, Reading
 from dsmt.system.model import Model
 from dsmt.system.recipe import validated
-from dsmt.system.reranking import rerank
 from dsmt.text.glossary import Glossary
 
 Unknown = Literal["copy", "mark", "drop"]
@@ -98,8 +97,7 @@ class Translator:
         self.model = model if isinstance(model, Model) else load_model(model)
         recipe, self.unknown = self.model.recipe, unknown
         self.decoder = self.model.decoder(_changed(recipe.search, beam=beam))
-        self.decision = _changed(recipe.decision, rule=decision)
-        self.reranks = recipe.rerank is not None and decision is None
+        self.decision = _changed(recipe.decision, rule=decision) if decision else None
         self.glossary = Glossary(glossary, self.model.parts.source.split)
 
     def translate(self, line: str) -> Translation:
@@ -109,13 +107,8 @@ class Translator:
         """Up to `k` distinct translations, best first."""
         if not 1 <= k <= MAX_KBEST:
             raise DsmtError(f"k must be from 1 to {MAX_KBEST:,}, not {k}.")
-        model, decoded = self.model, self.decode(line)
-        if self.reranks:
-            best = rerank(
-                model.parts.reranking, model.ranking, decoded.reading.sentence, decoded.search, k
-            )
-        else:
-            best = decide(decoded.search.forest, self.decision, model.nat, k)
+        decoded = self.decode(line)
+        best = self.model.choose(decoded.reading.sentence, decoded.search, k, self.decision)
         rows = zip(best.scores.tolist(), best.yields.rows(), best.edges.rows())
         return [self._translation(decoded, *row) for row in rows]
 

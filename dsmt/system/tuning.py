@@ -2,16 +2,19 @@
 
 from dataclasses import replace
 
+from dsmt.core.parallel import parallel_map
 from dsmt.core.progress import log
 from dsmt.core.ragged import Array
 from dsmt.features.templates import FeatureSettings
+from dsmt.learn.candidates import Example
+from dsmt.metrics.additive import make_metric
 from dsmt.search.forest import Decoder
 from dsmt.search.model import sides_within
 from dsmt.system.development import DevSet, Tuning
 from dsmt.system.model import Generative, Model, make_decoder, shortlist_for, template_groups
-from dsmt.system.recipe import Recipe
+from dsmt.system.recipe import Recipe, load_recipe
 from dsmt.system.reranking import Reranking, train_reranking
-from dsmt.tune.loop import TuneSettings
+from dsmt.tune.loop import TuneSettings, evaluate
 from dsmt.tune.rerank import RerankSettings
 
 
@@ -41,8 +44,8 @@ def tune_weights(
 
 
 def retuned(model: Model, dev: DevSet, settings: TuneSettings, seed: int) -> Model:
-    """The model with new weights. It loses any reranker, which suited only the old ones."""
-    recipe, parts = model.recipe, model.parts
+    """The model with new weights and no reranker, unless it then translates dev worse."""
+    old, recipe, parts = model, model.recipe, model.parts
     # Sparse weights were learnt for the units that were shortlisted then.
     kept = parts.shortlist if len(parts.sparse_names) or settings.sparse else None
     start = Tuning(parts.weights.dense, model.sparse, {})
@@ -53,13 +56,20 @@ def retuned(model: Model, dev: DevSet, settings: TuneSettings, seed: int) -> Mod
         shortlist = shortlist_for(recipe, parts.generative, dense, dev.jobs)
         model = replace(model, parts=parts._replace(shortlist=shortlist))
     model = with_reranker(model, dev, None, seed).with_weights(dense, sparse)
+    judged_as_used = not settings.beam and not recipe.rerank and recipe.decision.rule == "best"
+    if not judged_as_used and _quality(model, dev, settings) < _quality(old, dev, settings):
+        log.info("Translating as the model does, the old weights are better. They are kept.")
+        return old
     entry = {"settings": settings.model_dump(mode="json"), "seed": seed} | summary
     return replace(model, record=model.record | {"tuned": [*model.record.get("tuned", []), entry]})
 
 
 def with_reranker(model: Model, dev: DevSet, settings: RerankSettings | None, seed: int) -> Model:
-    """The model with a new reranker, or with none."""
-    model = replace(model, recipe=model.recipe.model_copy(update={"rerank": settings}))
+    """The model with a new reranker in the place of its decision rule, or with none."""
+    changes = (
+        {"rerank": settings.model_dump(), "decision.rule": "best"} if settings else {"rerank": None}
+    )
+    model = replace(model, recipe=load_recipe(model.recipe, changes))
     reranking = Reranking()
     if settings:
         log.info("Training a reranker on %d dev sentences", len(dev.examples))
@@ -68,3 +78,15 @@ def with_reranker(model: Model, dev: DevSet, settings: RerankSettings | None, se
             model.ranking, model.decoder(), table, dev.examples, seed, dev.jobs
         )
     return replace(model, parts=model.parts._replace(reranking=reranking))
+
+
+def _quality(model: Model, dev: DevSet, settings: TuneSettings) -> float:
+    decoder = model.decoder()
+
+    def best(example: Example) -> Array:
+        search = decoder.search(example.sentence, model.parts.weights)
+        return model.choose(example.sentence, search, 1).yields.row(0)
+
+    outputs = list(parallel_map(best, dev.examples, dev.jobs))
+    references = [example.references for example in dev.examples]
+    return evaluate(outputs, references, make_metric(settings.metric, dev.spell))[0]

@@ -9,8 +9,6 @@ A reranker sees whole translations, so it can use features that a decoder cannot
 feature into bins with a weight each, and so is not bound to be linear in it (Nguyen et al. 2007).
 """
 
-from collections.abc import Sequence
-from copy import copy
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -53,7 +51,7 @@ class Reranker(NamedTuple):
     bonuses: Array  # [feature, bins]
 
     def scores(self, dense: Array) -> Array:
-        """For one list [k, feature], with the decoder's best first and any extra columns last."""
+        """For one list [k, feature], with the decoder's best first."""
         if dense.shape[1:] != self.weights.shape:
             raise DsmtError(f"The reranker needs {len(self.weights)} features for a candidate.")
         bins = _bins(dense - dense[:1], self.edges)
@@ -65,19 +63,14 @@ def train_reranker(
     weights: Array,
     settings: RerankSettings,
     *,
-    extra: Sequence[Array] | None = None,
     frozen: Array | None = None,
     seed: int = 0,
 ) -> Reranker:
     """Improve on the decoder's dense `weights`, or keep them if the pool scores no better.
 
-    ``extra[s]`` holds more features [k, :] for the candidates of ``pool.lists[s]``. Sparse features
-    are not read: give their score as a column.
+    Sparse features are not read: give their score as a column.
     """
-    pool = pool if extra is None else _widened(pool, extra)
-    added = (0, pool.lists[0].dense.shape[1] - len(weights))
-    start = Point.of(np.pad(weights, added))
-    frozen = np.pad(np.zeros(len(weights), bool) if frozen is None else frozen, added)
+    start, frozen = Point.of(weights), np.zeros(len(weights), bool) if frozen is None else frozen
     problem, units = pose(pool, start, start, frozen, sparse=False)
 
     raw = np.concatenate([kbest.dense for kbest in pool.lists.values()])
@@ -136,15 +129,3 @@ def _bins(leads: Array, edges: Array) -> Array:
     # Many values lie on an edge, at 0 above all: rounding must not decide their side.
     within = [np.searchsorted(cuts + 1e-6, values) for cuts, values in zip(edges, leads.T)]
     return np.column_stack(within) + np.arange(len(edges)) * (edges.shape[1] + 1)
-
-
-def _widened(pool: Pool, extra: Sequence[Array]) -> Pool:
-    sizes = [kbest.size for kbest in pool.lists.values()]
-    if list(map(len, extra)) != sizes or not all(np.isfinite(block).all() for block in extra):
-        raise DsmtError("The extra features need one row of finite numbers for each candidate.")
-    wide = copy(pool)
-    wide.lists = {
-        sentence: kbest._replace(dense=np.column_stack([kbest.dense, extra[sentence]]))
-        for sentence, kbest in pool.lists.items()
-    }
-    return wide

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from sacrebleu import BLEU
 from scipy.optimize import approx_fprime, minimize
 from scipy.special import softmax
 
@@ -11,12 +12,15 @@ from dsmt.features.weights import dense_only, weights_of
 from dsmt.learn.candidates import Example
 from dsmt.learn.learner import Learner
 from dsmt.learn.parameters import State
+from dsmt.learn.prefixes import worst_violation
 from dsmt.learn.rules import RULES
 from dsmt.learn.settings import LearnSettings
 from dsmt.learn.targets import judge, propose
 from dsmt.metrics.gains import make_gain
-from dsmt.search.inside_outside import log_partition
+from dsmt.search.forest import NONE
+from dsmt.search.inside_outside import edge_posteriors, log_partition
 from dsmt.search.kbest import k_best
+from dsmt.search.phrase_decoder import PhraseDecoder
 from tests import tiny
 
 
@@ -130,11 +134,48 @@ def test_likelihood_follows_the_gradient_of_the_summed_probability(seed, monkeyp
     assert coefficients @ candidates.features()[0] == pytest.approx(gradient, abs=1e-3)
 
 
-def test_the_weighted_loss_shrinks_with_the_oracle_s_bleu():
+def test_the_weighted_loss_is_scaled_by_the_oracle_s_bleu():
     plain, weighted = (lesson(1, loss=loss)[0] for loss in ("difference", "weighted"))
-    poor = int(plain.gains.argmin())
-    ratios = weighted.losses(poor)[plain.target] / plain.losses(poor)[plain.target]
-    assert 0 <= ratios < 1
+    for oracle, statistics in enumerate(plain.sample.statistics):
+        counts = [statistics[part].astype(int).tolist() for part in (slice(2, 6), slice(6, 10))]
+        weight = BLEU.compute_bleu(*counts, *statistics[:2], smooth_method="exp").score / 100
+        assert weighted.losses(oracle) == pytest.approx(
+            weight * (plain.gains[oracle] - plain.gains)
+        )
+
+
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("reachable", [True, False])
+def test_max_violation_compares_prefixes_under_a_narrow_beam(seed, reachable):
+    exact, example, weights = lesson(seed)[2]
+    decoder = PhraseDecoder(exact.models, exact.settings.model_copy(update={"beam": 2}))
+    reference = [*example.references.values.tolist(), *[tiny.TARGET_WORDS + 5] * (not reachable)]
+    words = np.array(reference, np.int32)
+    free, forced = (
+        decoder.search(example.sentence, weights),
+        exact.search(example.sentence, weights, words),
+    )
+    assert (forced.forest.goal != NONE) == reachable
+    sample = worst_violation(free, [forced], Ragged.from_rows([reference]))
+
+    def best_of_each_stack(lattice, nodes):
+        found = [(lattice.levels[n], *lattice.nodes[["score", "outlook"]][n].item()) for n in nodes]
+        return {
+            level: (score + outlook, score)
+            for level, score, outlook in sorted(found, key=lambda f: f[1] + f[2])
+        }
+
+    def is_wrong(node):
+        found = k_best(free.forest, 1, goal=node).yields.values.tolist()
+        return found != (reference if node == free.forest.goal else reference[: len(found)])
+
+    ends = np.flatnonzero(forced.levels == forced.levels.max()).tolist()
+    used = sum(edge_posteriors(forced.forest._replace(goal=end), 0.0) for end in ends) > 0
+    right = best_of_each_stack(forced, set(forced.forest.edges["head"][used].tolist()))
+    wrong = best_of_each_stack(free, filter(is_wrong, range(free.forest.nodes)))
+    stack = max(wrong.keys() & right.keys(), key=lambda level: wrong[level][0] - right[level][0])
+    scores = sample.shared.total(sample.shared.edges.scores(weights))
+    assert scores == pytest.approx([wrong[stack][1], right[stack][1]], abs=1e-5)
 
 
 @pytest.mark.parametrize("target", ["bold", "local", "hybrid", "max-violation"])

@@ -8,13 +8,15 @@ import pytest
 from scipy.special import logsumexp
 
 from dsmt.core.ragged import Ragged
+from dsmt.features.weights import NAME, SparseVector
 from dsmt.metrics.bleu import bleu_statistics
 from dsmt.metrics.gains import make_gain
 from dsmt.search.decision import DecisionSettings, decide
 from dsmt.search.forest import EDGE, LEFT, NONE, RIGHT, Forest
 from dsmt.search.inside_outside import edge_posteriors, log_partition
 from dsmt.search.kbest import k_best
-from dsmt.search.ngrams import ngrams_of, with_ngrams
+from dsmt.search.ngrams import ngram_keys, ngrams_of, with_ngrams
+from dsmt.tune.forest import rerank_forest
 
 
 def random_forest(seed, nodes=5):
@@ -122,3 +124,18 @@ def test_mbr_prefers_the_consensus_to_a_lone_best(rule):
     forest = Forest(np.array(edges, EDGE), Ragged.from_rows(sides), 1, 0)
     chosen = decide(forest, DecisionSettings(rule=rule), nat=1.0)
     assert (chosen.yields.row(0).tolist(), chosen.scores[0]) == (sides[1], pytest.approx(-0.1))
+
+
+def test_forest_reranking_adds_each_ngram_s_weight(case, monkeypatch):
+    monkeypatch.setattr("dsmt.tune.forest.LEAST_POSTERIOR", 0.0)
+    forest, every, _ = case
+    liked = np.array([[-1, -1, 3, 4], [-1, 5, 3, 3], [4, 5, 4, 3]], np.int32)
+    weights = SparseVector(ngram_keys(liked), np.array([0.5, 1, -2], np.float32), np.empty(0, NAME))
+    best = rerank_forest(forest, 1.0, np.arange(6, dtype=np.int32)[:, None], weights.table(), 1)
+
+    def bonus(words):
+        counts = ngram_counts(tuple(words))
+        return 0.5 * counts[3, 4] + counts[5, 3, 3] - 2 * counts[4, 5, 4, 3]
+
+    expected = max(score + bonus(words) for score, words, _ in every)
+    assert best.scores[0] + bonus(best.yields.values.tolist()) == pytest.approx(expected)

@@ -113,6 +113,8 @@ def test_learning_resumes_from_a_checkpoint(train, tmp_path, monkeypatch, learn)
         (["learn.rule=perceptron", "learn.loss=weighted"], "no loss"),
         (["learn.rule=perceptron", "learn.oracles=3"], "one oracle"),
         (["learn.rule=percepton"], "no rule 'percepton'"),
+        (["learn.target=local"], "has no target"),
+        (["learn.rule=hope_fear", "learn.oracles=3"], "one oracle"),
         (["learn.kbest=1"], "kbest must exceed 1"),
         (["learn.derivation=most-units"], "among a reference's"),
         (["retune.method=mert", "retune.sparse=true"], "cannot tune sparse"),
@@ -205,7 +207,7 @@ def test_a_tuned_model_decodes_dev_no_worse(train, tmp_path, method, settings):
     )
     dsmt.tune_model(untuned, output=tmp_path, method=method, settings=settings, jobs=1, **DEV_SET)
     tuned = dsmt.load(tmp_path)
-    assert tuned.reranks == (method in ("splitting", "ordinal", "forest"))
+    assert bool(tuned.model.recipe.rerank) == (method in ("splitting", "ordinal", "forest"))
     assert quality(tuned) > quality(untuned)
 
 
@@ -222,6 +224,26 @@ def test_an_n_best_file_is_enough_to_tune_on(train, tmp_path, method):
     score = dsmt.score(list(firsts.values()), DEV_SET["dev_references"], tokenized=True).bleu.score
     assert result.after == pytest.approx(score) and result.after > result.before
     assert len(result.weights["table"]) == 4
+
+
+def test_a_reranker_takes_the_place_of_a_decision_rule(train, tmp_path):
+    model = train("dense", {"decision.rule": "mbr"})
+    reranked = dsmt.tune_model(model, output=tmp_path, method="splitting", **DEV_SET)
+    assert reranked.model.recipe.decision.rule == "best"
+
+
+@pytest.mark.parametrize(("method", "listed"), [("ordinal", True), ("mert", False)])
+def test_what_an_n_best_file_s_scores_know_is_not_lost(tmp_path, method, listed):
+    """Only a sparse feature, or nothing in the file but the score, tells the good entries."""
+    lines = []
+    for number, (_, target) in enumerate(DEV):
+        entries = [(target, 3), (" ".join(target.split()[::-1]), 0), ("x y z", 0)]
+        for rank, (text, bonus) in enumerate(entries):
+            lm, sparse = (number * (rank + 2)) % 5 / 5, " pp_good= 1" * bool(bonus and listed)
+            lines.append(f"{number} ||| {text} ||| LM0= {lm}{sparse} ||| {lm + bonus}\n")
+    (tmp_path / "nbest").write_text("".join(lines))
+    result = dsmt.tune_lists(tmp_path / "nbest", DEV_SET["dev_references"], method=method)
+    assert result.after == result.before == pytest.approx(100)
 
 
 def test_a_glossary_is_always_honoured(folder):

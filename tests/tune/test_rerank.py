@@ -19,10 +19,15 @@ def pool_of(world):
 
 def train(world, extra=None, **settings):
     pool = pool_of(world)
-    columns = extra and [extra(pool, sentence) for sentence in pool.lists]
-    return train_reranker(
-        pool, world.start.dense, RerankSettings(**settings), extra=columns, frozen=world.frozen
-    )
+    added = (0, 0)
+    if extra:
+        for sentence, kbest in pool.lists.items():
+            pool.lists[sentence] = kbest._replace(
+                dense=np.column_stack([kbest.dense, extra(pool, sentence)])
+            )
+        added = (0, pool.lists[0].dense.shape[1] - len(world.frozen))
+    weights, frozen = np.pad(world.start.dense, added), np.pad(world.frozen, added)
+    return train_reranker(pool, weights, RerankSettings(**settings), frozen=frozen)
 
 
 def quality(world, scores, extra=None):
@@ -87,8 +92,3 @@ def test_a_reranker_is_stored_as_arrays(world, tmp_path):
 def test_the_decoders_ranking_is_kept_if_there_is_nothing_to_learn(make_world):
     world = make_world(sentences=3, candidates=1)
     assert train(world).weights.tolist() == world.start.dense.tolist()
-
-
-def test_extra_features_must_fit_the_lists(world):
-    with pytest.raises(DsmtError, match="one row"):
-        train(world, lambda pool, sentence: np.zeros((2, 1)))
