@@ -5,7 +5,7 @@ from functools import partial
 from itertools import chain, islice
 from typing import Any
 
-from dsmt.api.arguments import Text, check_output, jobs_of, lines_of, pairs_of
+from dsmt.api.arguments import Text, check_output, is_file, jobs_of, lines_of, pairs_of
 from dsmt.core.cluster import open_cluster
 from dsmt.core.files import PathLike, write_text
 from dsmt.core.parallel import chunks, streaming_map
@@ -13,6 +13,7 @@ from dsmt.core.progress import progress
 from dsmt.report.translations import Translator
 from dsmt.search.decision import DecisionRule
 from dsmt.system.translator import Translation, Unknown
+from dsmt.text.bitext import read_glossary
 
 ModelLike = PathLike | Translator
 Line = tuple[int, str]  # with its number
@@ -25,19 +26,27 @@ def load(
     model: PathLike | Translator,
     *,
     beam: int | None = None,
-    unknown: Unknown = "copy",
+    unknown: Unknown | None = None,
     decision: DecisionRule | None = None,
     glossary: Terms | None = None,
     encoding: str = "utf-8",
 ) -> Translator:
-    """Open a model directory. Unknown words are copied, marked ``[[so]]`` or dropped.
+    """Open a model directory, or give a translator's model with some of its choices changed.
 
-    A `glossary` is a file of pairs, a mapping or a list of pairs; its terms are always honoured.
+    An `unknown` word is guessed from its parts or stem where it can be, and else copied; or it
+    is always copied, marked ``[[so]]`` or dropped. A `glossary` is a file, a mapping or a list
+    of pairs; its terms are always honoured.
     """
-    terms = glossary.items() if isinstance(glossary, Mapping) else glossary
-    pairs = pairs_of(terms, None, {"encoding": encoding}) if terms else []
-    opened = model.model if isinstance(model, Translator) else model
-    return Translator(opened, beam, unknown, decision, pairs)
+    terms: Any = glossary.items() if isinstance(glossary, Mapping) else glossary
+    if is_file(terms):
+        terms = read_glossary(terms, encoding)
+    elif terms is not None:
+        terms = pairs_of(terms, None, {})
+    choices = {"beam": beam, "unknown": unknown, "decision": decision, "glossary": terms}
+    given: dict[str, Any] = {name: value for name, value in choices.items() if value is not None}
+    if isinstance(model, Translator):
+        return Translator(model.model, **model.choices | given) if given else model
+    return Translator(model, **given)
 
 
 def translate(
@@ -49,7 +58,7 @@ def translate(
     kbest: int | None = None,
     scores: bool = False,
     links: bool = False,
-    unknown: Unknown = "copy",
+    unknown: Unknown | None = None,
     decision: DecisionRule | None = None,
     glossary: Terms | None = None,
     scheduler: str | None = None,
@@ -64,11 +73,9 @@ def translate(
     """
     if output is not None:
         check_output(output, overwrite, text, glossary)
-    choices: dict[str, Any] = {"beam": beam, "decision": decision, "glossary": glossary}
-    if isinstance(model, Translator) and unknown == "copy" and not any(choices.values()):
-        translator = model
-    else:
-        translator = load(model, unknown=unknown, encoding=encoding, **choices)
+    translator = load(
+        model, beam=beam, unknown=unknown, decision=decision, glossary=glossary, encoding=encoding
+    )
     if kbest is None:
         render = partial(_best, translator, scores, links)
     else:

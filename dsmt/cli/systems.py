@@ -57,10 +57,10 @@ def train(**arguments: Any) -> None:
 @click.option("--links", is_flag=True, help="Write a tab and the word links last.")
 @click.option(
     "--unknown",
-    type=click.Choice(["copy", "mark", "drop"]),
-    default="copy",
+    type=click.Choice(["guess", "copy", "mark", "drop"]),
+    default="guess",
     show_default=True,
-    help="What to do with unknown words.",
+    help="What to do with unknown words. One that cannot be guessed is copied.",
 )
 @click.option(
     "--decision",

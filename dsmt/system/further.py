@@ -44,8 +44,10 @@ class FurtherEstimation(Estimation):
 
     @cached_property
     def folds(self) -> Array:
-        folds = assign_folds(self.bitext().source, self.recipe.learn.folds, self.seed)
-        folds[: -len(self.split.training)] = _NEVER_HELD_OUT
+        """An old pair is held out only if it has the source of a new one."""
+        source = self.bitext().source
+        folds, keys = assign_folds(source, self.recipe.learn.folds, self.seed), fingerprints(source)
+        folds[~np.isin(keys, keys[-len(self.split.training) :])] = _NEVER_HELD_OUT
         return folds
 
     def _corpus(self) -> Corpus:
@@ -63,8 +65,13 @@ class FurtherEstimation(Estimation):
             )
         )
         usable = usable_pairs(source, target, self.recipe.cleaning)
-        if not usable.any():
-            raise DsmtError("The training text has no usable sentence pair.")
+        repeats = np.isin(_pair_keys(source, target), _pair_keys(*parts.bitext[:2]))
+        if repeats.any():
+            log.info("%d pairs are in the model already, and are left out.", repeats.sum())
+        if not (usable := usable & ~repeats).any():
+            raise DsmtError(
+                "The training text has no usable sentence pair that is new to the model."
+            )
         rows = source.take(usable), target.take(usable), monolingual.take(monolingual.lengths > 0)
         lengths = np.stack([source.lengths, target.lengths])
         return Corpus(languages[0], languages[1], *rows, usable, lengths)
@@ -91,6 +98,10 @@ class FurtherEstimation(Estimation):
 
     def _views(self) -> Views:
         return Views(*map(_extended, self.base.parts.generative.views, super()._views()))
+
+
+def _pair_keys(source: Ragged, target: Ragged) -> Array:
+    return fingerprints(source) + 3 * fingerprints(target)
 
 
 def _extended(old: Array, fresh: Array) -> Array:

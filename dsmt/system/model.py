@@ -85,8 +85,8 @@ class Model:
             self.parts.weights, self.nat, self.parts.generative.views, self.recipe.rerank
         )
 
-    def codec(self) -> Codec:
-        return Codec(self.parts.source, self.parts.target, self._stand_ins)
+    def codec(self, guessing: bool = True) -> Codec:
+        return Codec(self.parts.source, self.parts.target, self._stand_ins if guessing else None)
 
     def decoder(self, search: SearchSettings | None = None) -> Decoder:
         return make_decoder(self.recipe, self.parts.generative, self.parts.shortlist, search)

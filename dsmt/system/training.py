@@ -30,6 +30,8 @@ from dsmt.system.recipe import Recipe, load_recipe
 from dsmt.system.tuning import tune_weights, with_reranker
 from dsmt.text.unknown_words import Rarities, StandIns, learn_rarities
 
+_SMALL_DEV, _CAUTIOUS = 30, 0.1  # so few sentences earn only one move, of this length
+
 
 class Training:
     """Declares the stages that follow estimation. `overlap` selects the pairs to learn from."""
@@ -41,6 +43,7 @@ class Training:
             estimation.seed,
             estimation.jobs,
         )
+        self.requested = estimation.recipe
         self.recipe = recipe = estimation.recipe = _fitted(estimation.recipe, estimation)
         stage, corpus, split = self.workspace.stage, estimation.corpus, estimation.split
         inputs = [estimation.bitext, recipe.stand_ins]
@@ -203,7 +206,9 @@ class Training:
             **self.workspace.costs(),
         }
         earlier = {"continues": estimation.base.record} if estimation.base else {}
-        return Model(recipe, parts, record | earlier)
+        # What this text was too small for may be done in further training.
+        stored = self.requested.model_copy(update={"search": recipe.search})
+        return Model(stored, parts, record | earlier)
 
 
 def _fitted(recipe: Recipe, estimation: Estimation) -> Recipe:
@@ -215,10 +220,15 @@ def _fitted(recipe: Recipe, estimation: Estimation) -> Recipe:
         log.info("The word links suggest a distortion limit of %d.", limit)
     sources, has_dev = estimation.split.distinct_sources, bool(estimation.split.dev_sources)
     needs_folds = recipe.learn.epochs and recipe.learn.folds > 1
+    for name in ("tune", "retune") if len(estimation.split.dev_sources) < _SMALL_DEV else ():
+        if settings := getattr(recipe, name):
+            changes[f"{name}.trust"] = min(settings.trust, _CAUTIOUS)
+            changes[f"{name}.iterations"] = min(settings.iterations, 1)
     if sources < FEWEST_SOURCES // (2 if has_dev else 1) and (needs_folds or recipe.needs_dev):
         log.warning(
             "Only %d distinct sources: too few for folds and tuning, so both are skipped.", sources
         )
+        changes = {key: value for key, value in changes.items() if "tune" not in key}
         changes |= {"tune": None, "retune": None, "rerank": None}
         changes |= {"learn.epochs": 0} if needs_folds else {}
     return load_recipe(recipe, changes)

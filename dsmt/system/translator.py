@@ -19,9 +19,10 @@ from dsmt.system.directory import load_model
 from dsmt.system.encoding import Codec, Reading
 from dsmt.system.model import Model
 from dsmt.system.recipe import validated
-from dsmt.text.glossary import Glossary
+from dsmt.text.glossary import Glossary, fill_in, placeholder
+from dsmt.text.language import Language
 
-Unknown = Literal["copy", "mark", "drop"]
+Unknown = Literal["guess", "copy", "mark", "drop"]
 MAX_KBEST = 100_000
 
 
@@ -87,7 +88,7 @@ class Translator:
         self,
         model: Model | str | Path,
         beam: int | None = None,
-        unknown: Unknown = "copy",
+        unknown: Unknown = "guess",
         decision: DecisionRule | None = None,
         glossary: Iterable[tuple[str, str]] = (),
     ) -> None:
@@ -98,7 +99,15 @@ class Translator:
         recipe, self.unknown = self.model.recipe, unknown
         self.decoder = self.model.decoder(_changed(recipe.search, beam=beam))
         self.decision = _changed(recipe.decision, rule=decision) if decision else None
-        self.glossary = Glossary(glossary, self.model.parts.source.split)
+        terms = list(glossary)
+        self.glossary = Glossary(terms, self.model.parts.source.split)
+        self.choices: dict[str, Any] = {
+            "beam": beam,
+            "unknown": unknown,
+            "decision": decision,
+            "glossary": terms,
+        }
+        _check_direction(terms, self.model.parts.source)
 
     def translate(self, line: str) -> Translation:
         return self.kbest(line, 1)[0]
@@ -110,7 +119,10 @@ class Translator:
         decoded = self.decode(line)
         best = self.model.choose(decoded.reading.sentence, decoded.search, k, self.decision)
         rows = zip(best.scores.tolist(), best.yields.rows(), best.edges.rows())
-        return [self._translation(decoded, *row) for row in rows]
+        distinct: dict[str, Translation] = {}  # different tokens may be written alike
+        for translation in (self._translation(decoded, *row) for row in rows):
+            distinct.setdefault(translation.text, translation)
+        return list(distinct.values())
 
     def translate_all(self, lines: Iterable[str], jobs: int | None = None) -> Iterator[Translation]:
         """Translate on `jobs` threads, in order, yielding each line as soon as it is ready."""
@@ -121,7 +133,7 @@ class Translator:
     def decode(self, line: str) -> Decoded:
         if len(line) > MAX_LINE_LENGTH:
             raise DsmtError(f"A line may have at most {MAX_LINE_LENGTH:,} characters.")
-        codec = self.model.codec()
+        codec = self.model.codec(guessing=self.unknown == "guess")
         reading = codec.read(line, self.glossary)
         search = self.decoder.search(reading.sentence, self.model.parts.weights)
         return Decoded(self.model, line, reading, codec, search)
@@ -131,19 +143,34 @@ class Translator:
     ) -> Translation:
         tokens, target = decoded.codec.tokens(words), decoded.codec.target
         written, shown = list(tokens), [[token] for token in tokens]
-        if self.unknown != "copy" or decoded.reading.terms:
+        terms: dict[int, str] = {}
+        if self.unknown in ("mark", "drop") or decoded.reading.terms:
             for step in decoded.search.steps(edges):
                 if step.unit != COPIED:
                     continue
                 place = step.target[0]
                 if step.start in decoded.reading.terms:
-                    shown[place] = target.split(tokens[place])
+                    terms[place], shown[place] = tokens[place], target.split(tokens[place])
+                    written[place] = placeholder(place)
                 elif self.unknown == "mark":
                     written[place] = f"[[{tokens[place]}]]"
                 elif self.unknown == "drop":
                     shown[place] = []
         text = target.join([word for word, kept in zip(written, shown) if kept], decoded.line)
-        return Translation(text, score, tokens, decoded, edges, shown)
+        return Translation(fill_in(text, terms), score, tokens, decoded, edges, shown)
+
+
+def _check_direction(terms: list[tuple[str, str]], language: Language) -> None:
+    def known(side: int) -> int:
+        return sum(
+            all(map(language.vocabulary.__contains__, language.split(pair[side]))) for pair in terms
+        )
+
+    if known(1) > 2 * known(0) + 1 and 2 * known(1) > len(terms):
+        raise DsmtError(
+            "The glossary seems to be the wrong way round: its second column is in the source "
+            "language. Swap the columns, or head them 'target' and 'source'."
+        )
 
 
 def _changed(settings: Settings, **changes: Any) -> Any:

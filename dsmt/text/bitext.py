@@ -14,7 +14,7 @@ from dsmt.core.ragged import Array, Ragged
 from dsmt.core.settings import Settings
 from dsmt.text.input_settings import Format, InputSettings, Pair
 from dsmt.text.memories import read_po, read_tmx, read_xliff
-from dsmt.text.tables import SAMPLE_LINES, read_json_lines, read_table
+from dsmt.text.tables import SAMPLE_LINES, read_json_lines, read_table, read_terms
 
 __all__ = ["CleaningSettings", "InputSettings", "read_pairs", "usable_pairs"]
 
@@ -100,13 +100,23 @@ def _two_files(source: PathLike, target: PathLike, settings: InputSettings) -> I
         )
 
 
-def _one_file(path: PathLike, settings: InputSettings) -> Iterator[Pair]:
-    name = display_name(path)
+def read_glossary(path: PathLike, encoding: str) -> list[Pair]:
+    if _format_by_name(path) in (*_MEMORIES, "jsonl"):
+        return list(read_pairs(path, None, InputSettings(encoding=encoding)))
+    return list(read_terms(list(read_lines(path, encoding)), display_name(path)))
+
+
+def _format_by_name(path: PathLike) -> Format | None:
     suffixes = [suffix.lower() for suffix in Path(path).suffixes]
     suffix = next((suffix for suffix in reversed(suffixes) if suffix not in _COMPRESSED), "")
     if suffix in _SPREADSHEETS:
-        raise DsmtError(f"{name}: save the sheet as CSV in UTF-8, and give that file.")
-    format_ = settings.format or _FORMATS.get(suffix)
+        raise DsmtError(f"{path}: save the sheet as CSV in UTF-8, and give that file.")
+    return _FORMATS.get(suffix)
+
+
+def _one_file(path: PathLike, settings: InputSettings) -> Iterator[Pair]:
+    name, by_name = display_name(path), _format_by_name(path)
+    format_ = settings.format or by_name
     if format_ in _MEMORIES:
         if settings.columns:
             raise DsmtError(f"{name} has no columns. Choose its sides with --languages.")

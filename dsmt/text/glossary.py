@@ -5,11 +5,14 @@
 [(range(1, 3), 'Red Bank'), (range(5, 6), 'bench')]
 """
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from dsmt.core.errors import DsmtError
 
 _Key = tuple[str, ...]
+# A word that no text holds: it has a private-use character in it.
+_PLACEHOLDER = re.compile("([xX])\ue000(\\d+)[xX](\\.?)")
 
 
 class Glossary:
@@ -42,6 +45,23 @@ class Glossary:
                     found[start] = span, exact or next(iter(spellings.values()))
                     taken.update(span)
         return (found[start] for start in sorted(found))
+
+
+def placeholder(number: int) -> str:
+    """An ordinary word to stand for a term while the text around it is cased and spaced."""
+    return f"x\ue000{number}x"
+
+
+def fill_in(text: str, terms: dict[int, str]) -> str:
+    """Put the terms in their places. One in lower case takes a sentence's capital."""
+
+    def term(match: re.Match[str]) -> str:
+        written = terms.get(int(match[2]), match[0])
+        if match[1].isupper() and written.islower():
+            written = written[0].upper() + written[1:]
+        return written + ("" if written.endswith(".") else match[3])
+
+    return _PLACEHOLDER.sub(term, text) if terms else text
 
 
 def _folded(tokens: Sequence[str]) -> _Key:

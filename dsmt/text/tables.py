@@ -25,6 +25,8 @@ _LANGUAGE = re.compile(
     r"|deutsch|spanish|español|italian|portuguese|dutch|czech|polish|russian|arabic|hindi|chinese"
     r"|japanese|korean|turkish)"
 )
+_CODES = {"EN", "DE", "FR", "ES", "IT", "PT", "NL", "CS", "PL", "RU", "ZH", "JA"}
+_ONE_LANGUAGE = [{"deutsch", "german"}, {"français", "french"}, {"español", "spanish"}]
 _NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?")
 _QUOTED_CELL = re.compile(r'(?<![^\t\n])"((?:[^"]|"")*+)"(?![^\t\n])')
 
@@ -69,6 +71,42 @@ def read_table(
                 f"{width}. Remove the stray delimiter, or {cure}."
             )
         yield row.cell(source), row.cell(target)
+
+
+def read_terms(lines: list[str], name: str) -> Iterator[Pair]:
+    """A glossary's first two columns. Comments, a header and untranslated rows are passed over."""
+    lines = ["" if re.match(r"#(\s|$)", line) else line for line in lines]
+    format_: Format = "tsv" if any("\t" in line for line in lines) else "csv"
+    format_ = "pipes" if any("|||" in line for line in lines) else format_
+    rows = [row for row in _rows(iter(lines), name, format_, InputSettings()) if row.filled]
+    if not any(len(row.filled) > 1 for row in rows):
+        raise DsmtError(
+            f"{name}: expected a term, a tab or comma, and its translation on each line."
+        )
+    columns = [0, 1]
+    if _heads_terms(names := [cell.strip() for cell in rows[0].cells]):
+        labels = [re.sub("(?i)^term$|[ _-]?terms?$", "", cell) or "source" for cell in names]
+        sides = [
+            i
+            for side in (_SOURCE, _TARGET)
+            for i, cell in enumerate(labels)
+            if side.fullmatch(cell)
+        ]
+        rows, columns = rows[1:], sides if len(sides) == 2 else columns
+    for row in rows:
+        source, target = map(row.cell, columns)
+        if source and target:
+            yield source, target
+        else:
+            log.warning(f"{name}, line {row.line}: no term with a translation, so it is left out.")
+
+
+def _heads_terms(cells: list[str]) -> bool:
+    """Two labels or languages. KI and AI are acronyms, and Deutsch and German are one language."""
+    kinds = (_SOURCE, _TARGET, _LANGUAGE, re.compile(r"(?i)((source|target)[ _-]?)?terms?"))
+    labels = {cell.lower() for cell in cells if any(kind.fullmatch(cell) for kind in kinds)}
+    acronyms = any(len(cell) == 2 and cell.isupper() and cell not in _CODES for cell in cells[:2])
+    return len(labels) > 1 and not acronyms and labels not in _ONE_LANGUAGE
 
 
 def read_json_lines(lines: Iterator[str], name: str, settings: InputSettings) -> Iterator[Pair]:

@@ -3,6 +3,7 @@
 A compound is cut where the geometric mean of its parts' counts is greatest (Koehn and Knight 2003).
 Nothing here knows a language. Names are better copied, so the training text decides for each kind
 of spelling: stand-ins are used only if its rarest words are seldom copied by their translators.
+Even then, a word with a capital must be a plain compound.
 
 >>> vocabulary = Vocabulary(["holz", "bank", "grüne", "arbeit"])
 >>> stand_ins = StandIns(vocabulary, Rarities(np.array([0, 0, 0, 5, 5, 5, 5]), [True, True]))
@@ -23,7 +24,7 @@ from dsmt.text.vocabulary import RESERVED, Vocabulary
 _SHORTEST_PART, _LONGEST_JOINT, _MOST_PARTS = 3, 2, 3
 _SHORTEST_STEM, _LONGEST_ENDING = 4, 3
 _LEAST_SHARED = 0.66  # of the letters of each of two forms of a stem
-_LONGEST_WORD = 40
+_LONGER_THAN_NAMES, _LONGEST_WORD = 10, 40
 _LETTER_COST = 1.0  # in log counts, of each letter that is dropped or made up
 _PART_COST = 2.0
 _MOST_COPIED, _SAMPLE = 0.25, 2000
@@ -53,8 +54,10 @@ class StandIns:
         letters = word.lower().replace("-", "")
         if not letters.isalpha() or len(letters) > _LONGEST_WORD:
             return []
-        best, chosen = -math.inf, []
+        best, chosen, may_be_a_name = -math.inf, [], word[0].isupper()
         for parts, changed in self._readings(letters, _MOST_PARTS):
+            if may_be_a_name and not _is_plain_compound(letters, parts):
+                continue
             logs = [math.log(self._known[part][0]) for part in parts]
             merit = sum(logs) / len(logs) - _LETTER_COST * changed - _PART_COST * len(parts)
             if merit > best and parts != [word.lower()]:
@@ -97,6 +100,12 @@ class StandIns:
     @cached_property
     def _sorted(self) -> list[str]:
         return sorted(self._known)
+
+
+def _is_plain_compound(letters: str, parts: list[str]) -> bool:
+    """A long word of whole, long parts, which a name seldom is."""
+    whole = len(parts) > 1 and letters.endswith(parts[-1]) and len(letters) >= _LONGER_THAN_NAMES
+    return whole and min(map(len, parts)) >= _SHORTEST_STEM
 
 
 def learn_rarities(

@@ -179,6 +179,10 @@ def test_further_training_learns_new_words_and_keeps_the_old(tmp_path):
     ]
     assert bleu(after) > bleu(before) + 3
     assert set(before.model.sparse.keys) <= set(after.model.sparse.keys)
+    with pytest.raises(DsmtError, match="new to the model"):
+        dsmt.train(TRAIN[:60], base=folder, output=tmp_path / "again")
+    tiny = dsmt.train(MORE[:5], base=folder, output=tmp_path / "tiny").model
+    assert (tiny.record["epochs"], tiny.recipe) == ([], before.model.recipe)
     with pytest.raises(DsmtError, match="also the input"):
         dsmt.train(new, base=folder, output=folder)
 
@@ -257,6 +261,31 @@ def test_a_glossary_is_always_honoured(folder):
             assert [tokens[j] for i, j in best.links if i == 0] == ["iWidget", "3"]
     with pytest.raises(DsmtError, match="both as"):
         dsmt.load(folder, glossary=[("a", "b"), ("a", "c")])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "KI\tAcme, Inc.\n",
+        "\ufeff# Ours\r\nTerm\tTranslation\tNote\r\n\r\nKI\tAcme, Inc.\r\nlater\t\r\n",
+        'de,en\nKI,"Acme, Inc.",a note\n',
+        "target;source\nAcme, Inc.;KI\n",
+    ],
+)
+def test_glossaries_as_people_write_them(folder, tmp_path, text):
+    (tmp_path / "terms.txt").write_bytes(text.encode())
+    translator = dsmt.load(folder, glossary=tmp_path / "terms.txt")
+    assert translator.choices["glossary"] == [("KI", "Acme, Inc.")]
+    assert dsmt.translate(translator, ["KI ."], beam=5) == ["Acme, Inc."]
+
+
+def test_a_glossary_s_first_row_may_look_like_a_header(folder, tmp_path):
+    for source, target in ("KI", "AI"), ("Deutsch", "German"):
+        (tmp_path / "terms.tsv").write_text(f"{source}\t{target}")
+        assert dsmt.translate(folder, [source], glossary=tmp_path / "terms.tsv") == [target]
+    words = dsmt.load(folder).model.parts.source.vocabulary.words[10:15]
+    with pytest.raises(DsmtError, match="wrong way round"):
+        dsmt.load(folder, glossary={f"term{n}": word for n, word in enumerate(words)})
 
 
 def test_threads_may_share_a_translator(folder):

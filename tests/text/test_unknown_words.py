@@ -10,7 +10,9 @@ COUNTS = {"Holz": 9, "Bank": 30, "Tür": 12, "Haus": 40, "Haustür": 1, "spielen
 @pytest.mark.parametrize(
     ("word", "expected"),
     [
-        ("Holzbank", "Holz Bank"),
+        ("holzbank", "Holz Bank"),
+        ("Holzbank", "Holzbank"),  # as short as a name
+        ("Spielend", "Spielend"),
         ("Holz-Haus-Bank", "Holz Haus Bank"),
         ("spielend", "spielen"),
         ("Haustür", "Haustür"),
