@@ -50,6 +50,7 @@ def experiment(
     report_only: bool = False,
     keep_models: bool = False,
     work: PathLike | None = None,
+    scheduler: str | None = None,
     jobs: int | None = None,
 ) -> Results:
     """Run the unfinished cells of an experiment, then write its tables and plots.
@@ -57,6 +58,7 @@ def experiment(
     Everything goes to the folder `output`, by default ``results/NAME`` beside the file. `tasks`,
     `systems` and `seeds` limit what is run; the tables always hold all that is finished. Tasks
     of the same name share their stages between experiments that are given the same `work` folder.
+    With a Dask `scheduler`, each system learns from the bitext on that cluster.
     """
     path, jobs = Path(file), jobs_of(jobs)
     grid = Grid(path, quick)
@@ -75,8 +77,8 @@ def experiment(
         _forget_other_data(folder, grid.select([name], (), ()), digest)
         for cell in (cell for cell in of_task if read_run(folder, cell) is None):
             log.info("== %s: %s, seed %d", cell.task, cell.system, cell.seed)
-            stages = Path(work or folder / "work", slug(name))
-            run = _run(cell, data, folder, stages, keep_models, jobs)
+            place = {"work": Path(work or folder / "work", slug(name)), "scheduler": scheduler}
+            run = _run(cell, data, folder, keep_models, jobs, place)
             with write_text(run_path(folder, cell)) as stream:
                 json.dump({"data": digest} | run, stream, ensure_ascii=False)
             log.info("== BLEU %.2f on dev, %.2f on test", run["dev"]["bleu"], run["test"]["bleu"])
@@ -146,7 +148,7 @@ def _read(task: Task, folder: Path) -> Data:
     return Data(kept[0], kept[1], kept[2], extra, task.tokenized)
 
 
-def _run(cell: Cell, data: Data, folder: Path, stages: Path, keep: bool, jobs: int) -> Run:
+def _run(cell: Cell, data: Data, folder: Path, keep: bool, jobs: int, place: dict[str, Any]) -> Run:
     with TemporaryDirectory(prefix="model-", dir=folder, ignore_cleanup_errors=True) as scratch:
         translator = train(
             [(source, target) for source, target in data.train],
@@ -156,9 +158,9 @@ def _run(cell: Cell, data: Data, folder: Path, stages: Path, keep: bool, jobs: i
             recipe=cell.recipe,
             tokenized=data.tokenized,
             monolingual=data.monolingual,
-            work=stages,
             jobs=jobs,
             seed=cell.seed,
+            **place,
         )
         model = translator.model
         dense = dict(zip(model.parts.dense_names, model.parts.weights.dense.tolist()))

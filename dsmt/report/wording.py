@@ -18,6 +18,9 @@ _SITES = {
     "jump": "At each move in the source",
     "skip": "At each source word translated ahead of an earlier one",
     "boundary": "Where two phrases meet",
+    "gap": "At each gap of a rule",
+    "child": "At each rule that fills another's gap",
+    "nested": "At each source word of a rule, with each of its parent's",
 }
 _ATOMS = {
     "source": "source word",
@@ -25,6 +28,7 @@ _ATOMS = {
     "first": "first source word",
     "last": "last source word",
     "previous": "source word just translated",
+    "parent": "parent's word",
     "skipped": "skipped word",
     "target_first": "first target word",
     "target_last": "last target word",

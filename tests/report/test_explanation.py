@@ -113,6 +113,17 @@ def test_a_decision_rules_choice_is_no_fault_of_search(model):
     assert verdict.fault == "model" and "decision rule" in verdict.reasons[1]
 
 
+def test_rules_with_gaps_are_explained_without_stacks(tmp_path):
+    settings = {"tune": None, "search.beam": 20}
+    model = dsmt.train(toy_corpus(100, 1), output=tmp_path / "m", recipe="hiero", settings=settings)
+    first, second = model.kbest(PAIRS[0][0], 2)
+    it = explain(model, PAIRS[0][0], second.text)
+    assert it.verdict.fault == "model" and not it.stacks and "max-violation" not in it.html()
+    assert sum(share.score for share in first.shares) == pytest.approx(first.score, abs=1e-3)
+    drawn = [word for block in first.blocks for box in block.target for word, _ in box.words]
+    assert drawn == first.tokens
+
+
 def test_the_command_prints_or_writes(model, tmp_path):
     arguments = ["explain", str(model), PAIRS[1][0] + " \x1b[2J", "--ref", PAIRS[1][1]]
     text = CliRunner().invoke(command, arguments, color=True).stdout
