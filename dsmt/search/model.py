@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from dsmt.btu.table import Table
-from dsmt.core.compile import routine, wide
+from dsmt.core.compile import inline, routine, wide
 from dsmt.core.hashing import fingerprints
 from dsmt.core.heap import HEAP, pop, push
 from dsmt.core.parallel import chunks, parallel_map
@@ -55,6 +55,17 @@ class Models(NamedTuple):
     def dense_size(self) -> int:
         reordering = 2 * self.table.reordering.shape[2]
         return FIRST_LM + len(self.lms.streams) + self.table.scores.shape[1] + reordering
+
+
+@inline
+def shortlisted(table: Table, shortlist: Array, source: int) -> tuple[int, int]:
+    """Where in the shortlist a source side's units lie."""
+    if source < 0:
+        return 0, 0
+    first = stop = table.first_unit[source]
+    while stop < table.first_unit[source + 1] and shortlist[stop] != NONE:
+        stop += 1
+    return first, stop
 
 
 def sides_within(table: Table, sentences: Ragged) -> Array:

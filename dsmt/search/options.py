@@ -31,7 +31,7 @@ from dsmt.features.weights import Weights, expect, total_weight
 from dsmt.lm.automaton import EMPTY, advance, anticipate
 from dsmt.lm.ensemble import Ensemble, token_of
 from dsmt.search.forest import LEFT, NONE, Sentence
-from dsmt.search.model import MAX_DISTORTION, Models
+from dsmt.search.model import MAX_DISTORTION, Models, shortlisted
 from dsmt.text.views import Views
 from dsmt.text.vocabulary import END
 
@@ -93,7 +93,7 @@ def _match(matches: Array, table: Table, shortlist: Array, words: Array) -> tupl
         for length in range(1, min(matches.shape[1] - 1, len(words) - start) + 1):
             key = mix(key, words[start + length - 1])
             source = matches[start, length] = lookup(table.index, key, NONE)
-            first, stop = _shortlisted(table, shortlist, source)
+            first, stop = shortlisted(table, shortlist, source)
             for unit in shortlist[first:stop]:
                 _expect_unit(table, unit)
                 symbols += 1 + table.targets.offsets[unit + 1] - table.targets.offsets[unit]
@@ -113,16 +113,6 @@ def _expect_unit(table: Table, unit: int) -> None:
     prefetch(table.reordering, unit * 2 * table.reordering.shape[2])
 
 
-@inline
-def _shortlisted(table: Table, shortlist: Array, source: int) -> tuple[int, int]:
-    if source < 0:
-        return 0, 0
-    first = stop = table.first_unit[source]
-    while stop < table.first_unit[source + 1] and shortlist[stop] != NONE:
-        stop += 1
-    return first, stop
-
-
 @routine
 def _place(options: Options, matches: Array, table: Table, shortlist: Array, copies: Array) -> None:
     """Copy the matching units out of the table."""
@@ -137,7 +127,7 @@ def _place(options: Options, matches: Array, table: Table, shortlist: Array, cop
     option = FIRST_OPTION
     for start in range(len(copies)):
         for length in range(1, min(matches.shape[1] - 1, len(copies) - start) + 1):
-            first, stop = _shortlisted(table, shortlist, matches[start, length])
+            first, stop = shortlisted(table, shortlist, matches[start, length])
             for unit in shortlist[first:stop]:
                 target, links = row_of(table.targets, unit), row_of(table.links, unit)
                 _add(options, option, unit, start, start + length, target, links)

@@ -1,6 +1,7 @@
 """The training pipeline: count, tune on dev, learn on the bitext, tune again, and rerank."""
 
 import platform
+from dataclasses import replace
 from functools import cached_property, partial
 from importlib.metadata import version
 from typing import Any
@@ -27,7 +28,8 @@ from dsmt.system.examples import Examples, Surrogates, select_pairs
 from dsmt.system.latent import learn_rule_weights
 from dsmt.system.model import Model, Parts, make_decoder, shortlist_for
 from dsmt.system.recipe import Recipe, load_recipe
-from dsmt.system.tuning import tune_weights, with_reranker
+from dsmt.system.reranking import Reranking
+from dsmt.system.tuning import learn_reranker, tune_weights
 from dsmt.text.unknown_words import Rarities, StandIns, learn_rarities
 
 _SMALL_DEV, _CAUTIOUS = 30, 0.1  # so few sentences earn only one move, of this length
@@ -70,7 +72,11 @@ class Training:
             models()
         self.estimation.release()
         model = self._model(self.tuned(), self.learnt(), self.retuned())
-        return with_reranker(model, self.dev, self.recipe.rerank, self.seed)
+        if settings := self.recipe.rerank:
+            train = partial(learn_reranker, model, self.dev, self.seed)
+            reranking = self.workspace.stage("rerank", Reranking, [self.retuned, settings], train)()
+            model = replace(model, parts=model.parts._replace(reranking=reranking))
+        return replace(model, record=model.record | self.workspace.costs())
 
     def _rarities(self) -> Rarities:
         if not self.recipe.stand_ins:
@@ -203,11 +209,12 @@ class Training:
             "epochs": learnt.epochs,
             "features_fired": learnt.features_fired,
             "retune": retuned.summary,
-            **self.workspace.costs(),
         }
         earlier = {"continues": estimation.base.record} if estimation.base else {}
         # What this text was too small for may be done in further training.
-        stored = self.requested.model_copy(update={"search": recipe.search})
+        stored = self.requested.model_copy(
+            update={"search": recipe.search, "rerank": recipe.rerank}
+        )
         return Model(stored, parts, record | earlier)
 
 

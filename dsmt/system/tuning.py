@@ -70,14 +70,15 @@ def with_reranker(model: Model, dev: DevSet, settings: RerankSettings | None, se
         {"rerank": settings.model_dump(), "decision.rule": "best"} if settings else {"rerank": None}
     )
     model = replace(model, recipe=load_recipe(model.recipe, changes))
-    reranking = Reranking()
-    if settings:
-        log.info("Training a reranker on %d dev sentences", len(dev.examples))
-        table = model.parts.generative.table
-        reranking = train_reranking(
-            model.ranking, model.decoder(), table, dev.examples, seed, dev.jobs
-        )
+    reranking = learn_reranker(model, dev, seed) if settings else Reranking()
     return replace(model, parts=model.parts._replace(reranking=reranking))
+
+
+def learn_reranker(model: Model, dev: DevSet, seed: int) -> Reranking:
+    """The reranker that the model's recipe asks for."""
+    log.info("Training a reranker on %d dev sentences", len(dev.examples))
+    table = model.parts.generative.table
+    return train_reranking(model.ranking, model.decoder(), table, dev.examples, seed, dev.jobs)
 
 
 def _quality(model: Model, dev: DevSet, settings: TuneSettings) -> float:

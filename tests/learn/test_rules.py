@@ -138,7 +138,9 @@ def test_the_weighted_loss_is_scaled_by_the_oracle_s_bleu():
     plain, weighted = (lesson(1, loss=loss)[0] for loss in ("difference", "weighted"))
     for oracle, statistics in enumerate(plain.sample.statistics):
         counts = [statistics[part].astype(int).tolist() for part in (slice(2, 6), slice(6, 10))]
-        weight = BLEU.compute_bleu(*counts, *statistics[:2], smooth_method="exp").score / 100
+        weight = (
+            BLEU.compute_bleu(*counts, *map(int, statistics[:2]), smooth_method="exp").score / 100
+        )
         assert weighted.losses(oracle) == pytest.approx(
             weight * (plain.gains[oracle] - plain.gains)
         )

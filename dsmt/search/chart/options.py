@@ -24,7 +24,7 @@ from dsmt.lm.ensemble import Ensemble, token_of
 from dsmt.search.chart.fragments import Walks, append_token, begin
 from dsmt.search.chart.yields import ANYWHERE, YIELD, append_word, clear, fits
 from dsmt.search.forest import LEFT, NONE, RIGHT, Sentence
-from dsmt.search.model import Models
+from dsmt.search.model import Models, shortlisted
 from dsmt.text.views import Views
 from dsmt.text.vocabulary import END
 
@@ -121,7 +121,7 @@ def _match(
             found += 1
             if source == NONE:
                 count, symbols, links = count + 1, symbols + 1, links + 1
-            first, stop = _shortlisted(table, shortlist, source)
+            first, stop = shortlisted(table, shortlist, source)
             for unit in shortlist[first:stop]:
                 prefetch(table.targets.values, table.targets.offsets[unit])
                 prefetch(table.links.values, table.links.offsets[unit])
@@ -133,16 +133,6 @@ def _match(
     return found, count, symbols, links
 
 
-@inline
-def _shortlisted(table: Table, shortlist: Array, source: int) -> tuple[int, int]:
-    if source < 0:
-        return 0, 0
-    first = stop = table.first_unit[source]
-    while stop < table.first_unit[source + 1] and shortlist[stop] != NONE:
-        stop += 1
-    return first, stop
-
-
 @routine
 def _place(
     options: Options, table: Table, shortlist: Array, copies: Array, reference: Array
@@ -152,7 +142,7 @@ def _place(
     matches, option, runs = options.matches, FIRST_OPTION, FIRST_RUN
     for match in range(matches.first_at[len(copies)]):
         source, start = matches.sources[match], matches.patterns[match].start
-        first, stop = _shortlisted(table, shortlist, source)
+        first, stop = shortlisted(table, shortlist, source)
         matches.best[match] = NONE
         for place in range(first, stop + (source == NONE)):
             unit = COPIED if source == NONE else shortlist[place]
