@@ -96,4 +96,4 @@ def test_a_process_that_is_killed(tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[2]))
     (tmp_path / "a.tsv").write_text("".join(f"{s}\t{t}\n" for s, t in PAIRS[:20]), "utf-8")
     trials = Trials([str(tmp_path / "a.tsv"), "--recipe", "dense"], tmp_path)
-    assert "same model" in trials.signal(signal.SIGKILL, 0.7 * trials.seconds)
+    assert "same model" in trials.signal(signal.SIGKILL, 0.6)
