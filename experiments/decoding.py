@@ -140,9 +140,8 @@ def main() -> None:
         if key[0] == "dsmt" and round(score, 4) >= round(peer_score, 4)
     ]
     if as_good:
-        print(
-            f"\nAt Moses2's score for pop limit {POP_LIMIT}: {peer_seconds / min(as_good):.1f} times its speed."
-        )
+        ratio = peer_seconds / min(as_good)
+        print(f"\nAt Moses2's score for pop limit {POP_LIMIT}: {ratio:.1f} times its speed.")
     if options.plot:
         plot(results, options.plot)
 

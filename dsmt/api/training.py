@@ -75,6 +75,7 @@ def train(
         *dev,
         monolingual=list(lines_of(monolingual or (), encoding)),
         alignments=None if alignments is None else Path(alignments),
+        encoding=encoding,
     )
     text = _tagged(text, (source_tags, target_tags), model, encoding)
     selecting = list(lines_of(overlap or (), encoding))

@@ -31,6 +31,7 @@ class TrainingText:
     dev_references: Sequence[Sequence[str]] = ()  # for each dev source
     monolingual: Sequence[str] = ()  # more target text for the LMs
     alignments: Path | None = None
+    encoding: str = "utf-8"  # of the alignments
     tags: list[dict[str, str]] = field(default_factory=lambda: [{}, {}])
 
     @cached_property

@@ -95,7 +95,8 @@ class Estimation:
     def _links_stage(self, corpus: Stage[Corpus]) -> Stage[Ragged]:
         if self.text.alignments is None:
             return self.workspace.stage("align", Ragged, [corpus, self.recipe.align], self._align)
-        links = read_links(self.text.alignments, *self.corpus.lengths)
+        lengths = self.corpus.lengths
+        links = read_links(self.text.alignments, lengths[0], lengths[1], self.text.encoding)
         _check_tokenisation(self.text, self.corpus, links)
         digest = hashlib.sha256(links.values.tobytes() + links.offsets.tobytes()).hexdigest()
         self.text.checksums["alignments"] = digest
