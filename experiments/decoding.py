@@ -21,6 +21,7 @@ import dsmt
 from dsmt.core.files import read_lines
 
 BEAMS = (25, 100, 200, 400, 1000)
+COPIES = 3  # of the text in one run, so that the noise of starting up counts for little
 POP_LIMIT = 400  # Moses2's, at whose score the ratio is taken
 
 
@@ -77,10 +78,10 @@ def measure(commands: dict, lines: list[str], repeats: int) -> dict:
     for _ in range(repeats):
         for key, command in commands.items():
             start[key] = min(start.get(key, np.inf), run(command, lines[:1])[0])
-            seconds, output = run(command, lines)
+            seconds, output = run(command, lines * COPIES)
             whole[key] = min(whole.get(key, np.inf), seconds)
             scores[key] = np.mean([float(line.split()[0]) for line in output.splitlines()])
-    return {key: (whole[key] - start[key], scores[key]) for key in commands}
+    return {key: ((whole[key] - start[key]) / COPIES, scores[key]) for key in commands}
 
 
 def plot(results: dict, path: Path) -> None:

@@ -67,6 +67,7 @@ _CURES = {
 # of this name was exported from here, or is meant to be judged as here.
 BY_COVERAGE = "ReorderingByCoverage"
 MAX_SCORES = 1000
+_THRESHOLD = 5.5  # the least that cost no model score on a dev set
 NO_TABLE_LIMIT = 2**31
 
 
@@ -219,6 +220,10 @@ def _recipe(ini: MosesIni, phrases: Feature, lms: list[Feature], hierarchical: b
         "description": "Imported from Moses",
         "table": {"reordering": "hierarchical" if hierarchical else "word"},
         "lms": {lm.name: {} for lm in lms},
-        "search": {"distortion_limit": limit, "table_limit": table_limit or NO_TABLE_LIMIT},
+        "search": {
+            "threshold": _THRESHOLD,
+            "distortion_limit": limit,
+            "table_limit": table_limit or NO_TABLE_LIMIT,
+        },
     }
     return validated(Recipe, settings)

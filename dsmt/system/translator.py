@@ -24,6 +24,7 @@ from dsmt.text.language import Language
 
 Unknown = Literal["guess", "copy", "mark", "drop"]
 MAX_KBEST = 100_000
+_USUAL_BEAM = 500
 
 
 @dataclass
@@ -97,7 +98,11 @@ class Translator:
             raise DsmtError(f"unknown must be one of {', '.join(get_args(Unknown))}.")
         self.model = model if isinstance(model, Model) else load_model(model)
         recipe, self.unknown = self.model.recipe, unknown
-        self.decoder = self.model.decoder(_changed(recipe.search, beam=beam))
+        search = _changed(recipe.search, beam=beam)
+        # Long lists and wide beams are asked for to see more, so the threshold gives way to them.
+        threshold = search.threshold * max(1.0, search.beam / max(recipe.search.beam, _USUAL_BEAM))
+        self.decoder = self.model.decoder(_changed(search, threshold=threshold))
+        self._listing_decoder = self.model.decoder(_changed(search, threshold=0.0))
         self.decision = _changed(recipe.decision, rule=decision) if decision else None
         terms = list(glossary)
         self.glossary = Glossary(terms, self.model.parts.source.split)
@@ -116,7 +121,7 @@ class Translator:
         """Up to `k` distinct translations, best first."""
         if not 1 <= k <= MAX_KBEST:
             raise DsmtError(f"k must be from 1 to {MAX_KBEST:,}, not {k}.")
-        decoded = self.decode(line)
+        decoded = self.decode(line, listing=k > 1)
         best = self.model.choose(decoded.reading.sentence, decoded.search, k, self.decision)
         rows = zip(best.scores.tolist(), best.yields.rows(), best.edges.rows())
         distinct: dict[str, Translation] = {}  # different tokens may be written alike
@@ -130,12 +135,13 @@ class Translator:
             raise DsmtError("translate_all takes a list of lines; use translate for one string.")
         return streaming_map(self.translate, lines, jobs or all_cores())
 
-    def decode(self, line: str) -> Decoded:
+    def decode(self, line: str, listing: bool = False) -> Decoded:
         if len(line) > MAX_LINE_LENGTH:
             raise DsmtError(f"A line may have at most {MAX_LINE_LENGTH:,} characters.")
         codec = self.model.codec(guessing=self.unknown == "guess")
         reading = codec.read(line, self.glossary)
-        search = self.decoder.search(reading.sentence, self.model.parts.weights)
+        decoder = self._listing_decoder if listing else self.decoder
+        search = decoder.search(reading.sentence, self.model.parts.weights)
         return Decoded(self.model, line, reading, codec, search)
 
     def _translation(
