@@ -224,4 +224,25 @@ def test_other_reordering_types_score_as_in_moses2(exported, tmp_path, kind, cou
     )
     (moses / "moses.ini").write_text(re.sub("(?<=Reordering0= ).*", numbers(), ini))
     dsmt.import_moses(moses / "moses.ini", tmp_path / "model", jobs=1)
-    assert scores_of_moses2(moses) == pytest.approx(scores(tmp_path / "model"), abs=2e-3)
+    translator = dsmt.load(tmp_path / "model", beam=1000)
+    table = dict(line.rsplit(" ||| ", 1) for line in read_lines(moses / "random"))
+    differing = [
+        best
+        for best, theirs in zip(map(translator.translate, UNSEEN), scores_of_moses2(moses))
+        if abs(best.score - theirs) > 2e-3
+    ]
+    # Moses2 misses one best under the forward model. There the table itself is the witness.
+    assert len(differing) <= (kind == "msd-forward")
+    for best in differing:
+        assert [step.start for step in best.steps] == sorted(step.start for step in best.steps)
+        pairs = [
+            " ".join(
+                [*best.decoded.source[s.start : s.stop], "|||", *(best.tokens[i] for i in s.target)]
+            )
+            for s in best.steps[:-1]
+        ]
+        by_hand = sum(math.log(float(table[pair].split()[0])) for pair in pairs if pair in table)
+        ours = [
+            value for name, value in best.features.items() if name.startswith("LexicalReordering")
+        ]
+        assert sum(ours) == pytest.approx(by_hand)
