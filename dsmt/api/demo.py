@@ -14,10 +14,11 @@ _TRAIN, _DEV, _TEST = 3000, 200, 300
 _EXAMPLES, _FEATURES = 4, 12
 # The toy language's hard choices hang on distant words, which only this template sees.
 _LEXICON = "lexicon: source target"
-_BRISK: dict[str, Any] = {"search.beam": 50, "tune.iterations": 4}
+_TEMPLATES = {"lexicon": [_LEXICON], "context": False, "ngrams": False, "reordering": False}
+_BRISK: dict[str, Any] = {"search.beam": 50, "search.table_threshold": 0, "tune.iterations": 4}
 _SYSTEMS = {
     "dense-plus": _BRISK,
-    "default": _BRISK | {"retune.iterations": 2, "features.templates.lexicon": [_LEXICON]},
+    "default": _BRISK | {"learn": {"rate": 0.3, "epochs": 3}, "features.templates": _TEMPLATES},
 }
 
 
