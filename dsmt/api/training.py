@@ -57,7 +57,7 @@ def train(
     model = None if base is None else load_model(base)
     plain = load_recipe(recipe or (model.recipe if model else "default"))
     recipe = load_recipe(plain, settings)
-    if not (plain.learn.epochs or recipe.learn.epochs or recipe.latent) and (
+    if not (plain.learn.epochs or recipe.learn.epochs or recipe.latent or recipe.local) and (
         overlap or recipe.learn != plain.learn
     ):
         log.warning("This recipe does not learn on the bitext. Set learn.epochs to make it.")

@@ -11,9 +11,10 @@
 
 from pathlib import Path
 
+from dsmt.btu.blocks import BlockExtractor
 from dsmt.btu.estimation import UnitCounts
 from dsmt.btu.extraction import PhraseExtractor
-from dsmt.btu.instances import checked_bitext
+from dsmt.btu.instances import Extractor, checked_bitext
 from dsmt.btu.rules import RuleExtractor
 from dsmt.btu.settings import AS_MOSES, TableSettings
 from dsmt.core.ragged import Array, Ragged
@@ -32,12 +33,14 @@ def extract_phrases(
     jobs: int = 1,
     scratch: Path | None = None,
 ) -> PhraseCounts:
-    """Extract every phrase pair or rule once; the result's `table` method gives any fold's table.
+    """Extract every unit once; the result's `table` method gives any fold's table.
 
     `scratch` is a folder in which instances and tables are kept instead of in memory.
     """
     bitext, rules = checked_bitext(source, target, links, folds), settings.rules
-    extractor = (
-        RuleExtractor(bitext, settings, rules) if rules else PhraseExtractor(bitext, settings)
-    )
+    extractor: Extractor
+    if rules:
+        extractor = RuleExtractor(bitext, settings, rules)
+    else:
+        extractor = (BlockExtractor if settings.blocks else PhraseExtractor)(bitext, settings)
     return UnitCounts(extractor, settings, jobs, scratch)

@@ -47,6 +47,8 @@ class TableSettings(Settings):
     keep: int = Field(default=0, ge=0)
     # Cut gaps in the phrase pairs, and translate by parsing. Rules have no orientations.
     rules: RuleSettings | None = None
+    # Cut each pair into blocks of one source word instead. They have no orientations either.
+    blocks: bool = False
 
     @property
     def score_names(self) -> tuple[str, ...]:
@@ -56,7 +58,8 @@ class TableSettings(Settings):
 
     @property
     def orientations(self) -> int:
-        return 0 if self.rules else {"none": 0, "word": 3, "hierarchical": 4}[self.reordering]
+        kind = "none" if self.rules or self.blocks else self.reordering
+        return {"none": 0, "word": 3, "hierarchical": 4}[kind]
 
 
 # What Moses' training script does by default, with msd-bidirectional-fe reordering.

@@ -13,15 +13,14 @@ from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
-from pydantic import Field
 
 from dsmt.core.errors import DsmtError
 from dsmt.core.parallel import chunks, parallel_map
-from dsmt.core.progress import log, progress
+from dsmt.core.progress import progress
 from dsmt.core.ragged import Array, Ragged, offsets_of
-from dsmt.core.settings import Settings
 from dsmt.features.templates import compile_templates, parse_template
 from dsmt.features.weights import dense_only
+from dsmt.learn.likelihood import LikelihoodSettings, Posterior
 from dsmt.search.chart.decoder import ChartDecoder, Parse
 from dsmt.search.chart.options import GLUE_UNIT
 from dsmt.search.forest import EDGE, NONE, Forest, Sentence
@@ -32,15 +31,12 @@ from dsmt.search.model import SearchSettings
 RULE_TEMPLATE = parse_template("phrase: source_phrase target_phrase")
 _PAIRS_PER_BATCH = 200
 _BEAM = 5000  # more than a cell of either forest has edges, but for freak sentences
-_FIRST_STEP = 0.5
 _NO_SIDES = Ragged(np.empty(0, np.int32), np.zeros(1, np.int64))
 # An edge's `side` says what it weighs: nothing, the glue's weight, or that of a unit or its side.
 _WEIGHTLESS, _GLUE, _FIRST_UNIT = range(3)
 
 
-class LatentSettings(Settings):
-    variance: float = Field(default=1.0, gt=0)  # of the prior on each weight
-    iterations: int = Field(default=40, ge=1, le=10_000)  # of L-BFGS, at most
+class LatentSettings(LikelihoodSettings):
     # Learn from all the derivations of a reference, or only from the one with the most rules.
     derivations: Literal["all", "most-rules"] = "all"
 
@@ -53,26 +49,21 @@ class Batch(NamedTuple):
     pairs: int
 
 
-class Objective:
+class Objective(Posterior):
     """A function of the weights of the glue rule and then of each unit."""
 
     def __init__(
         self, batches: Sequence[Batch], first_unit: Array, variance: float, jobs: int
     ) -> None:
+        if not any(batch.pairs for batch in batches):
+            raise DsmtError("The grammar yields none of the references: there is nothing to learn.")
         self.batches, self.variance, self.jobs = batches, variance, jobs
         # The weightless edges and the glue rule are each a side of their own.
         self._firsts = np.concatenate([[_WEIGHTLESS, _GLUE], _FIRST_UNIT + first_unit[:-1]])
         self._sizes = np.diff(self._firsts, append=_FIRST_UNIT + first_unit[-1])
         self.size = int(self._sizes.sum()) - 1
 
-    def __call__(self, weights: Array) -> tuple[float, Array]:
-        """The log posterior, but for a constant, and its gradient."""
-        likelihood, observed, expected = self.expectations(weights)
-        prior = -float(np.square(weights).sum()) / (2 * self.variance)
-        return likelihood + prior, observed - expected - weights / self.variance
-
     def expectations(self, weights: Array) -> tuple[float, Array, Array]:
-        """The log likelihood, and how often each rule is expected with and without references."""
         of_units, of_sides = np.append(0.0, weights), np.empty(self.size + 1)
         totals = of_sides[self._firsts] = np.logaddexp.reduceat(of_units, self._firsts)
         numerator, observed = self._sums([batch.references for batch in self.batches], of_units)
@@ -126,28 +117,6 @@ def parse_pairs(
 
     parts = chunks(len(numbers), _PAIRS_PER_BATCH)
     return list(progress(parallel_map(batch, parts, jobs), "Parsing", len(parts)))
-
-
-def maximise(objective: Objective, iterations: int) -> Array:
-    """The best weights that L-BFGS finds."""
-    from scipy.optimize import minimize
-
-    if not any(batch.pairs for batch in objective.batches):
-        raise DsmtError("The grammar yields none of the references, so there is nothing to learn.")
-    # A rule's count is near the curvature along its weight. Evening that out saves most steps.
-    _, observed, expected = objective.expectations(np.zeros(objective.size))
-    scale = 1 / np.sqrt(1 / objective.variance + (observed + expected) / 2)
-    # The first step has length 1: make that a share of Newton's, as rules move together.
-    scale *= _FIRST_STEP * np.sqrt(np.square(scale * (observed - expected)).sum()) or 1.0
-
-    def loss(point: Array) -> tuple[float, Array]:
-        value, gradient = objective(scale * point)
-        log.info("L-BFGS: log posterior %.1f", value)
-        return -value, -scale * gradient
-
-    options = {"maxiter": iterations, "maxcor": 6, "ftol": 1e-7}
-    result = minimize(loss, np.zeros(objective.size), jac=True, method="L-BFGS-B", options=options)
-    return scale * result.x
 
 
 def _packed(parse: Parse, most_rules: bool) -> Forest:

@@ -42,6 +42,8 @@ _DENSE = {
     "words": "minus the number of target words",
     "phrases": "the number of phrases",
     "distortion": "minus the source words jumped over",
+    "local": "log probability of the blocks and jumps under the local model",
+    "glue": "minus the number of times that the glue rule is used",
     "unknown_words": "−100 for each word that is only copied",
     "lm": "log probability under the “{}” language model",
     "table": "the table's score “{}”, summed over the phrases",

@@ -29,9 +29,9 @@ from dsmt.search.coverage import (
     Moves,
     bits,
     cover,
-    distortion_owed,
     future_after,
     orientation_of,
+    reordering_owed,
     skip_score,
 )
 from dsmt.search.forest import EDGE, NONE
@@ -42,7 +42,7 @@ NODE = np.dtype(
     [
         ("score", np.float64),  # of its best derivation
         ("future", np.float64),  # the estimate for the untranslated words
-        ("outlook", np.float64),  # the same, with the distortion still to be paid
+        ("outlook", np.float64),  # the same, with the reordering still to be paid
         ("mask", np.int64),
         ("gap", np.int32),
         ("option", np.int32),  # the last option of one of its derivations
@@ -181,7 +181,7 @@ def _seed(
                 cell.node, cell.option, cell.leftmost = best, option, True
                 cell.gap, cell.mask = cover(node, start, stop)
                 cell.future = future_after(moves, node, start, stop)
-                owed = distortion_owed(moves, cell.gap, cell.mask, covered, stop)
+                owed = reordering_owed(moves, cell.gap, cell.mask, covered, stop)
                 cell.outlook = cell.future + owed
                 cell.move = moves.jumps[previous, moves.limit + start - previous]
                 if has_site(scene.templates, SKIP):
@@ -304,9 +304,9 @@ def _score_cell(
     score = cell.move + options.records[option].score
     score += _reordering_score(options, problem.moves.hierarchical, node, cell.option)
     fired = 0
-    for lm in range(count):
-        token = options.walks[options.sides.offsets[option] + 1, lm].token
-        anticipate(lms.cells, lms.streams[lm].base, before[lm], token)
+    first = options.sides.offsets[option] + 1
+    for lm in range(count if first < options.sides.offsets[option + 1] else 0):
+        anticipate(lms.cells, lms.streams[lm].base, before[lm], options.walks[first, lm].token)
     if scene.templates.history or has_site(scene.templates, BOUNDARY):
         if has_site(scene.templates, BOUNDARY):
             show_option(scene, options, option, table, problem.words)

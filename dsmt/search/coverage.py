@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dsmt.btu.table import JUMP_LEFT, JUMP_RIGHT, MONOTONE, SWAP
+from dsmt.btu.table import ENTERING, JUMP_LEFT, JUMP_RIGHT, LEAVING, MONOTONE, SWAP
 from dsmt.core.compile import inline, routine
 from dsmt.core.machine import leading_zeros, trailing_zeros
 from dsmt.core.ragged import Array, Record
@@ -19,6 +19,8 @@ from dsmt.features.templates import SKIP
 from dsmt.features.weights import Weights, expect, total_weight
 from dsmt.search.forest import NONE
 from dsmt.search.options import Options
+
+_RETURN = 0.3  # the share of that loss which is charged early, since a better option may avoid it
 
 
 class Moves(NamedTuple):
@@ -32,6 +34,8 @@ class Moves(NamedTuple):
     skips: Array  # [skipped, d]: the score of translating the next d - 1 words ahead of it
     holes: Array  # [start, length]: the best that a hole of up to `limit` words may score
     tails: Array  # [start]: the same for the rest of the sentence
+    returns: Array  # [gap]: what the orientations may lose by coming back to it
+    early_end: float  # what the LMs may lose if the last word is not translated last
 
 
 def score_moves(
@@ -41,6 +45,7 @@ def score_moves(
     limit: int,
     hierarchical: bool,
     swaps_only: bool,
+    early_end: float,
 ) -> Moves:
     length = len(options.best)
     moves = Moves(
@@ -52,14 +57,16 @@ def score_moves(
         np.empty((length, limit + 1)),
         np.empty((length + 1, limit + 1)),
         np.empty(length + 1),
+        np.empty(length),
+        early_end,
     )
-    _score_moves(moves, options.records, options.best, scene, weights.sparse)
+    _score_moves(moves, options, scene, weights.sparse)
     return moves
 
 
 @routine
-def _score_moves(moves: Moves, records: Array, best: Array, scene: Scene, sparse: Array) -> None:
-    length, limit, keys = len(best), moves.limit, scene.keys
+def _score_moves(moves: Moves, options: Options, scene: Scene, sparse: Array) -> None:
+    length, limit, keys = len(options.best), moves.limit, scene.keys
     for stop in range(length + 1):
         for start in range(max(0, stop - limit), min(length, stop + limit) + 1):
             count = fire_move(scene, stop, start, 0)
@@ -76,7 +83,11 @@ def _score_moves(moves: Moves, records: Array, best: Array, scene: Scene, sparse
                 count = fire_skip(scene, skipped, skipped + distance, 0)
                 expect(sparse, keys, 0, count)
                 total += total_weight(sparse, keys, 0, count, 0)
-    _estimate_future(moves, records, best)
+    _estimate_future(moves, options.records, options.best)
+    for gap in range(length):
+        ways = options.orientations[options.best[gap, 1]]
+        back = max(ways[ENTERING, SWAP], ways[ENTERING, JUMP_LEFT]) + ways[LEAVING, JUMP_RIGHT]
+        moves.returns[gap] = _RETURN * (back - ways[ENTERING, MONOTONE] - ways[LEAVING, MONOTONE])
 
 
 @inline
@@ -129,13 +140,14 @@ def future_after(moves: Moves, node: Record, start: int, stop: int) -> float:
 
 
 @inline
-def distortion_owed(moves: Moves, gap: int, mask: int, covered: int, stop: int) -> float:
-    """The least still to pay: back to the gap, then over what is covered (Moore and Quirk 2007)."""
-    left = len(moves.tails) - 1 - gap
-    if left == 0:
-        return 0.0
+def reordering_owed(moves: Moves, gap: int, mask: int, covered: int, stop: int) -> float:
+    """What is still to pay: back to the gap, then over what is covered (Moore and Quirk 2007)."""
+    if mask == 0:
+        return moves.distortion * abs(stop - gap) if gap < len(moves.returns) else 0.0
+    left = len(moves.returns) - gap
     at_the_end = leading_zeros(~(mask << (64 - left))) if left < 64 else 0
-    return moves.distortion * (abs(stop - gap) + covered - gap - at_the_end)
+    distance = abs(stop - gap) + covered - gap - at_the_end
+    return moves.distortion * distance + moves.returns[gap] + moves.early_end * (at_the_end > 0)
 
 
 @inline

@@ -281,22 +281,3 @@ def score_sparse(
             record.signature = mix(record.signature, record.start)
         for position in range(entering, leaving):
             record.signature += keys[position]
-
-
-@routine
-def sort_options(options: Options) -> None:
-    """Chain each span's options, best estimate first."""
-    records, best = options.records, options.best
-    for start in range(best.shape[0]):
-        for length in range(best.shape[1]):
-            best[start, length] = NONE
-    for option in range(len(records) - 1, FIRST_OPTION - 1, -1):
-        record = records[option]
-        before, after = NONE, best[record.start, record.stop - record.start]
-        while after != NONE and records[after].estimate > record.estimate:
-            before, after = after, records[after].next
-        record.next = after
-        if before == NONE:
-            best[record.start, record.stop - record.start] = option
-        else:
-            records[before].next = option

@@ -21,6 +21,7 @@ from dsmt.features.weights import NAME, EdgeFeatures, Weights
 from dsmt.search.beam import Problem, Stacks, beam_search
 from dsmt.search.context import fire_crossing, lm_score
 from dsmt.search.coverage import is_covered, orientation_of, score_moves
+from dsmt.search.estimates import rank_options
 from dsmt.search.forest import NONE, Forest, Sentence, Step
 from dsmt.search.model import MAX_DISTORTION, Models, SearchSettings
 from dsmt.search.options import (
@@ -32,7 +33,6 @@ from dsmt.search.options import (
     score_dense,
     score_sparse,
     show_option,
-    sort_options,
 )
 
 
@@ -50,19 +50,28 @@ class PhraseDecoder:
     def search(
         self, sentence: Sentence, weights: Weights, reference: Array | None = None
     ) -> "Lattice":
+        problem, scene = self.pose(sentence, weights, reference)
+        table = self.models.table
+        return Lattice(problem, table, scene, beam_search(problem, table, scene))
+
+    def scene(self, words: Array) -> Scene:
+        templates, (source, target) = self.models.templates, self.models.views
+        return make_scene(templates, target, source[words], self.longest_target, self.room)
+
+    def pose(
+        self, sentence: Sentence, weights: Weights, reference: Array | None = None
+    ) -> tuple[Problem, Scene]:
+        """Score all that can be scored before the search."""
         models, settings, words = self.models, self.settings, sentence.words
-        table, lms, views = models.table, models.lms, models.views
-        scene = make_scene(
-            models.templates, views.target, views.source[words], self.longest_target, self.room
-        )
+        table, lms, views, scene = models.table, models.lms, models.views, self.scene(words)
         options = find_options(models, sentence)
         score_dense(options, table, lms, views, words, weights.dense, np.empty_like(weights.dense))
         if self.room:
             score_sparse(options, table, words, scene, weights)
-        sort_options(options)
+        early_end = rank_options(options, lms, weights.dense)
         limit = min(self.limit, len(words))
         moves = score_moves(
-            options, scene, weights, limit, models.hierarchical, settings.swaps_only
+            options, scene, weights, limit, models.hierarchical, settings.swaps_only, early_end
         )
         forced = reference is not None
         threshold = margin_of(settings.threshold, weights.dense, lms, table)
@@ -73,7 +82,7 @@ class PhraseDecoder:
             beam=settings.beam,
             threshold=np.inf if forced else threshold,
         )
-        return Lattice(problem, table, scene, beam_search(problem, table, scene))
+        return problem, scene
 
 
 @dataclass
@@ -107,16 +116,10 @@ class Lattice:
         return np.repeat(np.arange(len(sizes)), sizes)
 
     def features(self, edges: Array) -> EdgeFeatures:
-        edges = edges.astype(np.int32, copy=False)
-        dense = np.zeros((len(edges), len(self.problem.weights.dense)))
-        offsets, most = np.zeros(len(edges) + 1, np.int64), len(self.scene.keys)
-        room = most + 3 * len(edges) * len(self.scene.templates.rows)
-        while True:
-            scene = self.scene._replace(keys=np.empty(room, np.int64), names=np.zeros(room, NAME))
-            if _extract(self.problem, self.table, scene, self.stacks, edges, dense, offsets, most):
-                count = offsets[-1]
-                return EdgeFeatures(dense, Ragged(scene.keys[:count], offsets), scene.names[:count])
-            room *= 2
+        nodes, contexts, every = self.stacks[:3]
+        return edge_features(
+            self.problem, self.table, self.scene, nodes, contexts, every.take(edges)
+        )
 
     def steps(self, derivation: Array) -> list[Step]:
         options, steps, place = self.problem.options, [], 0
@@ -133,6 +136,21 @@ class Lattice:
         return steps
 
 
+def edge_features(
+    problem: Problem, table: Table, scene: Scene, nodes: Array, contexts: Array, edges: Array
+) -> EdgeFeatures:
+    """The features of `edges`, whose tails are among `nodes`."""
+    dense = np.zeros((len(edges), len(problem.weights.dense)))
+    offsets, most = np.zeros(len(edges) + 1, np.int64), len(scene.keys)
+    room = most + 3 * len(edges) * len(scene.templates.rows)
+    while True:
+        scene = scene._replace(keys=np.empty(room, np.int64), names=np.zeros(room, NAME))
+        if _extract(problem, table, scene, nodes, contexts, edges, dense, offsets, most):
+            count = offsets[-1]
+            return EdgeFeatures(dense, Ragged(scene.keys[:count], offsets), scene.names[:count])
+        room *= 2
+
+
 def _without_end_marker(sides: Ragged) -> Ragged:
     """The closing option has the LMs score the sentence's end, which is no part of the yield."""
     offsets = sides.offsets.copy()
@@ -147,7 +165,8 @@ def _extract(
     problem: Problem,
     table: Table,
     scene: Scene,
-    stacks: Stacks,
+    nodes: Array,
+    contexts: Array,
     edges: Array,
     dense: Array,
     offsets: Array,
@@ -158,10 +177,10 @@ def _extract(
     for row in range(len(edges)):
         if count + most > len(scene.keys):
             return False
-        edge = stacks.edges[edges[row]]
+        edge = edges[row]
         if edge.side != OPENING:
-            option, node = wide(edge.side), stacks.nodes[edge.left]
-            context = stacks.contexts[edge.left]
+            option, node = wide(edge.side), nodes[edge.left]
+            context = contexts[edge.left]
             _set_dense(dense[row], problem, table, node, context, option)
             if most:
                 count = _fire_edge(scene, problem, table, node, context[lms:], option, count)

@@ -101,12 +101,13 @@ class _Scales:
 
     def __init__(self, dense: Array, sparse: SparseVector, groups: Array) -> None:
         self.sparse, self.groups, self.unscaled = sparse, groups, sparse.table()
-        self.size, self.count = len(dense), groups.max() + 1 if len(sparse.keys) else 0
+        self.size, self.count = len(dense), groups.max(initial=-1) + 1 if len(sparse.keys) else 0
         self.start = Point.of(np.concatenate([dense, np.ones(self.count)]))
 
     def weights(self, point: Point) -> tuple[Array, SparseVector]:
-        factors = point.dense[self.size + self.groups[self.sparse.names["template"]]]
-        values = (self.sparse.values * factors).astype(np.float32)
+        values = self.sparse.values.copy()
+        if self.count:
+            values *= point.dense[self.size + self.groups[self.sparse.names["template"]]]
         return point.dense[: self.size].copy(), self.sparse._replace(values=values)
 
     def candidates(self, yields: Ragged, shared: SharedFeatures) -> KBest:

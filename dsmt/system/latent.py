@@ -8,7 +8,8 @@ from dsmt.core.ragged import Array
 from dsmt.features.dense import DISTORTION, frozen_features
 from dsmt.features.templates import keys_of
 from dsmt.features.weights import NAME, SparseVector
-from dsmt.learn.latent import RULE_TEMPLATE, LatentSettings, Objective, maximise, parse_pairs
+from dsmt.learn.latent import RULE_TEMPLATE, LatentSettings, Objective, parse_pairs
+from dsmt.learn.likelihood import maximise
 from dsmt.learn.loop import Learnt
 from dsmt.search.chart.decoder import ChartDecoder
 from dsmt.search.forest import Decoder, Sentence

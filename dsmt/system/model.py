@@ -18,6 +18,7 @@ from dsmt.search.chart.decoder import ChartDecoder
 from dsmt.search.decision import DecisionSettings, decide
 from dsmt.search.forest import Decoder, Search, Sentence
 from dsmt.search.kbest import Derivations
+from dsmt.search.local import LocalDecoder
 from dsmt.search.model import Models, SearchSettings, rank_units
 from dsmt.search.phrase_decoder import PhraseDecoder
 from dsmt.system.encoding import Codec
@@ -117,12 +118,14 @@ def make_decoder(
 ) -> Decoder:
     """The recipe's decoder, or one with other `search` settings or other `features`."""
     table, lms, views = generative
-    parsed = (features or recipe.features).parsed
-    templates = compile_templates([template for template, _ in parsed], recipe.views)
+    parsed = [template for template, _ in (features or recipe.features).parsed]
+    templates = compile_templates(parsed, recipe.views)
     hierarchical = recipe.table.reordering == "hierarchical"
     models = Models(table, shortlist, lms, views, templates, hierarchical)
     if recipe.table.rules:
         return ChartDecoder(models, search or recipe.search, recipe.table.rules)
+    if recipe.local:
+        return LocalDecoder(models, search or recipe.search, parsed, recipe.views)
     return PhraseDecoder(models, search or recipe.search)
 
 
@@ -147,5 +150,6 @@ def shortlist_for(
 
 
 def template_groups(recipe: Recipe) -> Array:
-    """The group of each template."""
-    return np.array([group for _, group in recipe.features.parsed], np.int64)
+    """The group of each template; none for a local model, which is scaled as one dense feature."""
+    parsed = [] if recipe.local else recipe.features.parsed
+    return np.array([group for _, group in parsed], np.int64)

@@ -22,6 +22,7 @@ from dsmt.core.files import read_lines
 from dsmt.core.settings import Settings
 from dsmt.features.templates import CONSTELLATIONS, PHRASE_SITES, RULE_SITES, FeatureSettings
 from dsmt.learn.latent import RULE_TEMPLATE, LatentSettings
+from dsmt.learn.likelihood import LikelihoodSettings
 from dsmt.learn.settings import LearnSettings
 from dsmt.lm.ensemble import LanguageModelSettings
 from dsmt.search.decision import DecisionSettings
@@ -47,6 +48,7 @@ class Recipe(Settings):
     tune: TuneSettings | None = None  # on dev, before learning
     learn: LearnSettings = LearnSettings()
     latent: LatentSettings | None = None  # learn a weight for every rule in one batch instead
+    local: LikelihoodSettings | None = None  # or a model of each word's block and jump
     retune: TuneSettings | None = None  # on dev, after learning, with a scale for each group
     # After learning, drop the units of several source words whose constellation weighs less.
     least_constellation: float | None = None
@@ -83,6 +85,23 @@ class Recipe(Settings):
             raise ValueError("latent and sum_derivations go with no tuning, learning or reranking")
         if self.latent and (self.lms or templates != [RULE_TEMPLATE]):
             raise ValueError(f"latent learns the one template '{RULE_TEMPLATE}', with no LM")
+        return self
+
+    @model_validator(mode="after")
+    def _suits_blocks(self) -> Self:
+        if self.table.blocks and self.table.rules:
+            raise ValueError("a table holds either blocks or rules")
+        if not self.local:
+            return self
+        if not self.table.blocks:
+            raise ValueError("local needs table.blocks")
+        if self.learn.epochs or any(each and each.sparse for each in (self.tune, self.retune)):
+            raise ValueError(
+                "the sparse weights are the local model's, so nothing else may learn them"
+            )
+        for template, _ in self.features.parsed:
+            if template.site in ("enter", "leave", "skip"):
+                raise ValueError(f"'{template}' belongs to neither choice of the local model")
         return self
 
     @property

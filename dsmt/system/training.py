@@ -15,11 +15,13 @@ from dsmt.core.ragged import Array
 from dsmt.features.dense import DISTORTION, default_weights, dense_names, flat_weights
 from dsmt.features.templates import FeatureSettings
 from dsmt.features.weights import SparseVector, Weights
+from dsmt.learn.local import fit_local, read_choices
 from dsmt.learn.loop import Fold, Learnt, Progress, learn, rescaled
 from dsmt.learn.rules import rule_identity
 from dsmt.learn.surrogates import GUIDE
 from dsmt.search.distortion import derive_distortion_limit
 from dsmt.search.forest import Decoder
+from dsmt.search.local import LOCAL, LocalDecoder
 from dsmt.system.corpus import FEWEST_SOURCES, checksum
 from dsmt.system.development import DevSet, Tuning
 from dsmt.system.encoding import Codec
@@ -62,7 +64,10 @@ class Training:
         self.surrogates = stage("surrogates", Surrogates, inputs, self._surrogates)
         rule = rule_identity(recipe.learn.rule)
         self.learnt = stage(
-            "learn", Learnt, [*inputs, recipe.features, rule, recipe.latent], self._learn
+            "learn",
+            Learnt,
+            [*inputs, recipe.features, rule, recipe.latent, recipe.local],
+            self._learn,
         )
         inputs = [self.learnt, recipe.retune, recipe.least_constellation]
         self.retuned = stage("retune", Tuning, inputs, self._retune)
@@ -86,14 +91,17 @@ class Training:
         return learn_rarities(bitext.source, bitext.target, *vocabularies)
 
     @cached_property
+    def _chosen(self) -> Array:
+        """Which pairs may be learnt from."""
+        (source, target, *_), language = self.estimation.bitext(), self.codec.source
+        overlap = language.vocabulary.encode(map(language.split, self.overlap))
+        return select_pairs(source, target, self.recipe.learn, overlap, self.seed)
+
+    @cached_property
     def _rows(self) -> list[Array]:
         """Each fold's pairs to learn from."""
-        estimation, language = self.estimation, self.codec.source
-        source, target, *_ = estimation.bitext()
-        overlap = language.vocabulary.encode(map(language.split, self.overlap))
-        chosen = select_pairs(source, target, self.recipe.learn, overlap, self.seed)
         folds = range(self.recipe.learn.folds)
-        return [np.flatnonzero(chosen & (estimation.folds == fold)) for fold in folds]
+        return [np.flatnonzero(self._chosen & (self.estimation.folds == fold)) for fold in folds]
 
     def _fold_models(self) -> list[GenerativeStages]:
         if not self.recipe.learn.epochs:
@@ -140,8 +148,13 @@ class Training:
     def _learn(self) -> Learnt:
         settings, (dense, sparse, _) = self.recipe.learn, self.tuned()
         if latent := self.recipe.latent:
-            decoder, rows = self._decoder(self.whole), np.concatenate(self._rows)
+            decoder, rows = self._decoder(self.whole), np.flatnonzero(self._chosen)
             return learn_rule_weights(decoder, self._examples(), rows, latent, self.jobs)
+        if local := self.recipe.local:
+            decoder, rows = self._decoder(self.whole), np.flatnonzero(self._chosen)
+            assert isinstance(decoder, LocalDecoder)
+            answers = partial(read_choices, decoder, *self.estimation.bitext()[:3])
+            sparse = fit_local(answers, rows, local, self.jobs)
         if not settings.epochs:
             return Learnt(dense, sparse, len(sparse.keys), [])
         examples = self._examples()
@@ -177,9 +190,9 @@ class Training:
 
     def _retune(self) -> Tuning:
         recipe, (dense, sparse, _, epochs) = self.recipe, self.learnt()
-        if recipe.retune is None or not (epochs or self.estimation.base):
+        if recipe.retune is None or not (epochs or recipe.local or self.estimation.base):
             return Tuning(dense, sparse, {})
-        log.info("Tuning again, with a scale for each group of templates")
+        log.info("Tuning with the learnt weights on %d dev sentences", len(self.dev.examples))
         start, generative = Tuning(dense, sparse, {}), self.whole()
         return tune_weights(
             recipe, generative, self.dev, start, recipe.retune, self.seed, self._shortlist
@@ -190,6 +203,8 @@ class Training:
         names = dense_names(list(recipe.lms), recipe.table.score_names, recipe.table.orientations)
         if recipe.table.rules:
             names[DISTORTION] = "glue"
+        if recipe.local:
+            names[LOCAL] = "local"
         parts = Parts(
             *(self.codec.source, self.codec.target, self.whole(), self._shortlist),
             *(Weights(dense, sparse.table()), sparse.names),

@@ -32,6 +32,9 @@ class Glossary:
                 )
         self._lengths = sorted({len(key) for key in self._terms if key}, reverse=True)
 
+    def __len__(self) -> int:
+        return len(self._terms)
+
     def find(self, tokens: Sequence[str]) -> Iterator[tuple[range, str]]:
         """The span and the translation of each term, from left to right."""
         folded, taken, found = _folded(tokens), set[int](), {}

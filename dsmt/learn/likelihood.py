@@ -1,0 +1,57 @@
+"""Conditional log-linear models under a Gaussian prior, fitted by L-BFGS in one batch.
+
+The gradient is the features observed, less the features expected, less w / variance.
+"""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+from pydantic import Field
+
+from dsmt.core.progress import log
+from dsmt.core.ragged import Array
+from dsmt.core.settings import Settings
+
+_FIRST_STEP = 0.5
+
+
+class LikelihoodSettings(Settings):
+    variance: float = Field(default=1.0, gt=0)  # of the prior on each weight
+    iterations: int = Field(default=40, ge=1, le=10_000)  # of L-BFGS, at most
+
+
+class Posterior(ABC):
+    """A function of `size` weights."""
+
+    size: int
+    variance: float
+
+    def __call__(self, weights: Array) -> tuple[float, Array]:
+        """The log posterior, but for a constant, and its gradient."""
+        likelihood, observed, expected = self.expectations(weights)
+        prior = -float(np.square(weights).sum()) / (2 * self.variance)
+        return likelihood + prior, observed - expected - weights / self.variance
+
+    @abstractmethod
+    def expectations(self, weights: Array) -> tuple[float, Array, Array]:
+        """The log likelihood, and each feature's expected count with and without the answers."""
+
+
+def maximise(posterior: Posterior, iterations: int) -> Array:
+    """The best weights that L-BFGS finds."""
+    from scipy.optimize import minimize
+
+    # A feature's count is near the curvature along its weight. Evening that out saves most steps.
+    _, observed, expected = posterior.expectations(np.zeros(posterior.size))
+    scale = 1 / np.sqrt(1 / posterior.variance + (observed + expected) / 2)
+    # The first step has length 1: make that a share of Newton's, as features move together.
+    scale *= _FIRST_STEP * np.sqrt(np.square(scale * (observed - expected)).sum()) or 1.0
+
+    def loss(point: Array) -> tuple[float, Array]:
+        value, gradient = posterior(scale * point)
+        log.info("L-BFGS: log posterior %.1f", value)
+        return -value, -scale * gradient
+
+    options = {"maxiter": iterations, "maxcor": 6, "ftol": 1e-7}
+    result = minimize(loss, np.zeros(posterior.size), jac=True, method="L-BFGS-B", options=options)
+    return scale * result.x

@@ -1,0 +1,165 @@
+"""Translation by local decisions (Ittycheriah and Roukos 2007).
+
+A derivation translates one source word at a time. For each word s there are two *choices*: the jump
+that led to it, among those within the distortion limit, and its block, among those of the table.
+
+    p(jump | s) is proportional to exp(weights . features)
+    p(block | jump, s) is proportional to p0(block | s) exp(weights . features)
+
+p0 is the block's relative frequency. The log of the product over the words is one dense feature,
+which is mixed with the LM and the rest. The beam prunes by the numerators alone; each edge that it
+keeps is then given its exact probability.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from dsmt.core.ragged import Array, Ragged, offsets_of, ranges
+from dsmt.features.dense import FIRST_LM, PHRASES
+from dsmt.features.templates import Template, compile_templates
+from dsmt.features.weights import NAME, EdgeFeatures, Weights
+from dsmt.search.beam import Problem
+from dsmt.search.forest import EDGE, Forest, Sentence, Step
+from dsmt.search.model import Models, SearchSettings
+from dsmt.search.options import CLOSING, FIRST_OPTION, OPENING, Options
+from dsmt.search.phrase_decoder import Lattice, PhraseDecoder, edge_features
+
+LOCAL = PHRASES  # every derivation has as many blocks, so their count gives up its dense feature
+_TARGET_GIVEN_SOURCE = 2  # among the table's scores
+_LEAST_SHARE = 1e-3  # of the dense weights, that the beam takes the local model to have
+_ATOMS_OF_MOVES = {"previous", "first", "last", "jump", "covered_before", "covered_after"}
+
+
+class Situations(NamedTuple):
+    """Hypotheses, each about to translate a word or, at the position past the last, to end."""
+
+    nodes: Array  # NODE
+    histories: Array  # int32 [situation, target word], latest first
+    positions: Array
+
+
+class Choices(NamedTuple):
+    """One choice in each situation."""
+
+    alternatives: Ragged  # the stops of the previous word, or the options
+    features: EdgeFeatures  # of each alternative
+    priors: Array  # its log p0
+
+
+@dataclass
+class LocalSearch:
+    forest: Forest
+    dense: Array  # [edge, feature]
+    lattice: Lattice
+
+    def features(self, edges: Array) -> EdgeFeatures:
+        no_keys = Ragged(np.empty(0, np.int64), np.zeros(len(edges) + 1, np.int64))
+        return EdgeFeatures(self.dense[edges], no_keys, np.empty(0, NAME))
+
+    def steps(self, derivation: Array) -> list[Step]:
+        return self.lattice.steps(derivation)
+
+
+class LocalDecoder:
+    """The sparse weights are the local model's. `templates` are those of `models`, by `views`."""
+
+    def __init__(
+        self,
+        models: Models,
+        settings: SearchSettings,
+        templates: Sequence[Template],
+        views: Sequence[str],
+    ) -> None:
+        self.beam = PhraseDecoder(models, settings)
+        self.prior = FIRST_LM + len(models.lms.streams) + _TARGET_GIVEN_SOURCE
+        of_moves = np.array([_is_of_moves(template) for template in templates], bool)
+        self._numbers = np.flatnonzero(of_moves), np.flatnonzero(~of_moves)
+        self._templates = [
+            compile_templates([templates[number] for number in numbers], views)
+            for numbers in self._numbers
+        ]
+
+    def search(
+        self, sentence: Sentence, weights: Weights, reference: Array | None = None
+    ) -> LocalSearch:
+        numerators = Weights(1.0 * (np.arange(len(weights.dense)) == self.prior), weights.sparse)
+        share = max(weights.dense[LOCAL], _LEAST_SHARE * np.abs(weights.dense).sum()) or 1.0
+        guide = weights._replace(dense=weights.dense / share + numerators.dense)
+        lattice = self.beam.search(sentence, guide, reference)
+        features = lattice.features(np.arange(len(lattice.forest.edges)))
+        local = features.scores(numerators)
+        local[1:] -= self._log_normalisers(lattice, weights.sparse)  # the first edge only opens
+        features.dense[:, LOCAL] = local
+        return LocalSearch(
+            lattice.forest.rescored(features.dense @ weights.dense), features.dense, lattice
+        )
+
+    def choices(self, problem: Problem, situations: Situations) -> tuple[Choices, Choices]:
+        """The choices of a jump and of a block."""
+        nodes, histories, positions = situations
+        options, limit, length = problem.options, problem.moves.limit, len(problem.words)
+        firsts, counts = options_by_position(options)
+        least = np.maximum(positions - limit, 0)
+        sizes = np.minimum(positions + limit, length) + 1 - least
+        stops, owners = ranges(least, sizes), np.repeat(np.arange(len(nodes)), sizes)
+        elsewhere = stops != positions[owners] + 1  # no jump comes from the word itself
+        stops, owners = stops[elsewhere], owners[elsewhere]
+        origins = nodes[owners]
+        origins["option"] = np.append(OPENING, firsts)[stops]
+        moves = Situations(origins, histories[owners], positions[owners])
+        jumps = Choices(
+            Ragged(stops, offsets_of(np.bincount(owners, minlength=len(nodes)))),
+            self._features(0, problem, moves, np.arange(len(stops)), firsts[moves.positions]),
+            np.zeros(len(stops)),
+        )
+        sizes = counts[positions]
+        sides, owners = ranges(firsts[positions], sizes), np.repeat(np.arange(len(nodes)), sizes)
+        features = self._features(1, problem, situations, owners, sides)
+        priors = features.dense[:, FIRST_LM + _TARGET_GIVEN_SOURCE].copy()
+        return jumps, Choices(Ragged(sides, offsets_of(sizes)), features, priors)
+
+    def _features(
+        self, choice: int, problem: Problem, situations: Situations, tails: Array, sides: Array
+    ) -> EdgeFeatures:
+        """One choice's templates on edges from some situations. No LM has a dense feature."""
+        edges = np.zeros(len(tails), EDGE)
+        edges["left"], edges["side"] = tails, sides
+        problem = problem._replace(lms=problem.lms._replace(streams=problem.lms.streams[:0]))
+        scene = self.beam.scene(problem.words)._replace(templates=self._templates[choice])
+        found = edge_features(problem, self.beam.models.table, scene, *situations[:2], edges)
+        found.names["template"] = self._numbers[choice][found.names["template"]]
+        return found
+
+    def _log_normalisers(self, lattice: Lattice, sparse: Array) -> Array:
+        """Those of both choices, summed, for each edge but the first."""
+        problem, stacks, edges = lattice.problem, lattice.stacks, lattice.forest.edges[1:]
+        width, positions = len(problem.words) + 1, problem.options.records["start"][edges["side"]]
+        distinct, rows = np.unique(edges["left"] * np.int64(width) + positions, return_inverse=True)
+        tails, positions = np.divmod(distinct, width)
+        histories = np.ascontiguousarray(stacks.contexts[tails, len(problem.lms.streams) :])
+        weights, total = Weights(np.zeros_like(problem.weights.dense), sparse), 0.0
+        for choice in self.choices(problem, Situations(stacks.nodes[tails], histories, positions)):
+            scores = choice.priors + choice.features.scores(weights)
+            total += log_sums(choice.alternatives.with_values(scores))
+        return np.asarray(total)[rows]
+
+
+def options_by_position(options: Options) -> tuple[Array, Array]:
+    """The first option of each word and of the sentence's end, and how many each has."""
+    counts = np.bincount(options.records["start"][FIRST_OPTION:], minlength=len(options.best))
+    return np.append(FIRST_OPTION + offsets_of(counts)[:-1], CLOSING), np.append(counts, 1)
+
+
+def log_sums(scores: Ragged) -> Array:
+    """The log of each row's sum of exponentials. No row may be empty."""
+    greatest = np.maximum.reduceat(scores.values, scores.offsets[:-1])
+    shares = np.exp(scores.values - np.repeat(greatest, scores.lengths))
+    return greatest + np.log(np.add.reduceat(shares, scores.offsets[:-1]))
+
+
+def _is_of_moves(template: Template) -> bool:
+    atoms = {atom.name for atom in template.atoms}
+    return template.site in ("jump", "boundary") and atoms <= _ATOMS_OF_MOVES
