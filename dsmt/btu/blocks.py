@@ -35,7 +35,7 @@ class BlockExtractor(PhraseExtractor):
 
 
 def cut_blocks(source: Ragged, target: Ragged, links: Ragged, pairs: Array) -> Array:
-    """A `BOX` for each source word of those `pairs` that have links, in the order of translation."""
+    """A `BOX` for each source word of the `pairs` that have links, in the order of translation."""
     pairs = pairs[links.offsets[pairs + 1] > links.offsets[pairs]]
     source, target, links = source.take(pairs), target.take(pairs), links.take(pairs)
     heads, stops = _runs(source, target, links)
