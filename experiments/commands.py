@@ -81,6 +81,7 @@ def jobs(recipe: str) -> dict[str, tuple[str, Callable]]:
 
 def peers(moses: Path) -> dict[str, list]:
     """Moses' way to do the jobs of the same names."""
+    lm = "-o 5 -S 1G --text text.e --arpa moses.arpa"
     tables = "--first-step 4 --last-step 7 --corpus text --f f --e e --root-dir moses --parallel"
     tables += " --alignment-file align --alignment links --reordering msd-bidirectional-fe"
     return {
