@@ -150,6 +150,5 @@ def shortlist_for(
 
 
 def template_groups(recipe: Recipe) -> Array:
-    """The group of each template; none for a local model, which is scaled as one dense feature."""
-    parsed = [] if recipe.local else recipe.features.parsed
-    return np.array([group for _, group in parsed], np.int64)
+    """The group of each template."""
+    return np.array([group for _, group in recipe.features.parsed], np.int64)

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from dsmt.core.parallel import parallel_map
 from dsmt.core.progress import log
 from dsmt.core.ragged import Array
@@ -40,7 +42,9 @@ def tune_weights(
         )
         return make_decoder(recipe, generative, ranked, search, features)
 
-    return dev.tune(decoder_for, start.dense, start.sparse, template_groups(recipe), settings, seed)
+    # A local model is scaled as a whole, by its dense feature.
+    groups = np.empty(0, np.int64) if recipe.local else template_groups(recipe)
+    return dev.tune(decoder_for, start.dense, start.sparse, groups, settings, seed)
 
 
 def retuned(model: Model, dev: DevSet, settings: TuneSettings, seed: int) -> Model:

@@ -11,6 +11,7 @@ from dsmt.align.links import LINK
 from dsmt.btu.blocks import cut_blocks
 from dsmt.core.ragged import Ragged
 from dsmt.learn.local import LocalPosterior, batch_of, read_choices
+from dsmt.report.features import FeatureNames
 from dsmt.search.kbest import k_best
 from dsmt.text.toy import toy_corpus
 from dsmt.text.vocabulary import END, START
@@ -156,6 +157,7 @@ def test_the_recipe_beats_its_prior_and_works_with_every_command(train, tmp_path
     assert full.translate("").text == ""
     assert "local" in str(dsmt.explain(full, TEST[0][0], reference=TEST[0][1]))
     assert {each.group for each in dsmt.inspect(full).strongest} >= {"context", "coverage"}
+    assert FeatureNames(full.model).extremes(1)["coverage"]
     assert any(
         "no target word" in each for each in dsmt.export_moses(tmp_path / "full", tmp_path / "m")
     )
