@@ -1,0 +1,11 @@
+#!/bin/sh
+# Run every experiment on the survey's findings: run.sh FOLDER [--quick] [--jobs N]
+set -eu
+results=${1:?name a folder for the results}
+shift
+here=$(dirname "$0")
+for file in "$here"/*.toml; do
+    dsmt experiment "$file" -o "$results/$(basename "$file" .toml)" --work "$results/work" "$@"
+done
+python "$here/transduction.py" "$@" >"$results/transduction.md"
+cat "$results/transduction.md"
