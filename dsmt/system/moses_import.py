@@ -67,7 +67,7 @@ _CURES = {
 # of this name was exported from here, or is meant to be judged as here.
 BY_COVERAGE = "ReorderingByCoverage"
 MAX_SCORES = 1000
-_THRESHOLD = 5.5  # the least that cost no model score on a dev set
+_THRESHOLD = 5.0  # on a dev set, this search scored as well as Moses2 at pop limit 400
 NO_TABLE_LIMIT = 2**31
 
 
