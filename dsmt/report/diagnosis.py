@@ -15,6 +15,7 @@ from dsmt.core.ragged import Array
 from dsmt.report.lattice import LatticeReader
 from dsmt.report.translations import Derivation
 from dsmt.search.forest import NONE, Search
+from dsmt.search.inside_outside import inside_scores
 from dsmt.search.kbest import k_best
 from dsmt.search.model import MAX_DISTORTION
 from dsmt.system.translator import Decoded
@@ -47,6 +48,9 @@ def diagnose(best: Derivation, reference: str) -> Verdict:
     forced = _best_of(_search_widely(best, wanted), best.decoded)
     if forced is None:
         return Verdict("reachability", _why_unreachable(best, wanted), None)
+    if best.decoded.model.recipe.search.chart.sum_derivations:  # as the translation's score does
+        forest = forced.decoded.search.forest
+        forced = replace(forced, score=float(inside_scores(forest)[forest.goal]))
     scores = f"The reference scores {forced.score:.3f}, and the translation {best.score:.3f}."
     highest = k_best(best.decoded.search.forest, 1).scores[0]
     if forced.score <= highest + _ROUNDING:
@@ -82,7 +86,8 @@ def _why_unreachable(best: Derivation, wanted: list[str]) -> list[str]:
         search = _search_widely(best, wanted, shortlist, **changes)
         if search.forest.goal != NONE:
             return [f"It could be reached with {cure}."]
-    symbols = search.forest.sides.values
+    sides = search.forest.sides
+    symbols = sides.values[: sides.offsets[-1]]  # a forced parse leaves the rest unwritten
     offered = set(codec.tokens(symbols[symbols >= 0]))
     if missing := [f"“{word}”" for word in dict.fromkeys(wanted) if word not in offered]:
         return [f"No phrase pair that fits both sentences yields {', '.join(missing)}."]

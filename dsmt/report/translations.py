@@ -9,9 +9,11 @@ import numpy as np
 
 from dsmt.core.ragged import Array
 from dsmt.features.weights import EdgeFeatures, weights_of
+from dsmt.report.dictionary import spell
 from dsmt.report.layout import Block, direction_of, lay_out
 from dsmt.report.pages import render
 from dsmt.report.significance import sentence_scores
+from dsmt.search.forest import Step
 from dsmt.system import translator
 from dsmt.system.model import template_groups
 
@@ -32,14 +34,17 @@ class Derivation(translator.Translation):
 
     @property
     def phrases(self) -> list[tuple[str, str]]:
-        """Each step's source span and its own target words, in the order of the translation."""
-        return [
-            (
-                " ".join(self.source[step.start : step.stop]),
-                " ".join(self.tokens[place] for place in step.target),
-            )
-            for step in self.steps
-        ]
+        """Each step's two sides, in the order of the translation. Gaps read X1 and X2."""
+        return [self._sides(step) for step in self.steps]
+
+    def _sides(self, step: Step) -> tuple[str, str]:
+        model = self.decoded.model
+        table = model.parts.generative.table
+        if step.unit >= 0 and (table.targets.row(step.unit) < 0).any():
+            source = int(np.searchsorted(table.first_unit, step.unit, side="right")) - 1
+            return spell(model, 0, table.sources, source), spell(model, 1, table.targets, step.unit)
+        target = (self.tokens[place] for place in step.target)
+        return " ".join(self.source[step.start : step.stop]), " ".join(target)
 
     @cached_property
     def shares(self) -> list[Share]:
@@ -53,6 +58,9 @@ class Derivation(translator.Translation):
         for group, name in enumerate(model.recipe.features.groups):
             own = scores[groups == group]
             shares.append(Share(f"sparse.{name}", len(own), None, float(own.sum())))
+        if model.recipe.search.chart.sum_derivations:
+            rest = self.score - sum(share.score for share in shares)
+            shares.append(Share("other_derivations", rest, 1.0, rest))
         return shares
 
     def firings(self, rival: "Derivation | None" = None) -> list[tuple[Any, float]]:

@@ -44,6 +44,7 @@ _DENSE = {
     "distortion": "minus the source words jumped over",
     "local": "log probability of the blocks and jumps under the local model",
     "glue": "minus the number of times that the glue rule is used",
+    "other_derivations": "what summing over the translation's derivations adds to this one",
     "unknown_words": "−100 for each word that is only copied",
     "lm": "log probability under the “{}” language model",
     "table": "the table's score “{}”, summed over the phrases",

@@ -9,6 +9,7 @@ from dsmt.align.links import LINK
 from dsmt.core.ragged import Ragged
 from dsmt.lm.automaton import sentence_scores
 from dsmt.lm.ensemble import automaton_of, corpus_tokens
+from dsmt.report.diagnosis import diagnose
 from dsmt.system.directory import save_model
 from dsmt.text.toy import toy_corpus
 
@@ -100,11 +101,32 @@ def test_learners_and_decision_rules_take_a_parse_forest(train, settings):
     assert bleu(train("hiero", settings)) > 50
 
 
-def test_blunsom_s_recipe_learns_weights_that_the_decoder_finds(train):
-    translator = train("blunsom2008", {"search.beam": 100, "latent.iterations": 15})
-    best = translator.translate(TEST[0][0])
-    assert bleu(translator) > 45 and abs(best.features["sparse"]) > 0
-    assert len(translator.model.parts.sparse_names) > 1000
+@pytest.fixture(scope="module")
+def latent(train):
+    return train("blunsom2008", {"search.beam": 100, "latent.iterations": 15})
+
+
+def test_blunsom_s_recipe_learns_weights_that_the_decoder_finds(latent):
+    best = latent.translate(TEST[0][0])
+    assert bleu(latent) > 45 and abs(best.features["sparse"]) > 0
+    assert len(latent.model.parts.sparse_names) > 1000
+
+
+def test_a_reference_is_scored_by_its_sum_if_translations_are(latent):
+    source = min((source for source, _ in TEST if len(latent.kbest(source, 2)) == 2), key=len)
+    best, second = dsmt.load(latent, beam=2000).kbest(source, 2)
+    assert diagnose(best, second.text).forced.score == pytest.approx(second.score, abs=0.01)
+    assert sum(share.score for share in best.shares) == pytest.approx(best.score)
+
+
+def test_explanations_show_gaps_and_name_the_words_out_of_reach(sparse):
+    for source, target in TEST[:3]:
+        explanation = dsmt.explain(sparse, source, f"{target} xyzzy", kbest=1)
+        assert "“xyzzy”" in explanation.verdict.reasons[0]
+        sources, targets = (" ".join(side).split() for side in zip(*explanation.best.phrases))
+        gaps = [word for word in sources if word in ("X1", "X2")]
+        assert gaps and sorted(sources) == sorted(explanation.best.source + gaps)
+        assert sorted(targets) == sorted(explanation.best.tokens + gaps)
 
 
 @pytest.mark.parametrize(
