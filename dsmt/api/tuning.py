@@ -53,6 +53,8 @@ def tune_model(
     old = model.model if isinstance(model, Translator) else load_model(model)
     if getattr(chosen, "sparse", False) and not old.recipe.features.groups:
         raise DsmtError("The model's recipe has no templates, and so no sparse features.")
+    if getattr(chosen, "sparse", False) and old.recipe.local:
+        raise DsmtError("The sparse weights are the local model's, so they cannot be tuned.")
     if old.recipe.search.chart.sum_derivations:
         raise DsmtError("This model sums over derivations, so it has no k-best lists to tune on.")
     sources, references = dev_lines(dev_source, dev_references, encoding)

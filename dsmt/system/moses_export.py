@@ -98,6 +98,7 @@ def _omissions(model: Model) -> list[str]:
         "our test of hierarchical orientation, for which Moses has its own": (
             recipe.table.reordering == "hierarchical"
         ),
+        "the local model of blocks and jumps": recipe.local is not None,
         "blocks with no target word, which Moses skips": recipe.table.blocks,
         "the restriction to adjacent swaps": recipe.search.swaps_only,
         "tokenising and casing. Put dsmt tokenize before Moses and dsmt detokenize after it": (

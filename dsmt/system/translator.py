@@ -77,7 +77,7 @@ class Translation:
         parts = self.decoded.model.parts
         dense = self.decoded.search.features(self.edges).dense.sum(axis=0)
         values = dict(zip(parts.dense_names, dense.tolist()))
-        if len(parts.sparse_names):
+        if len(parts.sparse_names) and not self.decoded.model.recipe.local:  # which has them all
             values["sparse"] = self.score - float(dense @ parts.weights.dense)
         return values
 

@@ -99,7 +99,8 @@ def test_the_dense_feature_is_the_local_model_s_log_probability(small):
             steps = [(step.start, step.unit) for step in each.steps]
             expected = log_probability(small.model, words, steps)
             assert each.features["local"] == pytest.approx(expected, abs=1e-4)
-            assert each.features["sparse"] == pytest.approx(0, abs=1e-9)
+            assert "sparse" not in each.features
+            assert sum(share.score for share in each.shares) == pytest.approx(each.score)
 
 
 def posterior_of(model, pairs):
@@ -158,9 +159,8 @@ def test_the_recipe_beats_its_prior_and_works_with_every_command(train, tmp_path
     assert "local" in str(dsmt.explain(full, TEST[0][0], reference=TEST[0][1]))
     assert {each.group for each in dsmt.inspect(full).strongest} >= {"context", "coverage"}
     assert FeatureNames(full.model).extremes(1)["coverage"]
-    assert any(
-        "no target word" in each for each in dsmt.export_moses(tmp_path / "full", tmp_path / "m")
-    )
+    left_out = " ".join(dsmt.export_moses(tmp_path / "full", tmp_path / "m"))
+    assert "no target word" in left_out and "the local model" in left_out
     alone = train(output=tmp_path / "alone", work=tmp_path / "work", jobs=1)
     assert (alone.model.sparse.values == full.model.sparse.values).all()
 
@@ -169,3 +169,9 @@ def test_the_recipe_beats_its_prior_and_works_with_every_command(train, tmp_path
 def test_nonsense_is_refused(setting):
     with pytest.raises(dsmt.DsmtError):
         dsmt.load_recipe("dtm2", [setting])
+
+
+def test_the_local_model_s_weights_cannot_be_tuned_later(small, tmp_path):
+    dev = {"dev_source": [DEV[0][0]], "dev_references": [[DEV[0][1]]]}
+    with pytest.raises(dsmt.DsmtError, match="local model's"):
+        dsmt.tune_model(small, output=tmp_path / "m", method="pro", settings=["sparse=true"], **dev)
