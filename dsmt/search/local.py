@@ -30,6 +30,7 @@ from dsmt.search.phrase_decoder import Lattice, PhraseDecoder, edge_features
 LOCAL = PHRASES  # every derivation has as many blocks, so their count gives up its dense feature
 _TARGET_GIVEN_SOURCE = 2  # among the table's scores
 _LEAST_SHARE = 1e-3  # of the dense weights, that the beam takes the local model to have
+_EDGES_AT_ONCE = 5000  # their alternatives' features would fill the memory on a long line
 _ATOMS_OF_MOVES = {"previous", "first", "last", "jump", "covered_before", "covered_after"}
 
 
@@ -89,13 +90,15 @@ class LocalDecoder:
         share = max(weights.dense[LOCAL], _LEAST_SHARE * np.abs(weights.dense).sum()) or 1.0
         guide = weights._replace(dense=weights.dense / share + numerators.dense)
         lattice = self.beam.search(sentence, guide, reference)
-        features = lattice.features(np.arange(len(lattice.forest.edges)))
-        local = features.scores(numerators)
-        local[1:] -= self._log_normalisers(lattice, weights.sparse)  # the first edge only opens
-        features.dense[:, LOCAL] = local
-        return LocalSearch(
-            lattice.forest.rescored(features.dense @ weights.dense), features.dense, lattice
-        )
+        edges = lattice.forest.edges
+        dense = np.zeros((len(edges), len(weights.dense)))
+        for start in range(1, len(edges), _EDGES_AT_ONCE):  # the first edge only opens
+            part = np.arange(start, min(start + _EDGES_AT_ONCE, len(edges)))
+            features = lattice.features(part)
+            normalisers = self._log_normalisers(lattice, edges.take(part), weights.sparse)
+            dense[part] = features.dense
+            dense[part, LOCAL] = features.scores(numerators) - normalisers
+        return LocalSearch(lattice.forest.rescored(dense @ weights.dense), dense, lattice)
 
     def choices(self, problem: Problem, situations: Situations) -> tuple[Choices, Choices]:
         """The choices of a jump and of a block."""
@@ -133,9 +136,9 @@ class LocalDecoder:
         found.names["template"] = self._numbers[choice][found.names["template"]]
         return found
 
-    def _log_normalisers(self, lattice: Lattice, sparse: Array) -> Array:
-        """Those of both choices, summed, for each edge but the first."""
-        problem, stacks, edges = lattice.problem, lattice.stacks, lattice.forest.edges[1:]
+    def _log_normalisers(self, lattice: Lattice, edges: Array, sparse: Array) -> Array:
+        """Those of both choices, summed, for each of `edges`."""
+        problem, stacks = lattice.problem, lattice.stacks
         width, positions = len(problem.words) + 1, problem.options.records["start"][edges["side"]]
         distinct, rows = np.unique(edges["left"] * np.int64(width) + positions, return_inverse=True)
         tails, positions = np.divmod(distinct, width)

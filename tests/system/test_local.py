@@ -103,6 +103,12 @@ def test_the_dense_feature_is_the_local_model_s_log_probability(small):
             assert sum(share.score for share in each.shares) == pytest.approx(each.score)
 
 
+def test_edges_may_be_scored_a_few_at_a_time(small, monkeypatch):
+    whole = small.decode(TEST[0][0]).search.dense
+    monkeypatch.setattr("dsmt.search.local._EDGES_AT_ONCE", 50)
+    assert len(whole) > 100 and (small.decode(TEST[0][0]).search.dense == whole).all()
+
+
 def posterior_of(model, pairs):
     answers = read_choices(model.decoder(), *model.parts.bitext[:3], np.array(pairs))
     batch = batch_of(model.parts.weights.sparse, len(model.sparse.keys), answers)
