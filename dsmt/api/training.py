@@ -84,7 +84,9 @@ def train(
         claim_destination(folder),
         open_workspace(Path(work or f"{folder.resolve()}.work")) as workspace,
     ):
-        if cluster and recipe.learn.shards == 1:
+        if cluster and not recipe.learn.epochs:
+            log.warning("This recipe makes no pass over the bitext, so the cluster stays idle.")
+        elif cluster and recipe.learn.shards == 1:
             recipe = load_recipe(recipe, {"learn.shards": max(cluster.threads, 2)})
         kind = FurtherEstimation if model else Estimation
         estimation = kind(text, recipe, workspace, seed, jobs, model)

@@ -136,8 +136,8 @@ def _ranked(
     """
     keys, counts = instances["source"][counted.examples], counted.tallies["count"].copy()
     source_of = np.cumsum(np.diff(keys, prepend=keys[:1]) != 0)
-    least = settings.rules.min_count if settings.rules else 0
-    rows = np.flatnonzero((counts >= least) | ~instances["gapped"][counted.examples])
+    least = settings.rules.min_count if settings.rules else 2
+    rows = np.flatnonzero((counts >= least) | ~instances["prunable"][counted.examples])
     keys = source_of[rows] * (counts.max(initial=0) + 1) - counts[rows]
     sizes = np.bincount(source_of[rows])
     sizes = sizes[sizes > 0]

@@ -44,6 +44,7 @@ class PhraseExtractor:
         self.bitext = bitext
         hierarchical = settings.reordering == "hierarchical" and not settings.rules
         self._rules = _Rules(settings.max_length, hierarchical, settings.single_words)
+        self._singleton_length = settings.singleton_length
 
     def instances(self, pairs: range) -> Array:
         offsets, alignment = self.bitext.source.offsets, Alignment.empty()
@@ -52,7 +53,10 @@ class PhraseExtractor:
             found = np.zeros(room, self.instance)
             room = _find_boxes(found, self.bitext, pairs.start, pairs.stop, alignment, self._rules)
             if room <= len(found):
-                return found[:room]
+                found, boxes = found[:room], found["origin"][:room]
+                lengths = boxes["source_stop"] - boxes["source_start"]
+                found["prunable"] = lengths > self._singleton_length
+                return found
 
     def spell(self, origins: Array) -> Units:
         origins, sides = np.ascontiguousarray(origins), []

@@ -29,7 +29,7 @@ def instance_type(origin: np.dtype) -> np.dtype:
         ("entering", np.uint8),  # its orientations
         ("leaving", np.uint8),
         ("reserve", np.bool_),  # it counts only if its source side has no other kind
-        ("gapped", np.bool_),
+        ("prunable", np.bool_),  # its unit is left out if it is rare
     ]
     return np.dtype(fields, align=True)
 

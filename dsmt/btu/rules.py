@@ -173,7 +173,7 @@ def _is_allowed(words: int, gaps: int, links: int, shape: Shape) -> bool:
 def _add_rule(found: Array, count: int, boxes: Array, box: int, first: int, second: int) -> int:
     if count < len(found):
         rule, outer = found[count], boxes[box].origin
-        rule.reserve, rule.gapped, rule.alignment = boxes[box].reserve, first != _NONE, 0
+        rule.reserve, rule.prunable, rule.alignment = boxes[box].reserve, first != _NONE, 0
         source, target = rule.origin.source, rule.origin.target
         source.start, source.stop, target.start, target.stop = _corners(outer)
         source.first_start = source.first_stop = source.second_start = source.second_stop = _NOWHERE

@@ -45,6 +45,8 @@ class TableSettings(Settings):
     single_words: bool = True
     # The most targets kept for a source side, the most frequent first; 0 keeps all.
     keep: int = Field(default=0, ge=0)
+    # A phrase pair that was seen once is left out if its source has more words than this.
+    singleton_length: int = Field(default=20, ge=1)
     # Cut gaps in the phrase pairs, and translate by parsing. Rules have no orientations.
     rules: RuleSettings | None = None
     # Cut each pair into blocks of one source word instead. They have no orientations either.

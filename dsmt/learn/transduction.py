@@ -12,6 +12,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from pydantic import Field
 
+from dsmt.core.errors import DsmtError
 from dsmt.core.parallel import parallel_map
 from dsmt.core.ragged import Array, Ragged
 from dsmt.core.settings import Settings
@@ -44,6 +45,8 @@ def read_events(
     views: dict[str, Array],
 ) -> Events:
     """The templates may read only ``source`` atoms. `views` shows each word under each view."""
+    if any(atom.name != "source" for each in templates for atom in each.atoms):
+        raise DsmtError("A transducer's templates may read only source words.")
     source, target, links = bitext
     pairs = np.repeat(np.arange(links.size), links.lengths)
     here = source.offsets[pairs] + links.values["source"]

@@ -28,6 +28,7 @@ ViewName = Annotated[str, AfterValidator(check_view)]
 
 class LanguageModelSettings(Settings):
     order: int = Field(5, ge=1, le=MAX_ORDER)
+    min_count: int = Field(1, ge=1)  # rarer n-grams of three or more words are left out
     target: ViewName = "word"  # how target words are seen
     source: ViewName | None = None  # how linked source words are seen; set for a bilingual LM
 

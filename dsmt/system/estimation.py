@@ -149,7 +149,7 @@ class Estimation:
                 text.append(
                     extra.with_values(views.target[extra.values, streams[lm]["target_view"]])
                 )
-            return estimate(Ragged.concatenate(text), settings[lm].order)
+            return estimate(Ragged.concatenate(text), settings[lm].order, settings[lm].min_count)
 
         return assemble(
             list(parallel_map(automaton, range(len(streams)), self.jobs)), streams, bilingual

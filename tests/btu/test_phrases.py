@@ -224,6 +224,13 @@ def test_keeping_the_most_frequent_changes_no_score(units_of):
         assert unit["scores"][4:] == pytest.approx([-1 / count, -(count == 1), -(count == 2)])
 
 
+def test_leaving_out_long_singletons_changes_no_score(units_of):
+    pairs = random_pairs(4, 200)
+    kept, every = (units_of(table_of(pairs, TableSettings(singleton_length=n))) for n in (2, 20))
+    assert len(kept) < len(every)
+    assert kept == {pair: u for pair, u in every.items() if u["count"] > 1 or len(pair[0]) <= 2}
+
+
 def test_a_word_never_extracted_alone_gets_its_links(units_of):
     together, alone = ([3, 4], [5], [(0, 0), (1, 0)]), ([3], [6], [(0, 0)])
     bitext, folds = bitext_of([together, alone]), np.array([0, 1])
