@@ -120,6 +120,7 @@ def measure(recipe: str, moses: Path | None) -> Iterator[tuple[str, str]]:
         yield name, f"{command} | {time.perf_counter() - began:.2f} s"
     if moses:
         Path("align.links").symlink_to("align")
+        Path("moses/model").mkdir(parents=True)
         for name, command in peers(moses).items():
             yield f"Moses' {name}", f"{run(command)} | "
 
