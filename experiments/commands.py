@@ -85,10 +85,7 @@ def peers(moses: Path) -> dict[str, list]:
     tables = "--first-step 4 --last-step 7 --corpus text --f f --e e --root-dir moses --parallel"
     tables += " --alignment-file align --alignment links --reordering msd-bidirectional-fe"
     return {
-        "lm": [
-            moses / "bin/lmplz",
-            *["-o", "5", "-S", "1G", "--text", "text.e", "--arpa", "moses.arpa"],
-        ],
+        "lm": [moses / "bin/lmplz", *lm.split()],
         "extract": [
             *("perl", moses / "scripts/training/train-model.perl", *tables.split()),
             *("--cores", os.cpu_count(), "--score-options", "--GoodTuring"),

@@ -115,7 +115,7 @@ class _Linear:
             right = candidates[events.words[rows], rank] == events.translations[rows]
             if right.all() or not right.any():
                 return np.zeros(len(self._keys))
-            offsets = np.arange(len(rows) + 1, dtype=np.int32) * columns.shape[1]
+            offsets = np.arange(len(rows) + 1, dtype=np.int32) * events.keys.shape[1]
             cells = np.ones(offsets[-1]), np.sort(columns[rows]).ravel(), offsets
             learner = LogisticRegression(
                 l1_ratio=float(settings.penalty == "l1"),

@@ -79,7 +79,7 @@ class LocalDecoder:
         of_moves = np.array([_is_of_moves(template) for template in templates], bool)
         self._numbers = np.flatnonzero(of_moves), np.flatnonzero(~of_moves)
         self._templates = [
-            compile_templates([templates[number] for number in numbers], views)
+            compile_templates([templates[number] for number in numbers.tolist()], views)
             for numbers in self._numbers
         ]
 
@@ -143,11 +143,11 @@ class LocalDecoder:
         distinct, rows = np.unique(edges["left"] * np.int64(width) + positions, return_inverse=True)
         tails, positions = np.divmod(distinct, width)
         histories = np.ascontiguousarray(stacks.contexts[tails, len(problem.lms.streams) :])
-        weights, total = Weights(np.zeros_like(problem.weights.dense), sparse), 0.0
+        weights, total = Weights(np.zeros_like(problem.weights.dense), sparse), np.zeros(len(tails))
         for choice in self.choices(problem, Situations(stacks.nodes[tails], histories, positions)):
             scores = choice.priors + choice.features.scores(weights)
             total += log_sums(choice.alternatives.with_values(scores))
-        return np.asarray(total)[rows]
+        return total[rows]
 
 
 def options_by_position(options: Options) -> tuple[Array, Array]:
