@@ -107,7 +107,7 @@ def test_only_bold_skips_an_unreachable_reference(model):
 
 def test_a_decision_rules_choice_is_no_fault_of_search(model):
     plain, cautious = dsmt.load(model), dsmt.load(model, decision="mbr")
-    sources = (source for source, _ in toy_corpus(100, 7))
+    sources = (source for source, _ in toy_corpus(2000, 7))
     source = next(s for s in sources if plain.translate(s).text != cautious.translate(s).text)
     verdict = explain(cautious, source, plain.translate(source).text).verdict
     assert verdict.fault == "model" and "decision rule" in verdict.reasons[1]
