@@ -15,7 +15,7 @@ from dsmt.core.ragged import Array
 from dsmt.report.lattice import LatticeReader
 from dsmt.report.translations import Derivation
 from dsmt.search.forest import NONE, Search
-from dsmt.search.inside_outside import inside_scores
+from dsmt.search.inside_outside import log_partition
 from dsmt.search.kbest import k_best
 from dsmt.search.model import MAX_DISTORTION
 from dsmt.system.translator import Decoded
@@ -49,8 +49,7 @@ def diagnose(best: Derivation, reference: str) -> Verdict:
     if forced is None:
         return Verdict("reachability", _why_unreachable(best, wanted), None)
     if best.decoded.model.recipe.search.chart.sum_derivations:  # as the translation's score does
-        forest = forced.decoded.search.forest
-        forced = replace(forced, score=float(inside_scores(forest)[forest.goal]))
+        forced = replace(forced, score=log_partition(forced.decoded.search.forest))
     scores = f"The reference scores {forced.score:.3f}, and the translation {best.score:.3f}."
     highest = k_best(best.decoded.search.forest, 1).scores[0]
     if forced.score <= highest + _ROUNDING:
