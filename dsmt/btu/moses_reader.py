@@ -1,41 +1,50 @@
-"""Reading Moses' text tables. A line of each kind:
+"""Reading Moses' phrase table and reordering table into a `Table`."""
 
-    das haus ||| the house ||| 0.8 0.3 0.7 0.4 ||| 0-0 1-1 ||| 10 12 8
-    das haus ||| the house ||| 0.6 0.2 0.2 0.6 0.2 0.2
-
-The links and the counts (of the target, the source and the pair) are optional.
-"""
-
-import functools
-import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
-from dsmt.align.links import LINK, MAX_SENTENCE_LENGTH
+from dsmt.align.links import MAX_SENTENCE_LENGTH
+from dsmt.btu.moses_lines import (
+    BAD_COLUMNS,
+    BAD_LINK,
+    BAD_NUMBER,
+    BAD_SCORE_COUNT,
+    SOUND,
+    TOO_LONG,
+    Lines,
+    parse_lines,
+)
 from dsmt.btu.table import LOG_FLOOR, Table
 from dsmt.core.errors import DsmtError
 from dsmt.core.files import PathLike, display_name, read_lines
 from dsmt.core.hashing import fingerprints, index_of
 from dsmt.core.ragged import Array, Ragged, offsets_of
+from dsmt.core.scanning import as_bytes
 from dsmt.text.vocabulary import Vocabulary
 
 # What Moses takes for something other than a word: factors, and non-terminals.
 NOT_A_WORD = re.compile(r"[^ ]*\|[^ ]*|(?<![^ ])\[[^ ]*\](?![^ ])")
-_LINK = re.compile(r"([0-9]{1,3})-([0-9]{1,3})")
-_LARGEST = float(np.finfo(np.float32).max)
-_BATCH = 500  # lines held as Python objects at once; more would keep the garbage collector busy
+_LINES_IN_BLOCK = 1 << 13
+_FAULTS = {
+    BAD_COLUMNS: "expected 'source ||| target ||| scores'",
+    TOO_LONG: f"a phrase has more than {MAX_SENTENCE_LENGTH} words",
+    BAD_NUMBER: "expected finite numbers, none negative, and found '{column:.80}'",
+    BAD_SCORE_COUNT: "expected {scores} scores and found {found}",
+    BAD_LINK: "one of '{column:.80}' is not a link, such as 0-1, between words of this pair",
+}
+Encode = Callable[[list[list[str]]], Ragged]
 
 
-class _Line(NamedTuple):
-    source: list[str]
-    target: list[str]
-    scores: list[float]
-    links: bytes  # LINK
-    frequency: float
+class _Block(NamedTuple):
+    sources: Ragged
+    targets: Ragged
+    links: Ragged
+    logarithms: Array
+    counts: Array
 
 
 def read_table(
@@ -53,28 +62,19 @@ def read_table(
     `directions` lists `ENTERING`, `LEAVING` or both, in the order of the reordering table's
     columns. The other direction, and any pair that the reordering table lacks, scores 0.
     """
-    batches = [
-        (
-            source_vocabulary.add(line.source for line in lines),
-            target_vocabulary.add(line.target for line in lines),
-            _packed([line.links for line in lines]),
-            _logarithms(lines),
-            np.array([line.frequency for line in lines], np.float32),
-        )
-        for lines in _batches(phrase_path, scores, encoding)
-    ]
-    if not batches:
+    adding = source_vocabulary.add, target_vocabulary.add
+    columns = list(zip(*_blocks(phrase_path, scores, adding, encoding)))
+    if not columns or not any(map(len, columns[-1])):
         raise DsmtError(f"{display_name(phrase_path)} holds no phrase pairs.")
-    columns = list(zip(*batches))
     sources, targets, links = map(Ragged.concatenate, columns[:3])
     logarithms, counts = map(np.concatenate, columns[3:])
-    del batches, columns
+    del columns
 
     reordering = np.zeros((len(counts), 2, orientations if reordering_path else 0), np.float32)
     if reordering_path:
-        vocabularies = source_vocabulary, target_vocabulary
-        lines = _batches(reordering_path, len(directions) * orientations, encoding)
-        _fill_reordering(reordering, _pair_keys(sources, targets), lines, vocabularies, directions)
+        finding = source_vocabulary.encode, target_vocabulary.encode
+        blocks = _blocks(reordering_path, len(directions) * orientations, finding, encoding)
+        _fill_reordering(reordering, _pair_keys(sources, targets), blocks, directions)
 
     source_keys = fingerprints(sources)
     order = np.lexsort((-counts, source_keys))
@@ -94,22 +94,16 @@ def read_table(
 
 
 def _fill_reordering(
-    reordering: Array,
-    unit_keys: Array,
-    batches: Iterator[list[_Line]],
-    vocabularies: tuple[Vocabulary, Vocabulary],
-    directions: Sequence[int],
+    reordering: Array, unit_keys: Array, blocks: Iterator[_Block], directions: Sequence[int]
 ) -> None:
-    source, target = vocabularies
     orientations = reordering.shape[2]
     pairs, pair_of_unit = np.unique(unit_keys, return_inverse=True)
     scores = np.zeros((len(pairs), len(directions) * orientations), np.float32)
-    for lines in batches:
-        sources = source.encode(line.source for line in lines)
-        keys = _pair_keys(sources, target.encode(line.target for line in lines))
+    for block in blocks:
+        keys = _pair_keys(block.sources, block.targets)
         rows = np.searchsorted(pairs, keys) % len(pairs)
         known = pairs[rows] == keys
-        scores[rows[known]] = _logarithms(lines)[known]
+        scores[rows[known]] = block.logarithms[known]
     reordering[:, list(directions)] = scores[pair_of_unit].reshape(len(unit_keys), -1, orientations)
 
 
@@ -117,76 +111,58 @@ def _pair_keys(sources: Ragged, targets: Ragged) -> Array:
     return 3 * fingerprints(sources) + fingerprints(targets)
 
 
-def _packed(links: list[bytes]) -> Ragged:
-    lengths = [len(row) // LINK.itemsize for row in links]
-    return Ragged(np.frombuffer(b"".join(links), LINK), offsets_of(lengths))
-
-
-def _logarithms(lines: list[_Line]) -> Array:
-    with np.errstate(divide="ignore"):
-        return np.maximum(np.log([line.scores for line in lines]), LOG_FLOOR).astype(np.float32)
-
-
-def _batches(path: PathLike, scores: int, encoding: str) -> Iterator[list[_Line]]:
-    lines = _parsed_lines(path, scores, encoding)
-    while batch := list(islice(lines, _BATCH)):
-        yield batch
-
-
-def _parsed_lines(path: PathLike, scores: int, encoding: str) -> Iterator[_Line]:
-    for number, text in enumerate(read_lines(path, encoding), 1):
-        if not text or text.isspace():
-            continue
+def _blocks(
+    path: PathLike, scores: int, encoders: tuple[Encode, Encode], encoding: str
+) -> Iterator[_Block]:
+    stream, first = read_lines(path, encoding), 1
+    while block := list(islice(stream, _LINES_IN_BLOCK)):
         try:
-            line = _parse(text, scores)
-        except ValueError as error:
-            raise DsmtError(f"{display_name(path)}, line {number}: {error}") from None
-        if line.source:  # Moses, too, skips a pair without a source side
-            yield line
+            yield _parse(block, scores, encoders)
+        except _BadLine as error:
+            line, message = error.args
+            raise DsmtError(f"{display_name(path)}, line {first + line}: {message}.") from None
+        first += len(block)
 
 
-def _parse(text: str, scores: int) -> _Line:
-    fields = text.replace("\t", " ").split("|||")
-    if len(fields) < 3:
-        raise ValueError("expected 'source ||| target ||| scores'.")
-    source_text, target_text, numbers, link_text, count_text, *_ = *fields, "", ""
-    source, target = _words(source_text), _words(target_text)
-    values = _numbers(numbers)
-    if len(values) != scores:
-        raise ValueError(f"expected {scores} scores and found {len(values)}.")
-    counts = _numbers(count_text)
-    links = _links(link_text, len(source), len(target))
-    return _Line(source, target, values, links, counts[2] if len(counts) > 2 else 1.0)
+class _BadLine(Exception):
+    """A line's place in its block, and what is wrong with it."""
 
 
-def _words(text: str) -> list[str]:
-    if ("|" in text or "[" in text) and (found := NOT_A_WORD.search(text)):
-        raise ValueError(
-            f"'{found[0]}' has factors or is a non-terminal. Only plain phrase tables can be read."
-        )
-    words = list(filter(None, text.split(" ")))  # Moses keeps other white space inside words
-    if len(words) > MAX_SENTENCE_LENGTH:
-        raise ValueError(f"a phrase has more than {MAX_SENTENCE_LENGTH} words.")
-    return words
+def _parse(block: list[str], scores: int, encoders: tuple[Encode, Encode]) -> _Block:
+    text = as_bytes(block)
+    lines = Lines.empty(text, len(block), scores)
+    fault, line, place = parse_lines(text, lines)
+    if fault != SOUND:
+        column = block[line].split("|||")[place].strip()
+        found = len(column.split())
+        raise _BadLine(line, _FAULTS[fault].format(column=column, scores=scores, found=found))
+    rows = np.flatnonzero(lines.sources.lengths)  # Moses, too, skips a pair without a source side
+    with np.errstate(divide="ignore"):
+        logarithms = np.maximum(np.log(lines.scores[rows]), LOG_FLOOR).astype(np.float32)
+    return _Block(
+        _ids(text.tobytes(), lines.sources, rows, encoders[0]),
+        _ids(text.tobytes(), lines.targets, rows, encoders[1]),
+        lines.links.take(rows),
+        logarithms,
+        lines.counts[rows, -1].astype(np.float32),
+    )
 
 
-def _numbers(text: str) -> list[float]:
-    try:
-        values = list(map(float, text.split()))
-    except ValueError:
-        values = [math.nan]
-    for value in values:
-        if not 0 <= value <= _LARGEST:
-            raise ValueError(f"expected finite numbers, none negative, and found '{text.strip()}'.")
-    return values
-
-
-@functools.lru_cache(1 << 16)
-def _links(text: str, source_length: int, target_length: int) -> bytes:
-    links = set()
-    for item in text.split():
-        match = _LINK.fullmatch(item)
-        if not match or int(match[1]) >= source_length or int(match[2]) >= target_length:
-            raise ValueError(f"'{item}' is not a link, such as 0-1, between words of this pair.")
-        links.add((int(match[1]), int(match[2])))
-    return np.array(sorted(links), LINK).tobytes()
+def _ids(text: bytes, words: Ragged, rows: Array, encode: Encode) -> Ragged:
+    """Some rows as ids. Each distinct word is spelt out and checked once."""
+    places = words.with_values(np.arange(words.offsets[-1])).take(rows)
+    _, firsts, which = np.unique(
+        words.values["key"][places.values], return_index=True, return_inverse=True
+    )
+    order = np.argsort(firsts)  # words are numbered as they appear
+    distinct = places.values[firsts[order]]
+    spellings = [text[start:stop].decode() for _, start, stop in words.values[distinct].tolist()]
+    for place, word in zip(distinct.tolist(), spellings):
+        if ("|" in word or "[" in word) and NOT_A_WORD.search(word):
+            raise _BadLine(
+                words.offsets.searchsorted(place, side="right") - 1,
+                f"'{word}' has factors or is a non-terminal. Only plain phrase tables can be read",
+            )
+    ids = np.empty(len(order), np.int32)
+    ids[order] = encode([spellings]).values
+    return places.with_values(ids[which])

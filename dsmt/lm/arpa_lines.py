@@ -11,6 +11,7 @@ import numpy as np
 from dsmt.core.compile import inline, routine
 from dsmt.core.hashing import fingerprint_of, lookup
 from dsmt.core.ragged import Array, Ragged
+from dsmt.core.scanning import next_field, parse_number
 from dsmt.lm.trie import Ngrams
 
 LN_10 = math.log(10)
@@ -20,8 +21,8 @@ NUMBER_WIDTH = 20  # bytes that a printed number and its separator never exceed
 SOUND, BAD_FIELDS, BAD_PROBABILITY, BAD_BACKOFF, BAD_WORD = range(5)
 
 _DECIMALS = 7
-_TAB, _NEWLINE, _RETURN, _SPACE, _PLUS, _MINUS, _POINT, _ZERO, _NINE = b"\t\n\r +-.09"
-_E, _CAPITAL_E, _I, _N, _F = b"eEinf"
+_MINUS_INFINITY = tuple(b"-inf")
+_TAB, _NEWLINE, _SPACE, _MINUS, _POINT, _ZERO = b"\t\n -.0"
 
 
 @routine
@@ -32,22 +33,22 @@ def parse_lines(text: Array, ids: Array, ngrams: Ngrams) -> tuple[int, int]:
     """
     stop: Any = np.int64(0)  # a literal would compile the helpers twice
     for line in range(len(ngrams.score)):
-        start, stop = _next_field(text, stop)
-        score = _parse_number(text, start, stop)
+        start, stop = next_field(text, stop, len(text))
+        score = _parse_logarithm(text, start, stop)
         if not -LARGEST <= score <= 0:
             return line, BAD_PROBABILITY
         for place in range(ngrams.words.shape[1]):
-            start, stop = _next_field(text, stop)
+            start, stop = next_field(text, stop, len(text))
             if start == stop:
                 return line, BAD_FIELDS
             ngrams.words[line, place] = lookup(ids, fingerprint_of(text, start, stop), -1)
             if ngrams.words[line, place] < 0:
                 return line, BAD_WORD
-        start, stop = _next_field(text, stop)
-        backoff = _parse_number(text, start, stop) if start < stop else 0.0
+        start, stop = next_field(text, stop, len(text))
+        backoff = _parse_logarithm(text, start, stop) if start < stop else 0.0
         if not abs(backoff) <= LARGEST:
             return line, BAD_BACKOFF
-        start, stop = _next_field(text, stop)
+        start, stop = next_field(text, stop, len(text))
         if start < stop:
             return line, BAD_FIELDS
         ngrams.score[line], ngrams.backoff[line] = score * LN_10, backoff * LN_10
@@ -56,56 +57,11 @@ def parse_lines(text: Array, ids: Array, ngrams: Ngrams) -> tuple[int, int]:
 
 
 @inline
-def _next_field(text: Array, start: int) -> tuple[int, int]:
-    """The bounds of the next field, which is empty at the end of the line."""
-    while _is_blank(text[start]):
-        start += 1
-    stop = start
-    while text[stop] > _SPACE or not (_is_blank(text[stop]) or text[stop] == _NEWLINE):
-        stop += 1
-    return start, stop
-
-
-@inline
-def _is_blank(byte: int) -> bool:
-    return (byte == _SPACE) | (byte == _TAB) | (byte == _RETURN)
-
-
-@inline
-def _parse_number(text: Array, start: int, stop: int) -> float:
-    """The value of a decimal such as -1.5 or 2e-05, or NaN if the field is anything else."""
-    sign, at = _parse_sign(text, start)
-    if sign < 0 and stop - at == 3 and text[at] == _I and text[at + 1] == _N and text[at + 2] == _F:
-        return LOG10_ZERO
-    value, digits, at = _parse_digits(text, at, 0.0)
-    decimals = 0
-    if text[at] == _POINT:
-        value, decimals, at = _parse_digits(text, at + 1, value)
-    if digits + decimals == 0:
-        return math.nan
-    value /= 10.0**decimals
-    if text[at] == _E or text[at] == _CAPITAL_E:
-        direction, at = _parse_sign(text, at + 1)
-        exponent, digits, at = _parse_digits(text, at, 0.0)
-        value = value * 10.0 ** (direction * exponent) if digits else math.nan
-    return sign * value if at == stop else math.nan
-
-
-@inline
-def _parse_sign(text: Array, at: int) -> tuple[float, int]:
-    if text[at] == _MINUS:
-        return -1.0, at + 1
-    return 1.0, at + (text[at] == _PLUS)
-
-
-@inline
-def _parse_digits(text: Array, start: int, value: float) -> tuple[float, int, int]:
-    """`value` with the digits at `start` appended, how many they are, and where they end."""
-    at = start
-    while _ZERO <= text[at] <= _NINE:
-        value = 10 * value + (text[at] - _ZERO)
-        at += 1
-    return value, at - start, at
+def _parse_logarithm(text: Array, start: int, stop: int) -> float:
+    is_zero = stop - start == len(_MINUS_INFINITY)
+    for place in range(len(_MINUS_INFINITY) if is_zero else 0):
+        is_zero &= text[start + place] == _MINUS_INFINITY[place]
+    return LOG10_ZERO if is_zero else parse_number(text, start, stop)
 
 
 @routine

@@ -146,3 +146,23 @@ def test_words_that_moses_would_misread_are_refused(read, tmp_path, word):
     write_table(table, source, [*target, word], tmp_path)  # harmless while the table lacks it
     with pytest.raises(DsmtError, match=re.escape(repr(word))):
         write_table(table, source, [*target[:-1], word], tmp_path)
+
+
+def test_a_long_table_is_read_as_splitting_its_lines_would(read, units_of):
+    chance, expected, lines = random.Random(2), {}, []
+    while len(expected) < 9000:  # more than a block
+        source, target = ([f"é{chance.randrange(99)}" for _ in range(3)] for _ in "st")
+        links = [(chance.randrange(3), chance.randrange(3)) for _ in range(chance.randrange(6))]
+        scores = f"{chance.random():g} {chance.random():.3e}"
+        sides = " ".join(source), " ".join(target)
+        expected[sides] = sorted(set(links)), [math.log(float(each)) for each in scores.split()]
+        lines.append(" ||| ".join([*sides, scores, " ".join(f"{i}-{j}" for i, j in links)]))
+    table, source, target = read("\n".join(lines))
+    assert source[3:] == list(dict.fromkeys(word for line in lines for word in line.split()[:3]))
+    assert len(table.counts) == len(expected)
+    for (s, t), unit in units_of(table).items():
+        links, scores = expected[" ".join(source[w] for w in s), " ".join(target[w] for w in t)]
+        assert unit["links"] == links and np.allclose(unit["scores"], scores, atol=1e-5)
+    for fault in ("a ||| b", "a|b ||| c ||| 1 1"):
+        with pytest.raises(DsmtError, match=f"line {len(lines) + 2}:"):
+            read("\n".join([*lines, "", fault]))
