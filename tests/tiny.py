@@ -11,13 +11,13 @@ from dsmt.core.hashing import fingerprints, index_of
 from dsmt.core.ragged import Ragged, offsets_of
 from dsmt.features.templates import FeatureSettings, compile_templates
 from dsmt.features.weights import NAME, SparseVector, Weights, dense_only
-from dsmt.lm.automaton import sentence_scores
 from dsmt.lm.ensemble import LanguageModelSettings, assemble, automaton_of, streams_of
 from dsmt.lm.kneser_ney import estimate
 from dsmt.search.forest import Sentence
 from dsmt.search.model import Models, SearchSettings
 from dsmt.search.phrase_decoder import PhraseDecoder
 from dsmt.text.views import Views
+from tests.lm_scores import sentence_scores
 
 VIEWS = ["word", "class2"]
 SOURCE_WORDS, TARGET_WORDS = 7, 9  # source word 6 has no unit

@@ -12,12 +12,12 @@ from dsmt.btu.settings import RuleSettings
 from dsmt.btu.table import Table
 from dsmt.core.hashing import fingerprints, index_of
 from dsmt.core.ragged import Ragged, offsets_of
-from dsmt.lm.automaton import sentence_scores
 from dsmt.lm.ensemble import automaton_of
 from dsmt.search.chart.decoder import ChartDecoder
 from dsmt.search.chart.settings import ChartSettings
 from dsmt.search.model import SearchSettings
 from tests import tiny
+from tests.lm_scores import sentence_scores
 
 _SHAPES = ("ww", "Xw", "wX", "XwX", "wXw", "wXwX", "XwXw", "wXwXw")
 

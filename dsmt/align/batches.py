@@ -15,11 +15,11 @@ from dsmt.align.links import MAX_SENTENCE_LENGTH
 from dsmt.core.compile import routine
 from dsmt.core.errors import DsmtError
 from dsmt.core.ragged import Array, Ragged, offsets_of
+from dsmt.core.rows import row_of
 
 CELLS_IN_BATCH = 1 << 17
-NEGLIGIBLE_COUNT = (
-    2e-3  # below 1 / 255, which the first pass gives to each cell of the longest pair
-)
+# Below 1 / 255, which the first pass gives to each cell of the longest pair.
+NEGLIGIBLE_COUNT = 2e-3
 
 
 class Batch(NamedTuple):
@@ -97,7 +97,7 @@ def _keep_cells_above(
     """Move those backward cells to the front, note their words, and return how many there are."""
     size = cell = 0
     for pair in range(len(batch.cell_offsets) - 1):
-        target = batch.target.values[batch.target.offsets[pair] : batch.target.offsets[pair + 1]]
+        target = row_of(batch.target, pair)
         for word in batch.source.values[
             batch.source.offsets[pair] : batch.source.offsets[pair + 1]
         ]:

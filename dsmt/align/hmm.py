@@ -16,6 +16,7 @@ import numpy as np
 from dsmt.align.links import MAX_SENTENCE_LENGTH
 from dsmt.core.compile import inline, routine
 from dsmt.core.ragged import Array, Ragged
+from dsmt.core.rows import row_of
 
 STAY = MAX_SENTENCE_LENGTH + 1  # the column of a jump of 0; a jump of d is in STAY + d
 JUMP_CLASSES = 256  # the most frequent words have a class each; the rest share the last
@@ -111,8 +112,8 @@ def _forward_backward(
 ) -> None:
     start = 0
     for pair in range(len(given.offsets) - 1):
-        words = given.values[given.offsets[pair] : given.offsets[pair + 1]]
-        empty_lifts = empty.values[empty.offsets[pair] : empty.offsets[pair + 1]]
+        words = row_of(given, pair)
+        empty_lifts = row_of(empty, pair)
         width, steps = len(words), len(empty_lifts)
         if width == 0 or steps == 0:
             continue

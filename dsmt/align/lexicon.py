@@ -19,6 +19,7 @@ from dsmt.core.errors import DsmtError
 from dsmt.core.hashing import SEED, empty_table, find, mix
 from dsmt.core.machine import prefetch
 from dsmt.core.ragged import Array, Ragged
+from dsmt.core.rows import row_of
 
 PAIR = np.dtype([("key", np.int64), ("count", np.float32)])
 LEAST_COUNT = 0.02  # pairs with fewer links are forgotten; smoothing lets them come back
@@ -134,8 +135,8 @@ def _add(
 def _look_up(counts: Array, batch: Batch, pairs: Array, keys: Array, unsettled: Array) -> None:
     """Fill `counts` with c(s, t) for each forward cell. `keys` and `unsettled` are scratch."""
     for pair in range(len(batch.cell_offsets) - 1):
-        source = batch.source.values[batch.source.offsets[pair] : batch.source.offsets[pair + 1]]
-        target = batch.target.values[batch.target.offsets[pair] : batch.target.offsets[pair + 1]]
+        source = row_of(batch.source, pair)
+        target = row_of(batch.target, pair)
         cells = counts[batch.cell_offsets[pair] : batch.cell_offsets[pair + 1]]
         for j in range(len(target)):
             row = keys[j * len(source) :]
@@ -157,8 +158,8 @@ def _smooth(lifts: Array, counts: Array, links: Ragged, rarity: Ragged, weight: 
     """The module's formula for one direction: `links` of given words, `rarity` of emitted ones."""
     start = 0
     for pair in range(len(links.offsets) - 1):
-        given = links.values[links.offsets[pair] : links.offsets[pair + 1]]
-        for emitted in rarity.values[rarity.offsets[pair] : rarity.offsets[pair + 1]]:
+        given = row_of(links, pair)
+        for emitted in row_of(rarity, pair):
             row, joint = lifts[start:], counts[start:]
             for i in range(len(given)):
                 row[i] = (joint[i] * emitted + weight * row[i]) / (given[i] + weight)

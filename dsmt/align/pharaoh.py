@@ -6,7 +6,7 @@
 
 import re
 from array import array
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -18,8 +18,9 @@ from dsmt.core.ragged import Array, Ragged, offsets_of
 _LINK = re.compile(r"([0-9]{1,9})-([0-9]{1,9})")
 
 
-def format_links(row: Array) -> str:
-    return " ".join(f"{source}-{target}" for source, target in row.tolist())
+def format_links(links: Array | Iterable[tuple[int, int]]) -> str:
+    pairs = links.tolist() if isinstance(links, np.ndarray) else links
+    return " ".join(f"{source}-{target}" for source, target in pairs)
 
 
 def read_links(

@@ -11,13 +11,15 @@ import numpy as np
 
 from dsmt.align.batches import Batch, batches
 from dsmt.align.ibm1 import ibm1_empty_lifts
-from dsmt.align.lexicon import Lexicon, LinkCounts, Side, frequencies_of, refine
+from dsmt.align.lexicon import Lexicon, Side, frequencies_of, refine
 from dsmt.align.model import Model, View, expect
 from dsmt.core.compile import routine
 from dsmt.core.progress import progress
-from dsmt.core.ragged import Array, Ragged, offsets_of
+from dsmt.core.ragged import Array, Ragged
+from dsmt.core.rows import row_of
 from dsmt.text.vocabulary import UNKNOWN
 
+ITERATIONS = 4
 SMOOTHING = 1.0  # the weight, in links, of a word's frequency in its translation probabilities
 
 
@@ -37,20 +39,14 @@ class Ibm1(NamedTuple):
 
 
 def train_ibm1(
-    source: Ragged,
-    target: Ragged,
-    source_size: int,
-    target_size: int,
-    jobs: int,
-    iterations: int = 4,
+    source: Ragged, target: Ragged, source_size: int, target_size: int, jobs: int
 ) -> Ibm1:
     """Train on sentence pairs whose vocabularies have the given sizes."""
     corpus = batches(source, target)
     frequencies = frequencies_of(source, source_size), frequencies_of(target, target_size)
     words = View.of_words(frequencies, SMOOTHING)
     model = Model([], ibm1_empty_lifts(frequencies))
-    lexicon = LinkCounts(*frequencies).lexicon()
-    for _ in progress(range(iterations), "IBM Model 1"):
+    for _ in progress(range(ITERATIONS), "IBM Model 1"):
         lexicon = expect(model, corpus, [words], agreement=0.5, jobs=jobs)[0][0].lexicon()
         model = model._replace(lexicons=[(words, lexicon)])
     return Ibm1(lexicon.pairs, *lexicon.source, *lexicon.target)
@@ -65,9 +61,7 @@ def ibm1_scores(model: Ibm1, source: Array, candidates: Ragged) -> Array:
     words, rows = np.unique(
         _known(candidates.values, len(model.target_rarity)), return_inverse=True
     )
-    batch = Batch.of(
-        Ragged(source, offsets_of([len(source)])), Ragged(words, offsets_of([len(words)]))
-    )
+    batch = Batch.of(Ragged.from_matrix(source[None]), Ragged.from_matrix(words[None]))
     lifts = batch.cells()
     refine(lifts, batch, model.lexicon, SMOOTHING)
     forward = lifts.forward.reshape(len(words), len(source)).sum(axis=1, dtype=np.float64)
@@ -91,7 +85,7 @@ def _sum_scores(
     scores: Array, candidates: Ragged, word_scores: Array, source_lifts: Array, source_rarity: Array
 ) -> None:
     for candidate in range(len(scores)):
-        words = candidates.values[candidates.offsets[candidate] : candidates.offsets[candidate + 1]]
+        words = row_of(candidates, candidate)
         for word in words:
             scores[candidate, 0] += word_scores[word]
         for i in range(len(source_rarity)):

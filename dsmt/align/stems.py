@@ -12,9 +12,8 @@ import numpy as np
 from dsmt.core.ragged import Array
 from dsmt.text.vocabulary import Vocabulary
 
-_ACCENT = re.compile(
-    "[\u0300-\u036f]"
-)  # of Latin, Greek and Cyrillic; not the vowels of Indic scripts
+# Of Latin, Greek and Cyrillic; not the vowels of Indic scripts.
+_ACCENT = re.compile("[\u0300-\u036f]")
 _DIGIT = re.compile(r"\d")
 
 

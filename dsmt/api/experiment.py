@@ -58,7 +58,7 @@ def experiment(
     Everything goes to the folder `output`, by default ``results/NAME`` beside the file. `tasks`,
     `systems` and `seeds` limit what is run; the tables always hold all that is finished. Tasks
     of the same name share their stages between experiments that are given the same `work` folder.
-    With a Dask `scheduler`, each system learns from the bitext on that cluster.
+    With a Dask `scheduler`, each system that can be sharded learns on that cluster.
     """
     path, jobs = Path(file), jobs_of(jobs)
     grid = Grid(path, quick)
@@ -77,7 +77,10 @@ def experiment(
         _forget_other_data(folder, grid.select([name], (), ()), digest)
         for cell in (cell for cell in of_task if read_run(folder, cell) is None):
             log.info("== %s: %s, seed %d", cell.task, cell.system, cell.seed)
-            place = {"work": Path(work or folder / "work", slug(name)), "scheduler": scheduler}
+            place = {
+                "work": Path(work or folder / "work", slug(name)),
+                "scheduler": None if cell.recipe.learn.remembers else scheduler,
+            }
             run = _run(cell, data, folder, keep_models, jobs, place)
             with write_text(run_path(folder, cell)) as stream:
                 json.dump({"data": digest} | run, stream, ensure_ascii=False)

@@ -1,6 +1,6 @@
 """``dsmt align``, ``dsmt lm`` and ``dsmt extract``: single steps of training."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +10,8 @@ from dsmt.api.arguments import Text, check_output, jobs_of, lines_of, new_folder
 from dsmt.core.errors import DsmtError
 from dsmt.core.files import PathLike, write_text
 from dsmt.core.ragged import offsets_of
+from dsmt.core.settings import Overrides
 from dsmt.text.language import Language
-
-Overrides = Iterable[str] | Mapping[str, Any]
 
 
 def align_words(
@@ -69,7 +68,8 @@ def build_lm(
     overwrite: bool = False,
 ) -> None:
     """Write an interpolated modified Kneser-Ney model of `text` as ARPA."""
-    from dsmt.lm.arpa import MAX_ORDER, write_arpa
+    from dsmt.lm.arpa import write_arpa
+    from dsmt.lm.automaton import MAX_ORDER
     from dsmt.lm.kneser_ney import estimate
     from dsmt.text.spelling import spellings
 

@@ -1,6 +1,6 @@
 """``dsmt train``"""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,7 @@ from dsmt.core.cluster import open_cluster
 from dsmt.core.errors import DsmtError
 from dsmt.core.files import PathLike
 from dsmt.core.progress import log
+from dsmt.core.settings import Overrides
 from dsmt.learn.rules import rule_named
 from dsmt.report.translations import Translator
 from dsmt.system.corpus import TrainingText
@@ -32,7 +33,7 @@ def train(
     dev_source: Text | None = None,
     dev_references: References | None = None,
     recipe: PathLike | Recipe | None = None,
-    settings: Iterable[str] | Mapping[str, Any] = (),
+    settings: Overrides = (),
     tokenized: bool = False,
     alignments: PathLike | None = None,
     monolingual: Text | None = None,

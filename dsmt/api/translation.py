@@ -5,6 +5,7 @@ from functools import partial
 from itertools import chain, islice
 from typing import Any
 
+from dsmt.align.pharaoh import format_links
 from dsmt.api.arguments import Text, check_output, is_file, jobs_of, lines_of, pairs_of
 from dsmt.core.cluster import open_cluster
 from dsmt.core.files import PathLike, write_text
@@ -12,10 +13,9 @@ from dsmt.core.parallel import chunks, streaming_map
 from dsmt.core.progress import progress
 from dsmt.report.translations import Translator
 from dsmt.search.decision import DecisionRule
-from dsmt.system.translator import Translation, Unknown
+from dsmt.system.translator import Unknown, feature_table
 from dsmt.text.bitext import read_glossary
 
-ModelLike = PathLike | Translator
 Line = tuple[int, str]  # with its number
 Render = Callable[[Line], list[str]]
 _LINES_PER_TASK = 100
@@ -50,7 +50,7 @@ def load(
 
 
 def translate(
-    model: ModelLike,
+    model: PathLike | Translator,
     text: Text,
     output: PathLike | None = None,
     *,
@@ -111,25 +111,19 @@ def _render_all(render: Render, lines: list[Line]) -> list[list[str]]:
 
 def _best(translator: Translator, scores: bool, links: bool, numbered: Line) -> list[str]:
     best = translator.translate(numbered[1])
-    before, after = f"{best.score:.4f}\t" if scores else "", f"\t{_links(best)}" if links else ""
-    return [before + best.text + after]
+    before = f"{best.score:.4f}\t" if scores else ""
+    return [before + best.text + (f"\t{format_links(best.links)}" if links else "")]
 
 
 def _nbest(translator: Translator, k: int, links: bool, numbered: Line) -> list[str]:
     from dsmt.tune.nbest import Entry, format_entry
 
-    lines = []
-    for each in translator.kbest(numbered[1], k):
-        features = {
-            name: value + 0
-            for name, value in each.features.items()
-            if not name.startswith("unused.")
-        }
-        groups = [name.partition(".")[0] for name in features]
-        entry = Entry(numbered[0], each.text, groups, list(features.values()), {}, each.score)
-        lines.append(format_entry(entry) + (f" ||| {_links(each)}" if links else ""))
-    return lines
-
-
-def _links(translation: Translation) -> str:
-    return " ".join(f"{source}-{target}" for source, target in translation.links)
+    listed = translator.kbest(numbered[1], k)
+    names, values = feature_table(listed)
+    used = [place for place, name in enumerate(names) if not name.startswith("unused.")]
+    groups = [names[place].partition(".")[0] for place in used]
+    return [
+        format_entry(Entry(numbered[0], each.text, groups, row, {}, each.score))
+        + (f" ||| {format_links(each.links)}" if links else "")
+        for each, row in zip(listed, (values[:, used] + 0).tolist())  # -0 + 0 is 0
+    ]

@@ -1,6 +1,5 @@
 """``dsmt tune``"""
 
-from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, get_args
@@ -12,6 +11,7 @@ from dsmt.api.training import check_apart, check_seed, dev_lines
 from dsmt.core.errors import DsmtError
 from dsmt.core.files import PathLike, write_text
 from dsmt.core.progress import log
+from dsmt.core.settings import Overrides
 from dsmt.metrics.additive import make_metric
 from dsmt.report.translations import Translator
 from dsmt.system.corpus import check_direction
@@ -24,7 +24,6 @@ from dsmt.tune.nbest import NBest, format_entry, read_nbest, tune_nbest
 from dsmt.tune.pool import Point
 from dsmt.tune.rerank import RerankSettings, train_reranker
 
-Overrides = Iterable[str] | Mapping[str, Any]
 _ROUNDING = 1e-3  # of the scores in a file, as a share of their range
 RERANKERS = get_args(RerankSettings.model_fields["method"].annotation)
 
@@ -51,12 +50,10 @@ def tune_model(
     if not isinstance(model, Translator):
         check_apart(model, folder)
     old = model.model if isinstance(model, Translator) else load_model(model)
-    if getattr(chosen, "sparse", False) and not old.recipe.features.groups:
-        raise DsmtError("The model's recipe has no templates, and so no sparse features.")
-    if getattr(chosen, "sparse", False) and old.recipe.local:
-        raise DsmtError("The sparse weights are the local model's, so they cannot be tuned.")
-    if old.recipe.search.chart.sum_derivations:
-        raise DsmtError("This model sums over derivations, so it has no k-best lists to tune on.")
+    if reason := old.recipe.objection_to_fitting(
+        isinstance(chosen, TuneSettings) and chosen.sparse
+    ):
+        raise DsmtError(f"This model cannot be tuned so: {reason}.")
     sources, references = dev_lines(dev_source, dev_references, encoding)
     check_direction(old.parts.source, old.parts.target, sources)
     dev = DevSet(old.codec(), sources, references, jobs_of(jobs))

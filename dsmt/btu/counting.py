@@ -33,9 +33,8 @@ class Counted(NamedTuple):
     """The units of one partition, with equal source sides together."""
 
     tallies: Array  # TALLY
-    examples: (
-        Array  # for each unit, the position of an instance with its most frequent inner alignment
-    )
+    # For each unit, the position of an instance with its most frequent inner alignment.
+    examples: Array
 
 
 class Tallies(NamedTuple):
@@ -94,7 +93,8 @@ def sum_by(groups: Array, tallies: Array, size: int) -> Array:
 
 def target_tallies(tallies: Array, shared: Array, totals: Totals) -> Array:
     """The tally of each unit's target side: the unit's own, if no other instance has that side."""
-    targets, rows = tallies.view(np.uint8).copy().view(TALLY), np.flatnonzero(shared != UNSHARED)
+    targets = tallies.view(np.uint8).copy().view(TALLY)  # records copy slowly, bytes fast
+    rows = np.flatnonzero(shared != UNSHARED)
     targets.put(rows, totals.targets.take(shared[rows]))
     return targets
 

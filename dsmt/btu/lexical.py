@@ -40,12 +40,12 @@ class WordCounts:
         }
         folds = {fold: self._count(bitext, fold) for fold in np.unique(bitext.folds).tolist()}
         every = np.concatenate([np.empty(0, np.int64), *(keys for keys, _ in folds.values())])
-        pairs = np.unique(every, return_counts=True)[0]
+        pairs = np.unique(every, return_counts=True)[0]  # with counts it sorts, which is faster
         self._by_fold = {
             fold: (np.searchsorted(pairs, keys), counts) for fold, (keys, counts) in folds.items()
         }
         self._pairs = pairs.view(_WORD_PAIR)
-        rows = Ragged(pairs.view(np.int32), 2 * np.arange(len(pairs) + 1))
+        rows = Ragged.from_matrix(pairs.view(np.int32).reshape(-1, 2))
         self._index = index_of(fingerprints(rows))
 
     def table(self, held_out: int | None) -> WordTable:

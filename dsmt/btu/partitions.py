@@ -16,7 +16,7 @@ from dsmt.core.hashing import index_of, lookup
 from dsmt.core.machine import prefetch
 from dsmt.core.parallel import chunks, parallel_map
 from dsmt.core.progress import progress
-from dsmt.core.ragged import Array, offsets_of
+from dsmt.core.ragged import Array, offsets_of, stable_order
 
 UNSHARED = -1
 AHEAD = 16  # how many steps early a loop asks for memory that lies far away
@@ -71,10 +71,9 @@ def _sort(instances: Array, shared_targets: Array) -> None:
     # Fingerprints lie so far apart that adding 16 bits keeps each one's instances together.
     order = np.argsort(instances["target"] + instances["alignment"])
     sources = np.unique(instances["source"][order], return_inverse=True)[1]
-    places = np.sort(sources << 32 | np.arange(len(order))) & 0xFFFFFFFF  # a quick stable sort
-    ordered = instances.take(order[places])
+    ordered = instances.take(order[stable_order(sources)])
     _number_targets(ordered, shared_targets)
-    instances.view(np.uint8)[:] = ordered.view(np.uint8)
+    instances.view(np.uint8)[:] = ordered.view(np.uint8)  # records copy slowly, bytes fast
 
 
 @routine

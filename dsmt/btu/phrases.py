@@ -16,12 +16,8 @@ from dsmt.btu.estimation import UnitCounts
 from dsmt.btu.extraction import PhraseExtractor
 from dsmt.btu.instances import Extractor, checked_bitext
 from dsmt.btu.rules import RuleExtractor
-from dsmt.btu.settings import AS_MOSES, TableSettings
+from dsmt.btu.settings import TableSettings
 from dsmt.core.ragged import Array, Ragged
-
-__all__ = ["AS_MOSES", "PhraseCounts", "TableSettings", "extract_phrases"]
-
-PhraseCounts = UnitCounts
 
 
 def extract_phrases(
@@ -32,7 +28,7 @@ def extract_phrases(
     settings: TableSettings,
     jobs: int = 1,
     scratch: Path | None = None,
-) -> PhraseCounts:
+) -> UnitCounts:
     """Extract every unit once; the result's `table` method gives any fold's table.
 
     `scratch` is a folder in which instances and tables are kept instead of in memory.

@@ -46,6 +46,7 @@ class TableSettings(Settings):
     # The most targets kept for a source side, the most frequent first; 0 keeps all.
     keep: int = Field(default=0, ge=0)
     # A phrase pair that was seen once is left out if its source has more words than this.
+    # Rules have their own `min_count` instead.
     singleton_length: int = Field(default=20, ge=1)
     # Cut gaps in the phrase pairs, and translate by parsing. Rules have no orientations.
     rules: RuleSettings | None = None

@@ -13,8 +13,8 @@ from dsmt.btu.counting import DISCOUNTS, MOST_COUNTED, Tallies, Totals
 from dsmt.btu.settings import TableSettings
 from dsmt.core.compile import inline, routine
 from dsmt.core.ragged import Array, Record
+from dsmt.lm.kneser_ney import discounts
 
-_FIXED_DISCOUNTS = np.array([0.5, 1.0, 1.5])  # for when there are too few units to estimate them
 # How many instances a prior is worth: each side's to a unit, and the whole table's to a side.
 SIDE_STRENGTH, TABLE_STRENGTH = 4.0, 10.0
 
@@ -38,7 +38,7 @@ def smoothing_for(settings: TableSettings, totals: Totals) -> Smoothing:
     overall = totals.orientations[:, : settings.orientations] + 0.5
     return Smoothing(
         _good_turing_ratios(seen) if method == "good-turing" else np.ones(2),
-        _kneser_ney_discounts(seen) if method == "kneser-ney" else np.zeros(DISCOUNTS),
+        discounts(seen)[1:] if method == "kneser-ney" else np.zeros(DISCOUNTS),
         totals.units,
         settings.reordering_smoothing == "back-off",
         overall / overall.sum(1, keepdims=True),
@@ -58,15 +58,6 @@ def _good_turing_ratios(seen: Array) -> Array:
     r = np.arange(1, MOST_COUNTED - 1)
     ratios = (r + 1) / r * (seen[r + 1] + 0.1) / (seen[r] + 0.1)
     return np.maximum.accumulate(np.minimum([0.01, *ratios, 1.0], 1.0))
-
-
-def _kneser_ney_discounts(seen: Array) -> Array:
-    """Chen and Goodman's (1998) estimates."""
-    r = np.arange(1, DISCOUNTS + 1)
-    if not seen[1 : DISCOUNTS + 2].all():
-        return _FIXED_DISCOUNTS
-    discounts = r - (r + 1) * seen[1] / (seen[1] + 2 * seen[2]) * seen[r + 1] / seen[r]
-    return discounts if (discounts > 0).all() else _FIXED_DISCOUNTS
 
 
 @routine

@@ -1,6 +1,6 @@
 """The table of translation units, laid out so that it can be mapped from disk and never read."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from dsmt.core.ragged import Array, Ragged
 
@@ -27,3 +27,7 @@ class Table(NamedTuple):
     counts: Array  # float32 [unit]: how often it was extracted
     longest_source: int
     longest_target: int
+
+    def source_of(self, units: Array | int) -> Any:
+        """The row in `sources` of each unit. For Python only."""
+        return self.first_unit.searchsorted(units, side="right") - 1

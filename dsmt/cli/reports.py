@@ -7,7 +7,6 @@ import click
 
 import dsmt
 from dsmt.cli import options
-from dsmt.cli.systems import scheduler
 
 _page = options.together(
     click.option("--html", metavar="FILE", help="Write one page that works offline."),
@@ -65,7 +64,7 @@ def explain(**arguments: Any) -> None:
 @click.option("--report-only", is_flag=True, help="Run nothing, and report what is finished.")
 @click.option("--keep-models", is_flag=True, help="Keep each new run's model in DIR/models.")
 @click.option("--work", metavar="DIR", help="Where finished stages are kept.  [default: DIR/work]")
-@scheduler
+@options.scheduler
 @options.jobs
 def experiment(**arguments: Any) -> None:
     """Train and compare a grid of tasks, systems and seeds.

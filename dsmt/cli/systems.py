@@ -7,8 +7,6 @@ import click
 import dsmt
 from dsmt.cli import options
 
-scheduler = click.option("--scheduler", metavar="ADDRESS", help="Work on this Dask cluster.")
-
 
 @click.command()
 @options.jobs
@@ -33,7 +31,7 @@ def demo(**arguments: Any) -> None:
 @click.option(
     "--work", metavar="DIR", help="Where finished stages are kept.  [default: MODEL.work]"
 )
-@scheduler
+@options.scheduler
 @options.jobs
 @options.seed
 def train(**arguments: Any) -> None:
@@ -47,10 +45,7 @@ def train(**arguments: Any) -> None:
 
 @click.command()
 @click.argument("model")
-@click.option(
-    "-i", "--input", "text", default="-", metavar="FILE", help="[default: standard input]"
-)
-@options.output("FILE", "[default: standard output]", default="-")
+@options.streams
 @click.option("--beam", type=int, metavar="N", help="Hypotheses popped for each stack.")
 @click.option("--kbest", type=int, metavar="K", help="Write K-best lists in Moses' format.")
 @click.option("--scores", is_flag=True, help="Write the model score and a tab first.")
@@ -68,10 +63,8 @@ def train(**arguments: Any) -> None:
     help="How to choose a translation.  [default: as the model does]",
 )
 @click.option("--glossary", metavar="FILE", help="Terms and their translations, as TSV or CSV.")
-@scheduler
+@options.scheduler
 @options.jobs
-@options.encoding
-@options.overwrite
 def translate(**arguments: Any) -> None:
     """Translate text, one line out for each line in."""
     dsmt.translate(**arguments)

@@ -1,8 +1,8 @@
 """The decorators that compile this package's loops: lazily, without the GIL, cached on disk.
 
-``kernel``   is called from Python or other kernels, and may allocate.
-``routine``  is the same without reference counting, so tuples of arrays cost nothing to pass around
-             and threads do not contend. It neither allocates nor returns arrays.
+``routine``  is a kernel that Python or other kernels call. It counts no references, so tuples of
+             arrays cost nothing to pass around and threads do not contend. It neither allocates nor
+             returns arrays.
 ``inline``   is a routine that only compiled code calls; it is pasted into its callers.
 
 None of them checks bounds: validate in Python, at the door.
@@ -31,20 +31,17 @@ _ROOT = Path(__file__).parents[2]
 _IMPORT = re.compile(rb"^from (dsmt\.[\w.]+) import", re.MULTILINE)
 
 
-def kernel(function: Function) -> Function:
+def routine(function: Function) -> Function:
     return _cached(_compile(function))
 
 
-def routine(function: Function) -> Function:
-    return _cached(_compile(function, _nrt=False))
-
-
 def inline(function: Function) -> Function:
-    return _compile(function, _nrt=False, forceinline=True, no_cpython_wrapper=True)
+    return _compile(function, forceinline=True, no_cpython_wrapper=True)
 
 
 def _compile(function: Callable[..., Any], **options: bool) -> Any:
-    return numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
+    options |= {"nogil": True, "_nrt": False, "no_cfunc_wrapper": True}
+    return numba.njit(error_model="numpy", **options)(function)
 
 
 def _cached(dispatcher: Any) -> Any:

@@ -32,7 +32,7 @@ _BLOCK, _SIP = 1 << 16, 1 << 13
 def read_lines(path: PathLike, encoding: str = "utf-8") -> Iterator[str]:
     """Each line, as soon as it has arrived, without its LF or CRLF or a byte order mark."""
     name, count, unfinished = display_name(path), 0, ""
-    for text in read_text(path, encoding):
+    for text in _decoded_blocks(path, encoding):
         *lines, unfinished = (unfinished + text).replace("\r\n", "\n").split("\n")
         # Only a line that was begun in an earlier block can be longer than a block.
         if len(lines[0] if lines else unfinished.removesuffix("\r")) > MAX_LINE_LENGTH:
@@ -48,8 +48,7 @@ def read_lines(path: PathLike, encoding: str = "utf-8") -> Iterator[str]:
         yield unfinished.removesuffix("\r")
 
 
-def read_text(path: PathLike, encoding: str = "utf-8") -> Iterator[str]:
-    """A file's text in blocks, for formats in which lines mean nothing."""
+def _decoded_blocks(path: PathLike, encoding: str) -> Iterator[str]:
     name, line, at_start = display_name(path), 1, True
     try:
         "".encode(encoding)

@@ -30,6 +30,10 @@ class Ragged(NamedTuple):
         return cls(values, offsets_of([len(row) for row in rows]))
 
     @classmethod
+    def from_matrix(cls, matrix: Array) -> "Ragged":
+        return cls(matrix.ravel(), matrix.shape[1] * np.arange(len(matrix) + 1))
+
+    @classmethod
     def concatenate(cls, parts: Sequence["Ragged"]) -> "Ragged":
         lengths = np.concatenate([part.lengths for part in parts])
         return cls(np.concatenate([part.values for part in parts]), offsets_of(lengths))
@@ -71,3 +75,15 @@ def ranges(starts: Array, lengths: Array) -> Array:
     """``range(start, start + length)`` for each pair, end to end."""
     offsets = offsets_of(lengths)
     return np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1])
+
+
+def log_sums(scores: Ragged) -> Array:
+    """The log of each row's sum of exponentials. No row may be empty."""
+    greatest = np.maximum.reduceat(scores.values, scores.offsets[:-1])
+    shares = np.exp(scores.values - np.repeat(greatest, scores.lengths))
+    return greatest + np.log(np.add.reduceat(shares, scores.offsets[:-1]))
+
+
+def stable_order(keys: Array) -> Array:
+    """A stable argsort of keys from 0 to 2 ** 31, several times as fast as NumPy's."""
+    return np.sort(keys.astype(np.int64, copy=False) << 32 | np.arange(len(keys))) & 0xFFFFFFFF

@@ -1,6 +1,11 @@
 """The base of every layer's settings."""
 
+from collections.abc import Iterable, Mapping
+from typing import Any
+
 from pydantic import BaseModel, ConfigDict
+
+Overrides = Iterable[str] | Mapping[str, Any]  # ``KEY=VALUE`` strings, or a mapping
 
 
 class Settings(BaseModel):

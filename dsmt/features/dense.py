@@ -17,10 +17,10 @@ WORDS, PHRASES, DISTORTION, UNKNOWN_WORDS, FIRST_LM = range(5)
 UNKNOWN_WORD_PENALTY = -100.0
 PROBABILITIES = 4  # a table's first scores; any others are indicators
 COPIED = -1  # the unit of a word that the table lacks
+NO_UNIT = -2  # that of an option which translates nothing
 
 _ORIENTATION_NAMES = {
     0: (),
-    2: ("monotone", "other"),
     3: ("monotone", "swap", "jump"),
     4: tuple(name.replace(" ", "_") for name in ORIENTATIONS),
 }
@@ -40,8 +40,8 @@ def dense_names(lms: Sequence[str], scores: Sequence[str], orientations: int) ->
 
 
 def default_weights(lms: int, scores: int, orientations: int) -> Array:
-    """Weights to start tuning from: Moses' defaults, with the LMs sharing their weight."""
-    lm_weights = [0.4, *[0.3 / max(lms - 1, 1)] * (lms - 1)] if lms > 1 else [0.5] * lms
+    """Weights to start tuning from: near Moses' defaults, with a smaller share for further LMs."""
+    lm_weights = [0.4, *[0.3 / (lms - 1)] * (lms - 1)] if lms > 1 else [0.5] * lms
     table_weights = [0.2 if score < PROBABILITIES else 0.0 for score in range(scores)]
     words = -2.0 * sum(lm_weights)  # offsets the LMs' liking for short output
     return np.array([words, 0.2, 0.2, 1.0, *lm_weights, *table_weights, *[0.3] * 2 * orientations])
@@ -55,6 +55,12 @@ def flat_weights(lms: int, scores: int, orientations: int) -> Array:
 def frozen_features(size: int) -> Array:
     """Which weights learning leaves alone: the penalty for unknown words is a constraint."""
     return np.arange(size) == UNKNOWN_WORDS
+
+
+def rescaled(dense: Array, norm: float) -> Array:
+    """The same ranking of translations, by weights whose L1 norm is `norm`."""
+    frozen = frozen_features(len(dense))
+    return np.where(frozen, dense, dense * norm / (np.abs(dense[~frozen]).sum() or 1.0))
 
 
 def margin_of(nats: float, weights: Array, lms: Ensemble, table: Table) -> float:

@@ -6,6 +6,7 @@ of a site fire. Each ``fire`` function appends to ``scene.keys`` from `count` an
 count.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -79,6 +80,22 @@ def make_scene(
     anchors = np.zeros(NO_ANCHOR + 1, np.int64)
     keys, names = np.empty(room, np.int64), np.empty(0, NAME)
     return Scene(templates, target_views, values, anchors, base, keys, names)
+
+
+def named_keys(
+    scene: Scene, edges: int, fill: Callable[[Scene, Array, int], bool]
+) -> tuple[Ragged, Array]:
+    """The keys of some edges, and their names.
+
+    ``fill(scene, offsets, most)`` fires them, at `most` so many for an edge, and says if they fit.
+    """
+    offsets, most = np.zeros(edges + 1, np.int64), len(scene.keys)
+    room = most + 3 * edges * len(scene.templates.rows)
+    while True:
+        scene = scene._replace(keys=np.empty(room, np.int64), names=np.zeros(room, NAME))
+        if fill(scene, offsets, most):
+            return Ragged(scene.keys[: offsets[-1]], offsets), scene.names[: offsets[-1]]
+        room *= 2
 
 
 def most_keys(templates: Templates, longest_source: int, longest_target: int, window: int) -> int:

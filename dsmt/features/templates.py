@@ -204,7 +204,7 @@ def keys_of(template: Template, values: Array) -> Array:
     """The keys that a template gives when its atoms have the `values` [firing, atom]."""
     compiled = compile_templates([template], [atom.view for atom in template.atoms])
     totals = values.astype(np.uint64) @ compiled.atoms["multiplier"] + compiled.rows["seed"]
-    return fingerprints(Ragged(totals.view(np.int64), np.arange(len(totals) + 1)))
+    return fingerprints(Ragged.from_matrix(totals.view(np.int64)[:, None]))
 
 
 @cache

@@ -8,6 +8,7 @@ from abc import ABC, abstractmethod
 import numpy as np
 from pydantic import Field
 
+from dsmt.core.lbfgs import lbfgs
 from dsmt.core.progress import log
 from dsmt.core.ragged import Array
 from dsmt.core.settings import Settings
@@ -39,19 +40,15 @@ class Posterior(ABC):
 
 def maximise(posterior: Posterior, iterations: int) -> Array:
     """The best weights that L-BFGS finds."""
-    from scipy.optimize import minimize
-
     # A feature's count is near the curvature along its weight. Evening that out saves most steps.
     _, observed, expected = posterior.expectations(np.zeros(posterior.size))
     scale = 1 / np.sqrt(1 / posterior.variance + (observed + expected) / 2)
     # The first step has length 1: make that a share of Newton's, as features move together.
     scale *= _FIRST_STEP * np.sqrt(np.square(scale * (observed - expected)).sum()) or 1.0
 
-    def loss(point: Array) -> tuple[float, Array]:
-        value, gradient = posterior(scale * point)
+    def loss(weights: Array) -> tuple[float, Array]:
+        value, gradient = posterior(weights)
         log.info("L-BFGS: log posterior %.1f", value)
-        return -value, -scale * gradient
+        return -value, -gradient
 
-    options = {"maxiter": iterations, "maxcor": 6, "ftol": 1e-7}
-    result = minimize(loss, np.zeros(posterior.size), jac=True, method="L-BFGS-B", options=options)
-    return scale * result.x
+    return lbfgs(loss, np.zeros(posterior.size), scale, maxiter=iterations, maxcor=6, ftol=1e-7)

@@ -14,12 +14,12 @@ import numpy as np
 from dsmt.btu.blocks import cut_blocks
 from dsmt.core.parallel import chunks, parallel_map
 from dsmt.core.progress import progress
-from dsmt.core.ragged import Array, Ragged, offsets_of
+from dsmt.core.ragged import Array, Ragged, log_sums, offsets_of
 from dsmt.features.weights import EdgeFeatures, SparseVector, dense_only, rows_of
 from dsmt.learn.likelihood import LikelihoodSettings, Posterior, maximise
 from dsmt.search.beam import NODE, Problem
 from dsmt.search.forest import NONE, Sentence
-from dsmt.search.local import Choices, LocalDecoder, Situations, log_sums, options_by_position
+from dsmt.search.local import Choices, LocalDecoder, Situations, options_by_position
 from dsmt.search.model import MAX_DISTORTION
 from dsmt.search.options import OPENING
 from dsmt.text.vocabulary import START

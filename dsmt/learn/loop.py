@@ -12,7 +12,6 @@ from dsmt.core.cluster import Cluster
 from dsmt.core.parallel import chunks, random_stream
 from dsmt.core.progress import log, progress
 from dsmt.core.ragged import Array
-from dsmt.features.dense import frozen_features
 from dsmt.features.weights import SparseVector, Weights
 from dsmt.learn.candidates import Example
 from dsmt.learn.learner import Learner, Memory
@@ -37,6 +36,7 @@ class Learnt(NamedTuple):
     sparse: SparseVector
     features_fired: int  # distinct sparse features among all candidates
     epochs: list[dict[str, Any]]
+    reachable: float = 0.0  # the share of references, for a learner that makes no epochs
 
 
 class Progress(NamedTuple):
@@ -92,12 +92,6 @@ def learn(
         best = best._replace(features_fired=learner.fired.count, epochs=epochs)
         done, totals = 0, np.zeros_like(totals)
     return best
-
-
-def rescaled(dense: Array, norm: float) -> Array:
-    """The same ranking of translations, by weights whose L1 norm is `norm`."""
-    frozen = frozen_features(len(dense))
-    return np.where(frozen, dense, dense * norm / (np.abs(dense[~frozen]).sum() or 1.0))
 
 
 def describe_epoch(summary: dict[str, Any]) -> str:

@@ -7,6 +7,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from dsmt.core.settings import Settings
 from dsmt.metrics.gains import GainName
+from dsmt.search.model import MAX_BEAM
 
 TargetName = Literal["hope", "local", "bold", "hybrid", "max-bleu", "max-violation"]
 FORCED_TARGETS = ("bold", "hybrid", "max-bleu")
@@ -49,7 +50,7 @@ class LearnSettings(Settings):
     average: bool = True
     start_norm: float = Field(5.0, ge=0)  # the L1 norm of the starting dense weights
 
-    beam: int = Field(50, ge=1, le=100_000)
+    beam: int = Field(50, ge=1, le=MAX_BEAM)
     kbest: int = Field(100, ge=1, le=10_000)
     batch: int = Field(32, ge=1, le=10_000)  # sentences decoded with the same weights
 
@@ -63,6 +64,11 @@ class LearnSettings(Settings):
         for reason in self._objections() if self.epochs else ():
             raise ValueError(reason)
         return self
+
+    @property
+    def remembers(self) -> bool:
+        """Whether a sentence's translations outlast its update."""
+        return bool(self.keep) or self.gain == "oracle-corpus"
 
     def _objections(self) -> Iterator[str]:
         rule, target = self.rule, self.target
@@ -86,7 +92,7 @@ class LearnSettings(Settings):
             yield "only the mira rule takes several rivals"
         if self.keep and (rule == "likelihood" or target == "max-violation"):
             yield "likelihood and max-violation work on the forest, so no candidate can be kept"
-        if self.shards > 1 and (self.keep or self.gain == "oracle-corpus"):
+        if self.shards > 1 and self.remembers:
             yield "shards share only their weights, so they can keep no candidates or oracles"
         if self.most_features and self.shards == 1:
             yield "most_features selects across shards; with one shard, use l1 or min_count"

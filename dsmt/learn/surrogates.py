@@ -7,12 +7,12 @@ special decoder: the reference's n-grams are simply sparse features with large w
 import numpy as np
 
 from dsmt.core.ragged import Array, Ragged
-from dsmt.features.dense import WORDS
+from dsmt.features.dense import WORDS, rescaled
 from dsmt.features.templates import FeatureSettings, keys_of
 from dsmt.features.weights import SparseVector, Weights
 from dsmt.learn.candidates import Example
 from dsmt.metrics.bleu import bleu_statistics
-from dsmt.metrics.gains import make_gain
+from dsmt.metrics.gains import sentence_gains
 from dsmt.search.forest import Decoder
 from dsmt.search.kbest import k_best
 from dsmt.text.vocabulary import END, START
@@ -28,7 +28,7 @@ GUIDE = FeatureSettings(
     }
 )
 _TEMPLATES = [template for template, _ in GUIDE.parsed]
-_MATCH = 5.0  # the score of one matching n-gram, beside dense weights of about that L1 norm
+_MATCH = 5.0  # the score of one matching n-gram, beside dense weights with an L1 norm of 1
 _LISTED = 50
 
 
@@ -41,10 +41,10 @@ def max_bleu_surrogates(guided: Decoder, example: Example, dense: Array, count: 
         keys += [keys_of(template, windows[:, -len(template.atoms) :]) for template in _TEMPLATES]
     distinct = np.unique(np.concatenate(keys))
     rewards = SparseVector(distinct, np.full(len(distinct), _MATCH, np.float32), distinct[:0])
-    dense = dense.copy()
+    dense = rescaled(dense, 1.0)
     dense[WORDS] += _MATCH  # so that a word gains nothing by merely being in the reference
     listed = k_best(
         guided.search(example.sentence, Weights(dense, rewards.table())).forest, _LISTED
     )
-    gains = make_gain("smoothed")(bleu_statistics(listed.yields, example.references), 0)
+    gains = sentence_gains(bleu_statistics(listed.yields, example.references))
     return listed.yields.take(np.argsort(-gains, kind="stable")[:count])

@@ -21,7 +21,7 @@ from dsmt.learn.candidates import Candidates, Example, Sample
 from dsmt.learn.prefixes import worst_violation
 from dsmt.learn.settings import LearnSettings
 from dsmt.metrics.bleu import bleu_statistics
-from dsmt.metrics.gains import Gain, make_gain
+from dsmt.metrics.gains import Gain, sentence_gains
 from dsmt.search.forest import NONE, Decoder, Search
 from dsmt.search.inside_outside import edge_posteriors
 from dsmt.search.kbest import k_best
@@ -62,9 +62,7 @@ def propose(
     if settings.rule == "likelihood":
         statistics = bleu_statistics(listed.yields, references)
         if not forced:  # sum the derivations of the list's best entry instead
-            merits = (
-                make_gain("smoothed")(statistics, 0) + (settings.target == "hope") * listed.scores
-            )
+            merits = sentence_gains(statistics) + (settings.target == "hope") * listed.scores
             forced = _forced(
                 decoder, example, weights, listed.yields.take(merits.argmax(0, keepdims=True))
             )
@@ -138,6 +136,6 @@ def _expectation(search: Search, references: Ragged) -> Sample:
     """The mean of a forest's derivations, as one candidate."""
     posteriors = edge_posteriors(search.forest)
     edges = np.flatnonzero(posteriors >= _LEAST_POSTERIOR)
-    uses = Ragged(np.arange(len(edges), dtype=np.int32), np.array([0, len(edges)]))
+    uses = Ragged.from_matrix(np.arange(len(edges), dtype=np.int32)[None])
     statistics = bleu_statistics(k_best(search.forest, 1).yields, references)
     return Sample(statistics, SharedFeatures(search.features(edges), uses, posteriors[edges]))

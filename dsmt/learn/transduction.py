@@ -22,13 +22,14 @@ from dsmt.text.vocabulary import END, START
 NO_WORD = -1
 _FEWEST_FOR_TREES = 10  # events; a rarer word gets its most frequent translation
 
+_ROUNDS = 20  # of boosting
+
 
 class TransducerSettings(Settings):
     learner: Literal["linear", "trees"] = "linear"
     penalty: Literal["l1", "l2"] = "l1"
     strength: float = Field(default=1.0, gt=0)  # of the penalty
     candidates: int = Field(default=8, ge=1)  # translations of each word
-    rounds: int = Field(default=20, ge=1)  # of boosting
 
 
 class Events(NamedTuple):
@@ -168,7 +169,7 @@ class _Trees:
                 labels,
                 categorical_feature=[*range(len(values))],
             )
-            trees = lightgbm.train(options | {"num_class": labels.max() + 1}, data, settings.rounds)
+            trees = lightgbm.train(options | {"num_class": labels.max() + 1}, data, _ROUNDS)
             return word, (values, trees)
 
         ambiguous = (candidates != NO_WORD).sum(axis=1) > 1

@@ -28,6 +28,7 @@ from dsmt.core.errors import DsmtError
 from dsmt.core.files import PathLike, display_name, read_blocks, read_lines
 from dsmt.core.hashing import fingerprints, index_of
 from dsmt.core.ragged import Array, Ragged, offsets_of
+from dsmt.core.scanning import as_bytes
 from dsmt.lm.arpa_lines import (
     BAD_BACKOFF,
     BAD_FIELDS,
@@ -39,12 +40,11 @@ from dsmt.lm.arpa_lines import (
     parse_lines,
     print_lines,
 )
-from dsmt.lm.automaton import known_words
+from dsmt.lm.automaton import MAX_ORDER, known_words
 from dsmt.lm.linking import first_repeat, link
 from dsmt.lm.trie import Ngrams, build_automaton, ngrams_of
 from dsmt.text.vocabulary import END, RESERVED, START, UNKNOWN, Vocabulary
 
-MAX_ORDER = 32
 MAX_NGRAMS = 1_000_000_000
 MISSING_UNKNOWN = -100.0  # log10 probability of <unk> in a file that lacks it, as in KenLM
 
@@ -188,8 +188,7 @@ class _Reader:
         """The n-grams on the lines just taken, of which there should be `count`."""
         size = len(lines)
         ngrams = Ngrams(np.empty((size, order), np.int32), *np.empty((2, size), np.float32))
-        text = np.frombuffer("\n".join([*lines, ""]).encode(), np.uint8)
-        row, fault = parse_lines(text, self.ids, ngrams)
+        row, fault = parse_lines(as_bytes(lines), self.ids, ngrams)
         if fault != SOUND:
             reason = _FAULTS[fault].format(order=order)
             if lines[row].strip(_BLANKS)[:1] in ("", "\\"):

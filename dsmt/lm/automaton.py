@@ -14,23 +14,21 @@ most misses end at the first probe (Amble and Knuth 1974). The table of `EMPTY` 
 since that state never backs off, the `next` of its header holds the state after ``<s>``.
 """
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from dsmt.core.compile import inline, routine, wide
-from dsmt.core.errors import DsmtError
+from dsmt.core.compile import inline, wide
 from dsmt.core.machine import prefetch
-from dsmt.core.parallel import chunks
-from dsmt.core.ragged import Array, Ragged
-from dsmt.text.vocabulary import END, UNKNOWN
+from dsmt.core.ragged import Array
+from dsmt.text.vocabulary import UNKNOWN
 
 CELL = np.dtype([("key", np.uint32), ("score", np.float32), ("next", np.int32)])
 EMPTY = 0  # the state of the empty context
 PASSED = 1
+MAX_ORDER = 32
 
 _GOLDEN_RATIO = 0x9E3779B1  # of 2 ** 32
-_SENTENCES_IN_CHUNK = 20_000
 
 
 @inline
@@ -93,47 +91,3 @@ def known_words(cells: Array) -> Array:
     """The ids that the model has, in order. They include the reserved ones."""
     keys = cells["key"][1 : 1 + cells["key"][EMPTY]]
     return np.flatnonzero(keys)
-
-
-def word_scores(cells: Array, sentences: Ragged) -> Ragged:
-    """The log probability of each word of each sentence, and then of its end."""
-    words = np.ascontiguousarray(sentences.values, np.int32)
-    if words.min(initial=0) < 0:
-        raise DsmtError("A language model cannot score a negative word id.")
-    offsets = sentences.offsets + np.arange(sentences.size + 1)
-    scores = np.empty(offsets[-1])
-    for chunk in chunks(sentences.size, _SENTENCES_IN_CHUNK):
-        _score(cells, Ragged(words, sentences.offsets), chunk.start, chunk.stop, scores)
-    return Ragged(scores, offsets)
-
-
-def sentence_scores(cells: Array, sentences: Ragged) -> Array:
-    """The natural log probability of each sentence, its end included."""
-    scores = word_scores(cells, sentences)
-    return np.add.reduceat(scores.values, scores.offsets[:-1])
-
-
-class Perplexity(NamedTuple):
-    with_unknown: float
-    without_unknown: float
-    unknown_words: int
-    tokens: int  # words and sentence ends
-
-
-def perplexity(cells: Array, sentences: Ragged) -> Perplexity:
-    if sentences.size == 0:
-        raise DsmtError("Perplexity needs at least one sentence.")
-    scores = word_scores(cells, sentences).values
-    tokens = np.insert(sentences.values, sentences.offsets[1:], END)
-    known = np.isin(tokens, known_words(cells)) & (tokens != UNKNOWN)
-    with_unknown, without_unknown = np.exp([-scores.mean(), -scores[known].mean()]).tolist()
-    return Perplexity(with_unknown, without_unknown, int(np.sum(~known)), len(tokens))
-
-
-@routine
-def _score(cells: Array, sentences: Ragged, first: int, stop: int, scores: Array) -> None:
-    for sentence in range(first, stop):
-        state, end = start_state(cells, 0), sentences.offsets[sentence + 1]
-        for position in range(sentences.offsets[sentence], end + 1):
-            word = sentences.values[position] if position < end else END
-            scores[position + sentence], state = advance(cells, 0, state, word)

@@ -13,12 +13,12 @@ from pydantic import AfterValidator, Field
 from dsmt.core.compile import inline, routine, wide
 from dsmt.core.hashing import SEED, index_of, lookup, mix
 from dsmt.core.ragged import Array, Ragged, Record, offsets_of
+from dsmt.core.rows import row_of
 from dsmt.core.settings import Settings
-from dsmt.lm.automaton import CELL
+from dsmt.lm.automaton import CELL, MAX_ORDER
 from dsmt.text.views import Views, check_view
 from dsmt.text.vocabulary import RESERVED, UNKNOWN
 
-MAX_ORDER = 100
 NO_VIEW = -1
 STREAM = np.dtype([("base", np.int64), ("target_view", np.int32), ("source_view", np.int32)])
 _FIRST_TOKEN = len(RESERVED)
@@ -113,8 +113,8 @@ def _fill_bilingual_keys(
     links: Ragged,
 ) -> None:
     for pair in range(len(target.offsets) - 1):
-        words = source.values[source.offsets[pair] : source.offsets[pair + 1]]
-        pair_links = links.values[links.offsets[pair] : links.offsets[pair + 1]]
+        words = row_of(source, pair)
+        pair_links = row_of(links, pair)
         first = target.offsets[pair]
         for at in range(first, target.offsets[pair + 1]):
             word = wide(target.values[at])

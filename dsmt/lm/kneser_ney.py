@@ -5,12 +5,6 @@
 The adjusted count `a` of an n-gram is the number of distinct words seen before it. Where there can
 be none, at the highest order and after ``<s>``, it is the plain count. The back-off is the share
 that the discounts D took away. Unigrams back off to the uniform distribution.
-
->>> from dsmt.lm.automaton import sentence_scores
->>> cells = estimate(Ragged.from_rows([[3, 4], [3, 4, 5]]), order=3)
->>> seen, scrambled = sentence_scores(cells, Ragged.from_rows([[3, 4], [4, 3]]))
->>> bool(seen > scrambled)
-True
 """
 
 from collections.abc import Iterator
@@ -43,9 +37,11 @@ def estimate(sentences: Ragged, order: int, min_count: int = 1) -> Array:
     return build_automaton(list(_smoothed_levels(count_ngrams(sentences, order), min_count)))
 
 
-def discounts(adjusted: Array) -> Array:
-    """D(0) to D(3) by Chen and Goodman's equation 26, or fixed values if counts are too few."""
-    n = np.array([np.count_nonzero(adjusted == count) for count in range(5)])
+def discounts(n: Array) -> Array:
+    """D(0) to D(3) by Chen and Goodman's equation 26, or fixed values if counts are too few.
+
+    ``n[r]`` is the number of events seen r times.
+    """
     if n[1:4].all():
         k = np.arange(1, 4)
         estimated = k - (k + 1) * n[1] / (n[1] + 2 * n[2]) * n[k + 1] / n[k]
@@ -82,7 +78,8 @@ def _smooth_unigrams(counts: Counts) -> tuple[Level, Array]:
 def _smooth(counts: Counts, adjusted: Array, kept: Array, lower: Array) -> tuple[Level, Array]:
     """One order's level and probabilities, given the probabilities of the order below."""
     backoff, probability = np.empty(len(lower), np.float32), lower[counts.suffix]
-    _interpolate(counts.fanout, adjusted, kept, discounts(adjusted), backoff, probability)
+    n = np.array([np.count_nonzero(adjusted == count) for count in range(5)])
+    _interpolate(counts.fanout, adjusted, kept, discounts(n), backoff, probability)
     level = Level(counts.fanout, np.log(backoff), counts.word, counts.suffix, np.log(probability))
     return level, probability
 

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from dsmt.core.compile import routine
-from dsmt.core.hashing import SEED, index_of, lookup, mix
-from dsmt.core.ragged import Array
+from dsmt.core.hashing import fingerprint_of, index_of, lookup
+from dsmt.core.ragged import Array, stable_order
 from dsmt.lm.trie import ABSENT, Level, Ngrams
 
 
@@ -51,8 +51,7 @@ def link(orders: list[Ngrams]) -> list[Level]:
         context, suffix = entry[rows.context], entry[rows.suffix]
         added = np.flatnonzero(np.isnan(rows.score))
         rows.score[added] = backoff[context[added]] + levels[-1].score[suffix[added]]
-        # A stable argsort by context, several times as fast as NumPy's.
-        order = np.sort(context.astype(np.int64) << 32 | np.arange(len(context))) & 0xFFFFFFFF
+        order = stable_order(context)
         fanout = np.bincount(context, minlength=len(backoff)).astype(np.int32)
         levels.append(Level(fanout, backoff, rows.word[order], suffix[order], rows.score[order]))
         entry, backoff = np.empty(len(order), np.int32), rows.backoff[order]
@@ -97,10 +96,7 @@ def _keys(words: Array, start: int, stop: int) -> Array:
 @routine
 def _fill_keys(words: Array, start: int, stop: int, keys: Array) -> None:
     for row in range(len(keys)):
-        key = SEED
-        for place in range(start, stop):
-            key = mix(key, words[row, place])
-        keys[row] = key
+        keys[row] = fingerprint_of(words[row], start, stop)
 
 
 @routine

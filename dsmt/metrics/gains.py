@@ -126,6 +126,11 @@ class OracleCorpusGain(Gain):
         return self._total - self._oracles[sentence]
 
 
+def sentence_gains(statistics: Array) -> Array:
+    """The ``smoothed`` gain of each row, which needs no other sentence."""
+    return Gain()(statistics, 0)
+
+
 def make_gain(name: GainName) -> Gain:
     return {
         "smoothed": Gain(),

@@ -12,13 +12,12 @@ functions take the transpose.)
 
 from collections.abc import Mapping, Sequence
 from itertools import zip_longest
-from typing import Any, Literal, NamedTuple, get_args
+from typing import Any, NamedTuple, get_args
 
 from dsmt.core.errors import DsmtError
 from dsmt.metrics.additive import MetricName
 
 METRICS: tuple[MetricName, ...] = get_args(MetricName)
-Test = Literal["bootstrap", "randomisation"]
 
 
 class Score(NamedTuple):
@@ -61,21 +60,17 @@ def compare(
     *,
     tokenized: bool = False,
     metrics: Sequence[MetricName] = METRICS,
-    test: Test = "bootstrap",
 ) -> list[Comparison]:
-    """Test each named system's output against that of the first, the baseline: by 1,000 paired
-    bootstrap samples (Koehn 2004) or 10,000 random swaps (Riezler and Maxwell 2005)."""
+    """Test each named system's output against that of the first, the baseline, by 1,000 paired
+    bootstrap samples (Koehn 2004)."""
     from sacrebleu.significance import PairedTest
 
     if len(systems) < 2:
         raise DsmtError("A comparison needs a baseline and at least one other system.")
-    if test not in get_args(Test):
-        raise DsmtError(f"There is no test '{test}'. Choose {' or '.join(get_args(Test))}.")
     for name, hypotheses in systems.items():
         _check(hypotheses, references, f"hypotheses in {name}")
     scorers, streams = _scorers(metrics, tokenized), list(zip_longest(*references))
-    kind = "bs" if test == "bootstrap" else "ar"
-    signatures, results = PairedTest(list(systems.items()), scorers, streams, kind)()
+    signatures, results = PairedTest(list(systems.items()), scorers, streams, "bs")()
     comparisons = []
     for metric, signature in signatures.items():
         column: list[Any] = results[metric]

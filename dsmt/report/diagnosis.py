@@ -101,7 +101,7 @@ def _units_within(table: Table, reference: Array) -> Array:
     fits[np.searchsorted(table.targets.offsets, strangers, side="right") - 1] = False
     fits[table.first_unit[:-1]] = True  # a word left with no unit would be copied
     units = np.flatnonzero(fits)
-    sources = np.searchsorted(table.first_unit, units, side="right") - 1
+    sources = table.source_of(units)
     ranks = np.arange(len(units)) - np.searchsorted(sources, sources)
     shortlist = np.full(len(fits), NONE, np.int32)
     shortlist[table.first_unit[sources] + ranks] = units

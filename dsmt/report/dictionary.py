@@ -8,6 +8,8 @@ from dsmt.core.hashing import fingerprints
 from dsmt.core.ragged import Ragged
 from dsmt.system.model import Model
 
+_SENSES = 6  # shown of an entry
+
 
 class Sense(NamedTuple):
     target: str
@@ -21,14 +23,14 @@ class Entry(NamedTuple):
     senses: list[Sense]  # the most frequent of them
 
 
-def look_up(model: Model, phrase: str, shown: int = 6) -> Entry:
+def look_up(model: Model, phrase: str) -> Entry:
     parts, table = model.parts, model.parts.generative.table
     key = fingerprints(parts.source.vocabulary.encode([parts.source.split(phrase)]))[0]
     rows = table.index["value"][table.index["key"] == key]
-    return _entry(model, int(rows[0]), shown) if len(rows) else Entry(phrase, 0, [])
+    return _entry(model, int(rows[0])) if len(rows) else Entry(phrase, 0, [])
 
 
-def most_ambiguous(model: Model, words: int, shown: int = 6) -> list[Entry]:
+def most_ambiguous(model: Model, words: int) -> list[Entry]:
     """The words that are most often translated otherwise than by their commonest translation."""
     table = model.parts.generative.table
     if not len(table.counts):
@@ -37,7 +39,7 @@ def most_ambiguous(model: Model, words: int, shown: int = 6) -> list[Entry]:
     others = np.add.reduceat(table.counts, firsts) - np.maximum.reduceat(table.counts, firsts)
     single = np.flatnonzero(table.sources.lengths == 1)
     rows = single[np.argsort(-others[single], kind="stable")[:words]]
-    return [_entry(model, row, shown) for row in rows.tolist()]
+    return [_entry(model, row) for row in rows.tolist()]
 
 
 def spell(model: Model, side: int, rows: Ragged, row: int) -> str:
@@ -46,12 +48,12 @@ def spell(model: Model, side: int, rows: Ragged, row: int) -> str:
     return " ".join(words[word] if word >= 0 else f"X{-word}" for word in rows.row(row).tolist())
 
 
-def _entry(model: Model, source: int, shown: int) -> Entry:
+def _entry(model: Model, source: int) -> Entry:
     table = model.parts.generative.table
     first, stop = table.first_unit[source : source + 2].tolist()
     counts = table.counts[first:stop].tolist()
     senses = [
         Sense(spell(model, 1, table.targets, unit), count, count / (sum(counts) or 1))
-        for unit, count in zip(range(first, stop), counts[:shown])
+        for unit, count in zip(range(first, stop), counts[:_SENSES])
     ]
     return Entry(spell(model, 0, table.sources, source), stop - first, senses)

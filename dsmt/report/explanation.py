@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from dsmt.align.pharaoh import format_links
 from dsmt.report.diagnosis import diagnose
 from dsmt.report.features import FeatureNames
 from dsmt.report.lattice import LatticeReader
@@ -19,7 +20,7 @@ _CHANGES = 4  # shown of an update's dense weights, and of its sparse ones
 class Explanation:
     def __init__(self, translator: Translator, line: str, reference: str | None, k: int) -> None:
         self.kbest, self.reference = translator.kbest(line, k), reference
-        self.best = self.kbest[0]
+        self.best = translator.kbest(line, 1)[0]  # a list's search prunes less, and may differ
         self.bleu = [] if reference is None else self.kbest.bleu(reference)
         self.updates = Updates(translator.decoder, self.best, reference).all() if reference else []
         self.verdict = None if reference is None else diagnose(self.best, reference)
@@ -61,7 +62,7 @@ class Explanation:
     def _tables(self) -> Iterator[tuple[str, Table]]:
         for title, each in (("Phrases", self.best), ("Phrases of the reference", self.forced)):
             rows = [
-                [*phrase, " ".join(f"{i}-{j}" for i, j in step.links)]
+                [*phrase, format_links(step.links)]
                 for phrase, step in (zip(each.phrases, each.steps) if each else ())
             ]
             yield title, Table(["Source", "Target", "Links"], rows, labels=3)

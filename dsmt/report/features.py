@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dsmt.align.pharaoh import format_links
 from dsmt.btu.table import ORIENTATIONS
 from dsmt.core.hashing import fingerprints
 from dsmt.core.ragged import Array, Record
@@ -87,9 +88,9 @@ class FeatureNames:
     def _phrase(self, kind: str, row: int) -> str:
         table = self.table
         if kind == "constellation":
-            source = np.searchsorted(table.first_unit, row, side="right") - 1
-            links = " ".join(f"{i}-{j}" for i, j in table.links.row(row).tolist())
-            return f"{len(table.sources.row(int(source)))}x{len(table.targets.row(row))}[{links}]"
+            source = table.source_of(row)
+            links = format_links(table.links.row(row))
+            return f"{len(table.sources.row(source))}x{len(table.targets.row(row))}[{links}]"
         side = int(kind == "target_phrase")
         return f"“{spell(self.model, side, (table.sources, table.targets)[side], row)}”"
 

@@ -3,7 +3,6 @@
 import hashlib
 import json
 import re
-import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, Self
@@ -11,10 +10,9 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 from pydantic import AfterValidator, Field, NonNegativeInt, PositiveInt, model_validator
 
 from dsmt.core.errors import DsmtError
-from dsmt.core.files import read_lines
 from dsmt.core.settings import Settings
 from dsmt.report.columns import check_column
-from dsmt.system.recipe import Recipe, load_recipe, validated
+from dsmt.system.recipe import Recipe, load_recipe, read_toml, validated
 
 SPLITS = ("train", "dev", "test")
 _BRISK = {
@@ -126,12 +124,8 @@ class Grid:
     """An experiment at its full or its quick size, with every recipe checked."""
 
     def __init__(self, path: Path, quick: bool = False) -> None:
-        try:
-            data = tomllib.loads("\n".join(read_lines(path)))
-        except tomllib.TOMLDecodeError as error:
-            raise DsmtError(f"{path} is not valid TOML: {error}.") from None
         self.folder, self.quick = path.parent, quick
-        self.design: Design = validated(Design, {"title": path.stem} | data)
+        self.design: Design = validated(Design, {"title": path.stem} | read_toml(path))
         size = self.design.quick if quick else self.design
         self.tasks, self.seeds = size.tasks, list(dict.fromkeys(size.seeds))
         self.cells = list(self._cells())

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dsmt.core.ragged import Array
 from dsmt.features.weights import EdgeFeatures, weights_of
 from dsmt.report.dictionary import spell
 from dsmt.report.layout import Block, direction_of, lay_out
@@ -41,7 +40,7 @@ class Derivation(translator.Translation):
         model = self.decoded.model
         table = model.parts.generative.table
         if step.unit >= 0 and (table.targets.row(step.unit) < 0).any():
-            source = int(np.searchsorted(table.first_unit, step.unit, side="right")) - 1
+            source = table.source_of(step.unit)
             return spell(model, 0, table.sources, source), spell(model, 1, table.targets, step.unit)
         target = (self.tokens[place] for place in step.target)
         return " ".join(self.source[step.start : step.stop]), " ".join(target)
@@ -119,10 +118,7 @@ class KBestList(list[Any]):
 class Translator(translator.Translator):
     """Loads a model once. Threads may share it."""
 
+    _result = Derivation
+
     def kbest(self, line: str, k: int) -> KBestList:
         return KBestList(super().kbest(line, k))
-
-    def _translation(
-        self, decoded: translator.Decoded, score: float, words: Array, edges: Array
-    ) -> Derivation:
-        return Derivation(**vars(super()._translation(decoded, score, words, edges)))

@@ -6,7 +6,6 @@ import numpy as np
 
 from dsmt.core.ragged import Ragged
 from dsmt.learn.candidates import Candidates, Example
-from dsmt.learn.loop import rescaled
 from dsmt.learn.parameters import Parameters, State
 from dsmt.learn.rules import rule_named
 from dsmt.learn.settings import LearnSettings
@@ -52,8 +51,7 @@ class Updates:
         example = Example(0, best.decoded.reading.sentence, references)
         generative, shortlist = self.model.parts.generative, self.model.parts.shortlist
         guided = make_decoder(self.model.recipe, generative, shortlist, features=GUIDE)
-        dense = rescaled(self.model.parts.weights.dense, 1.0)
-        self.surrogates = max_bleu_surrogates(guided, example, dense, 1)
+        self.surrogates = max_bleu_surrogates(guided, example, self.model.parts.weights.dense, 1)
         self.example = example._replace(surrogates=self.surrogates)
 
     def all(self) -> list[Update]:

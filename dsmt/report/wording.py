@@ -56,8 +56,7 @@ _DENSE = {
 def describe_template(line: str) -> tuple[str, list[str]]:
     """Where a template fires, and what each of its atoms is."""
     template = parse_template(line)
-    site = _SITES.get(template.site, f"At each {template.site}")
-    return site, [_describe_atom(atom) for atom in template.atoms]
+    return _SITES[template.site], [_describe_atom(atom) for atom in template.atoms]
 
 
 def describe_dense(name: str) -> str:

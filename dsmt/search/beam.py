@@ -35,6 +35,7 @@ from dsmt.search.coverage import (
     skip_score,
 )
 from dsmt.search.forest import EDGE, NONE
+from dsmt.search.model import POPS_BETWEEN_INTERRUPTS
 from dsmt.search.options import CLOSING, OPENING, Options, show_option
 from dsmt.text.vocabulary import START
 
@@ -62,7 +63,6 @@ _CELL = np.dtype(
         ("leftmost", np.int32),  # whether the option is the cube's first
     ]
 )
-_POPS_BETWEEN_INTERRUPTS = 500_000
 # A cell's estimate is given the whole threshold; once its score is exact, only this share.
 SURVIVING = 0.8
 
@@ -113,7 +113,7 @@ def beam_search(problem: Problem, table: Table, scene: Scene) -> Stacks:
     spans = min(problem.options.best.shape[1], length) * min(problem.moves.limit + 1, length)
     cells = beam * (spans + 1)
     agenda = _Agenda(np.empty(cells, _CELL), np.empty(cells + 1, HEAP), empty_table(beam))
-    stride = _POPS_BETWEEN_INTERRUPTS // beam
+    stride = POPS_BETWEEN_INTERRUPTS // beam
     for first in range(0, length + 2, stride):
         _fill_stacks(problem, table, scene, stacks, agenda, first, min(first + stride, length + 2))
     return stacks

@@ -20,7 +20,9 @@ from dsmt.features.weights import Weights, expect, total_weight
 from dsmt.search.forest import NONE
 from dsmt.search.options import Options
 
-_RETURN = 0.3  # the share of that loss which is charged early, since a better option may avoid it
+# Returning to a gap costs in orientation scores. Only this share of that is charged early, since a
+# better option may avoid it.
+_RETURN = 0.3
 
 
 class Moves(NamedTuple):

@@ -25,7 +25,7 @@ from dsmt.metrics.bleu import (
     TOTALS,
     bleu_statistics,
 )
-from dsmt.metrics.gains import make_gain
+from dsmt.metrics.gains import sentence_gains
 from dsmt.search.forest import Forest
 from dsmt.search.inside_outside import edge_posteriors
 from dsmt.search.kbest import Derivations, k_best
@@ -36,7 +36,6 @@ LEAST_POSTERIOR = 1e-3  # of an edge whose n-grams count
 # What a typical system gets right of its words, bigrams and so on. They set the slopes of BLEU.
 _PRECISIONS = 0.75 * 0.68 ** np.arange(ORDER)
 _WORD_COST = 0.8  # below 1, since a longer output also eases the brevity penalty
-_GAIN = make_gain("smoothed")
 
 
 class DecisionSettings(Settings):
@@ -88,8 +87,8 @@ def _summed(forest: Forest, k: int, sharpness: float) -> tuple[Derivations, Arra
 def _least_risk(forest: Forest, k: int, sharpness: float) -> tuple[Derivations, Array]:
     best, merits = k_best(forest, k), 0.0
     for row, probability in zip(best.yields.rows(), probabilities(sharpness * best.scores)):
-        statistics = bleu_statistics(best.yields, Ragged(row, np.array([0, len(row)])))
-        merits += probability * _GAIN(statistics, 0) / max(len(row), 1)
+        statistics = bleu_statistics(best.yields, Ragged.from_matrix(row[None]))
+        merits += probability * sentence_gains(statistics) / max(len(row), 1)
     return best, np.asarray(merits)
 
 
@@ -112,4 +111,4 @@ def _least_risk_in_forest(forest: Forest, k: int, sharpness: float) -> tuple[Der
         statistics[:, columns] = cells.reshape(-1, ORDER)
     statistics[:, HYPOTHESIS_LENGTH] = best.yields.lengths
     statistics[:, REFERENCE_LENGTH] = expected[orders == 1].sum()
-    return original(best, expanded, forest), _GAIN(statistics, 0)
+    return original(best, expanded, forest), sentence_gains(statistics)

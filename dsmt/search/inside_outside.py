@@ -20,8 +20,8 @@ def inside_scores(forest: Forest, sharpness: float = 1.0) -> Array:
     return inside
 
 
-def log_partition(forest: Forest, sharpness: float = 1.0) -> float:
-    return -np.inf if forest.goal == NONE else float(inside_scores(forest, sharpness)[forest.goal])
+def log_partition(forest: Forest) -> float:
+    return -np.inf if forest.goal == NONE else float(inside_scores(forest)[forest.goal])
 
 
 def edge_posteriors(forest: Forest, sharpness: float = 1.0, inside: Array | None = None) -> Array:

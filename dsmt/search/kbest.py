@@ -13,15 +13,14 @@ from dsmt.core.compile import inline, routine, wide
 from dsmt.core.hashing import SEED, empty_table, find, mix
 from dsmt.core.ragged import Array, Ragged, offsets_of
 from dsmt.search.forest import LEFT, NONE, Forest
+from dsmt.search.yields import YIELD, append_word, append_yield, clear
 
 _UNASKED = -2
-_BASE = np.uint64(0x100000001B3C6EF3)
 # Derivation number n, for n below the number of nodes, is the best derivation of node n.
 _DERIVATION = np.dtype(
     [
         ("score", np.float64),
-        ("hash", np.uint64),  # of the yield: a polynomial in _BASE
-        ("power", np.uint64),  # _BASE to the yield's length
+        *YIELD.descr,
         ("words", np.int32),
         ("edges", np.int32),
         ("edge", np.int32),
@@ -216,17 +215,16 @@ def _derive(
     new.score = _score(derivations, forest.edges[edge].score, left, right)
     new.edge, new.left, new.right = edge, left, right
     new.next, new.first_child, new.second_child = _UNASKED, NONE, NONE
-    new.hash, new.power, new.words, new.edges = 0, 1, 0, 1
+    new.words, new.edges = 0, 1
+    clear(new)
     for position in range(forest.sides.offsets[side], forest.sides.offsets[side + 1]):
         symbol = forest.sides.values[position]
         if symbol >= 0:
-            new.hash = new.hash * _BASE + np.uint64(mix(SEED, symbol))
-            new.power *= _BASE
+            append_word(new, symbol)
             new.words += 1
         else:
             tail = derivations[left if symbol == LEFT else right]
-            new.hash = new.hash * tail.power + tail.hash
-            new.power *= tail.power
+            append_yield(new, tail)
             new.words += tail.words
             new.edges += tail.edges
 

@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dsmt.core.ragged import Array, Ragged, offsets_of, ranges
+from dsmt.core.ragged import Array, Ragged, log_sums, offsets_of, ranges
 from dsmt.features.dense import FIRST_LM, PHRASES
 from dsmt.features.templates import Template, compile_templates
 from dsmt.features.weights import NAME, EdgeFeatures, Weights
@@ -31,7 +31,10 @@ LOCAL = PHRASES  # every derivation has as many blocks, so their count gives up 
 _TARGET_GIVEN_SOURCE = 2  # among the table's scores
 _LEAST_SHARE = 1e-3  # of the dense weights, that the beam takes the local model to have
 _EDGES_AT_ONCE = 5000  # their alternatives' features would fill the memory on a long line
-_ATOMS_OF_MOVES = {"previous", "first", "last", "jump", "covered_before", "covered_after"}
+_ATOMS_OF_MOVES = {
+    *("source_phrase", "source_length", "first", "last"),
+    *("previous", "jump", "covered_before", "covered_after"),
+}
 
 
 class Situations(NamedTuple):
@@ -154,13 +157,6 @@ def options_by_position(options: Options) -> tuple[Array, Array]:
     """The first option of each word and of the sentence's end, and how many each has."""
     counts = np.bincount(options.records["start"][FIRST_OPTION:], minlength=len(options.best))
     return np.append(FIRST_OPTION + offsets_of(counts)[:-1], CLOSING), np.append(counts, 1)
-
-
-def log_sums(scores: Ragged) -> Array:
-    """The log of each row's sum of exponentials. No row may be empty."""
-    greatest = np.maximum.reduceat(scores.values, scores.offsets[:-1])
-    shares = np.exp(scores.values - np.repeat(greatest, scores.lengths))
-    return greatest + np.log(np.add.reduceat(shares, scores.offsets[:-1]))
 
 
 def _is_of_moves(template: Template) -> bool:

@@ -10,7 +10,7 @@ from dsmt.core.compile import inline, routine, wide
 from dsmt.core.hashing import fingerprints
 from dsmt.core.heap import HEAP, pop, push
 from dsmt.core.parallel import chunks, parallel_map
-from dsmt.core.ragged import Array, Ragged
+from dsmt.core.ragged import Array, Ragged, offsets_of
 from dsmt.core.rows import row_of
 from dsmt.core.settings import Settings
 from dsmt.features.dense import FIRST_LM, dot, margin_of, set_unit_features
@@ -23,6 +23,7 @@ from dsmt.text.views import Views
 
 MAX_DISTORTION = 62  # coverage beyond the first gap must fit one machine word
 MAX_BEAM = 100_000
+POPS_BETWEEN_INTERRUPTS = 500_000  # a kernel cannot hear Ctrl-C
 
 
 class SearchSettings(Settings):
@@ -73,13 +74,12 @@ def sides_within(table: Table, sentences: Ragged) -> Array:
     sources, known = table.sources, fingerprints(_bigrams(sentences.values))
     words = sources.values
     absent = ~np.isin(fingerprints(_bigrams(words)), known) & (words[:-1] >= 0) & (words[1:] >= 0)
-    lacks = np.append(0, np.cumsum(absent))
+    lacks = offsets_of(absent)
     return np.flatnonzero(lacks[sources.offsets[1:] - 1] == lacks[sources.offsets[:-1]])
 
 
 def _bigrams(words: Array) -> Ragged:
-    pairs = np.column_stack([words[:-1], words[1:]])
-    return Ragged(pairs.ravel(), 2 * np.arange(len(pairs) + 1))
+    return Ragged.from_matrix(np.column_stack([words[:-1], words[1:]]))
 
 
 def rank_units(

@@ -63,7 +63,7 @@ def ngrams_of(words: Array) -> Array:
 
 
 def ngram_keys(ngrams: Array) -> Array:
-    return fingerprints(Ragged(ngrams.ravel(), ORDER * np.arange(len(ngrams) + 1)))
+    return fingerprints(Ragged.from_matrix(ngrams))
 
 
 def ngram_orders(ngrams: Array) -> Array:
@@ -72,7 +72,8 @@ def ngram_orders(ngrams: Array) -> Array:
 
 def with_ngrams(forest: Forest, sharpness: float, least: float) -> NgramForest:
     """Keep the best derivation, and each split edge whose posterior is at least `least`."""
-    posteriors, inside = edge_posteriors(forest, sharpness), inside_scores(forest, sharpness)
+    inside, opening = inside_scores(forest, sharpness), _opening_nodes(forest)
+    posteriors = edge_posteriors(forest, sharpness, inside)
     on_best = np.zeros(len(forest.edges), bool)
     on_best[k_best(forest, 1).edges.values] = True
     useful = np.flatnonzero(on_best | (posteriors >= least) & (posteriors > 0))
@@ -87,7 +88,6 @@ def with_ngrams(forest: Forest, sharpness: float, least: float) -> NgramForest:
             *(np.zeros(room + 1, _SPLIT), np.full(forest.nodes, NONE, np.int32), empty_table(room)),
             *(*np.empty((2, longest), np.int32), np.array([1, 0])),
         )
-        opening = _opening_nodes(forest)
         if _split(
             result, work, forest, useful, on_best, opening, posteriors, inside, sharpness, least
         ):

@@ -16,7 +16,14 @@ from dsmt.core.hashing import SEED, lookup, mix
 from dsmt.core.machine import prefetch
 from dsmt.core.ragged import Array, Ragged, Record
 from dsmt.core.rows import row_of
-from dsmt.features.dense import COPIED, FIRST_LM, dot, reordering_feature, set_unit_features
+from dsmt.features.dense import (
+    COPIED,
+    FIRST_LM,
+    NO_UNIT,
+    dot,
+    reordering_feature,
+    set_unit_features,
+)
 from dsmt.features.sites import (
     Scene,
     fire,
@@ -37,7 +44,6 @@ from dsmt.text.vocabulary import END
 
 # Every sentence has two options that cover nothing: one opens each derivation and one closes it.
 OPENING, CLOSING, FIRST_OPTION = 0, 1, 2
-NO_UNIT = -2
 _ORIENTATIONS = len(ORIENTATIONS)
 
 OPTION = np.dtype(

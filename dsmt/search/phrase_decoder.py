@@ -15,9 +15,17 @@ from dsmt.features.dense import (
     reordering_feature,
     set_unit_features,
 )
-from dsmt.features.sites import Scene, fire_move, fire_oriented, fire_skip, make_scene, most_keys
+from dsmt.features.sites import (
+    Scene,
+    fire_move,
+    fire_oriented,
+    fire_skip,
+    make_scene,
+    most_keys,
+    named_keys,
+)
 from dsmt.features.templates import ENTER, LEAVE
-from dsmt.features.weights import NAME, EdgeFeatures, Weights
+from dsmt.features.weights import EdgeFeatures, Weights
 from dsmt.search.beam import Problem, Stacks, beam_search
 from dsmt.search.context import fire_crossing, lm_score
 from dsmt.search.coverage import is_covered, orientation_of, score_moves
@@ -141,14 +149,11 @@ def edge_features(
 ) -> EdgeFeatures:
     """The features of `edges`, whose tails are among `nodes`."""
     dense = np.zeros((len(edges), len(problem.weights.dense)))
-    offsets, most = np.zeros(len(edges) + 1, np.int64), len(scene.keys)
-    room = most + 3 * len(edges) * len(scene.templates.rows)
-    while True:
-        scene = scene._replace(keys=np.empty(room, np.int64), names=np.zeros(room, NAME))
-        if _extract(problem, table, scene, nodes, contexts, edges, dense, offsets, most):
-            count = offsets[-1]
-            return EdgeFeatures(dense, Ragged(scene.keys[:count], offsets), scene.names[:count])
-        room *= 2
+
+    def fill(roomy: Scene, offsets: Array, most: int) -> bool:
+        return _extract(problem, table, roomy, nodes, contexts, edges, dense, offsets, most)
+
+    return EdgeFeatures(dense, *named_keys(scene, len(edges), fill))
 
 
 def _without_end_marker(sides: Ragged) -> Ragged:

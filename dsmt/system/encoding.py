@@ -44,10 +44,10 @@ class Codec:
         found = (
             {span.start: (span, term) for span, term in glossary.find(tokens)} if glossary else {}
         )
-        terms: dict[
-            int, str
-        ] = {}  # counted from the end, which the changes before them leave alone
-        changing = {*found, *(place for place, token in enumerate(tokens) if token not in ids)}
+        # Terms are counted from the end, which the changes before them leave alone.
+        terms: dict[int, str] = {}
+        knows = self.stand_ins.knows if self.stand_ins else ids.__contains__
+        changing = {*found, *(place for place, token in enumerate(tokens) if not knows(token))}
         changing -= {place for span, _ in found.values() for place in span[1:]}
         for place in sorted(changing, reverse=True):
             span, words = origins[place], [tokens[place]]

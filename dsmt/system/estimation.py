@@ -8,7 +8,8 @@ import numpy as np
 
 from dsmt.align.aligner import align
 from dsmt.align.pharaoh import read_links
-from dsmt.btu.phrases import PhraseCounts, extract_phrases
+from dsmt.btu.estimation import UnitCounts
+from dsmt.btu.phrases import extract_phrases
 from dsmt.btu.table import Table
 from dsmt.core.errors import DsmtError
 from dsmt.core.parallel import parallel_map
@@ -125,7 +126,7 @@ class Estimation:
         return Views(*parallel_map(side, range(2), self.jobs))
 
     @cached_property
-    def _counts(self) -> PhraseCounts:
+    def _counts(self) -> UnitCounts:
         source, target, links, _ = self.bitext()
         log.info("Extracting phrases")
         scratch = self.workspace.scratch("counts")

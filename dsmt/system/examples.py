@@ -51,8 +51,7 @@ class Examples:
             self._distinct[self._first[number] : self._stop[number]],
         )
         if len(rows) == 1:
-            own = self.target.row(number)
-            references = Ragged(own, np.array([0, len(own)]))
+            references = Ragged.from_matrix(self.target.row(number)[None])
         else:
             references = self.target.take(rows)
         surrogates = None

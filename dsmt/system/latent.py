@@ -23,8 +23,7 @@ def learn_rule_weights(
     assert isinstance(decoder, ChartDecoder)
 
     def pair(number: int) -> tuple[Sentence, Array]:
-        example = examples(number)
-        return example.sentence, example.references.row(0)
+        return examples(number).sentence, examples.target.row(number)
 
     table, batches = decoder.models.table, parse_pairs(decoder, pair, numbers, settings, jobs)
     reached = sum(batch.pairs for batch in batches)
@@ -42,4 +41,4 @@ def learn_rule_weights(
     names["atoms"][:, :2] = sides.astype(np.int32)
     sparse = SparseVector(keys_of(RULE_TEMPLATE, sides), weights[1:].astype(np.float32), names)
     sparse = sparse.take(np.flatnonzero(sparse.values))
-    return Learnt(dense, sparse, len(sparse.keys), [])
+    return Learnt(dense, sparse, len(sparse.keys), [], reached / len(numbers))

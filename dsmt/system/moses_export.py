@@ -96,8 +96,11 @@ def _omissions(model: Model) -> list[str]:
     } | {
         f"{len(parts.sparse_names):,} sparse weights": len(parts.sparse_names) > 0,
         "our test of hierarchical orientation, for which Moses has its own": (
-            recipe.table.reordering == "hierarchical"
+            recipe.table.reordering == "hierarchical" and recipe.table.orientations > 0
         ),
+        "stand-ins for unknown words": any(parts.rarities.replaced),
+        "the reranker": recipe.rerank is not None,
+        f"the decision rule '{recipe.decision.rule}'": recipe.decision.rule != "best",
         "the local model of blocks and jumps": recipe.local is not None,
         "blocks with no target word, which Moses skips": recipe.table.blocks,
         "the restriction to adjacent swaps": recipe.search.swaps_only,

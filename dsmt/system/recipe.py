@@ -19,7 +19,7 @@ from dsmt.align.aligner import AlignSettings
 from dsmt.btu.settings import TableSettings
 from dsmt.core.errors import DsmtError
 from dsmt.core.files import read_lines
-from dsmt.core.settings import Settings
+from dsmt.core.settings import Overrides, Settings
 from dsmt.features.templates import CONSTELLATIONS, PHRASE_SITES, RULE_SITES, FeatureSettings
 from dsmt.learn.latent import RULE_TEMPLATE, LatentSettings
 from dsmt.learn.likelihood import LikelihoodSettings
@@ -62,8 +62,11 @@ class Recipe(Settings):
             raise ValueError(f"least_constellation needs the template '{CONSTELLATIONS}'")
         if self.learn.epochs and not templates and not self.learn.dense_rate:
             raise ValueError("there is nothing to learn: no templates, and learn.dense_rate is 0")
-        if not templates and any(each and each.sparse for each in (self.tune, self.retune)):
-            raise ValueError("there are no templates, and so no sparse features to tune")
+        sparse = any(each and each.sparse for each in (self.tune, self.retune))
+        if (self.needs_dev or self.learn.epochs) and (
+            reason := self.objection_to_fitting(sparse or bool(self.learn.epochs and templates))
+        ):
+            raise ValueError(reason)
         if self.rerank and self.decision.rule != "best":
             raise ValueError("a reranker chooses the translation, so decision.rule must be best")
         return self
@@ -78,11 +81,11 @@ class Recipe(Settings):
                 )
         if rules and (self.search.swaps_only or self.learn.target == "max-violation"):
             raise ValueError("swaps_only and max-violation need stacks, which a chart lacks")
+        if rules and self.search.distortion_limit is not None:
+            raise ValueError("rules reorder without jumps; limit them by table.rules.max_span")
         sums = self.search.chart.sum_derivations
         if (sums or self.latent) and not rules:
             raise ValueError("latent and search.chart.sum_derivations need table.rules")
-        if (sums or self.latent) and (self.needs_dev or self.learn.epochs):
-            raise ValueError("latent and sum_derivations go with no tuning, learning or reranking")
         if self.latent and (self.lms or templates != [RULE_TEMPLATE]):
             raise ValueError(f"latent learns the one template '{RULE_TEMPLATE}', with no LM")
         return self
@@ -95,14 +98,20 @@ class Recipe(Settings):
             return self
         if not self.table.blocks:
             raise ValueError("local needs table.blocks")
-        if self.learn.epochs or any(each and each.sparse for each in (self.tune, self.retune)):
-            raise ValueError(
-                "the sparse weights are the local model's, so nothing else may learn them"
-            )
         for template, _ in self.features.parsed:
             if template.site in ("enter", "leave", "skip"):
                 raise ValueError(f"'{template}' belongs to neither choice of the local model")
         return self
+
+    def objection_to_fitting(self, sparse: bool) -> str | None:
+        """Why no weights, or no `sparse` ones, can be fitted to this system's k-best lists."""
+        if self.table.rules and (self.search.chart.sum_derivations or self.latent):
+            return "latent and sum_derivations go with no tuning, learning or reranking"
+        if sparse and not self.features.groups:
+            return "there are no templates, and so no sparse features to tune"
+        if sparse and self.local:
+            return "the sparse weights are the local model's, so nothing else may learn them"
+        return None
 
     @property
     def needs_dev(self) -> bool:
@@ -119,17 +128,13 @@ def recipe_names() -> list[str]:
     return sorted(path.stem for path in RECIPES.glob("*.toml"))
 
 
-def load_recipe(
-    recipe: str | Path | Recipe = "default", overrides: Iterable[str] | Mapping[str, Any] = ()
-) -> Recipe:
+def load_recipe(recipe: str | Path | Recipe = "default", overrides: Overrides = ()) -> Recipe:
     """A recipe by name or file, with `overrides` as ``KEY=VALUE`` strings or a mapping."""
     data = recipe.model_dump(exclude_none=True) if isinstance(recipe, Recipe) else _read(recipe, ())
     return validated(Recipe, overridden(data, overrides))
 
 
-def overridden(
-    data: dict[str, Any], overrides: Iterable[str] | Mapping[str, Any]
-) -> dict[str, Any]:
+def overridden(data: dict[str, Any], overrides: Overrides) -> dict[str, Any]:
     if isinstance(overrides, str):
         overrides = [overrides]
     changes = overrides.items() if isinstance(overrides, Mapping) else map(_assignment, overrides)
@@ -148,6 +153,13 @@ def validated(kind: Any, data: Any) -> Any:
         raise DsmtError("\n".join(_explain(kind, fault) for fault in error.errors())) from None
 
 
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads("\n".join(read_lines(path)))
+    except (ValueError, RecursionError) as error:
+        raise DsmtError(f"{path} is not valid TOML: {error}.") from None
+
+
 def _read(recipe: str | Path, extending: tuple[Path, ...]) -> dict[str, Any]:
     if recipe in recipe_names():
         path = RECIPES / f"{recipe}.toml"
@@ -160,10 +172,7 @@ def _read(recipe: str | Path, extending: tuple[Path, ...]) -> dict[str, Any]:
         )
     if path in extending:
         raise DsmtError(f"{path} extends itself.")
-    try:
-        data = tomllib.loads("\n".join(read_lines(path)))
-    except (ValueError, RecursionError) as error:
-        raise DsmtError(f"{path} is not valid TOML: {error}.") from None
+    data = read_toml(path)
     # A user's file that names no parent changes the default recipe.
     parent = data.pop("extends", None if path.parent == RECIPES.resolve() else "default")
     return _merged(_read(str(parent), (*extending, path)), data) if parent else data

@@ -8,7 +8,7 @@ import numpy as np
 from dsmt.align.sentence_scores import Ibm1, ibm1_scores, train_ibm1
 from dsmt.btu.table import Table
 from dsmt.core.parallel import parallel_map
-from dsmt.core.ragged import Array, Ragged
+from dsmt.core.ragged import Array, Ragged, offsets_of
 from dsmt.features.dense import frozen_features
 from dsmt.features.weights import Weights
 from dsmt.learn.candidates import Example
@@ -91,11 +91,11 @@ def _features(
 def _lexicon(table: Table, views: Views, jobs: int) -> Ibm1:
     """IBM Model 1 of the table's commonest units, so that a model needs no text to get one."""
     units = np.argsort(-table.counts, kind="stable")[:_MOST_UNITS]
-    sources = table.sources.take(np.searchsorted(table.first_unit, units, side="right") - 1)
+    sources = table.sources.take(table.source_of(units))
     sides = _without_gaps(sources), _without_gaps(table.targets.take(units))
     return train_ibm1(*sides, len(views.source), len(views.target), jobs)
 
 
 def _without_gaps(sides: Ragged) -> Ragged:
     is_word = sides.values >= 0
-    return Ragged(sides.values[is_word], np.append(0, np.cumsum(is_word))[sides.offsets])
+    return Ragged(sides.values[is_word], offsets_of(is_word)[sides.offsets])

@@ -44,7 +44,7 @@ class Workspace:
         described = json.dumps([version("dsmt"), inputs], default=_describe)
         key = f"{name}-{hashlib.sha256(described.encode()).hexdigest()[:20]}"
         self._declared[key] = name
-        return Stage(self, name, key, kind, compute)
+        return Stage(self, key, kind, compute)
 
     def scratch(self, name: str) -> Path:
         """A folder for files that are worthless once this run ends."""
@@ -85,7 +85,6 @@ class Workspace:
 @dataclass
 class Stage(Generic[Value]):
     workspace: Workspace
-    name: str
     key: str
     kind: type[Value]
     compute: Callable[[], Value]

@@ -12,11 +12,11 @@ from dsmt.core.checkpoint import Checkpoint
 from dsmt.core.cluster import Cluster
 from dsmt.core.progress import log
 from dsmt.core.ragged import Array
-from dsmt.features.dense import DISTORTION, default_weights, dense_names, flat_weights
+from dsmt.features.dense import DISTORTION, default_weights, dense_names, flat_weights, rescaled
 from dsmt.features.templates import FeatureSettings
 from dsmt.features.weights import SparseVector, Weights
 from dsmt.learn.local import fit_local, read_choices
-from dsmt.learn.loop import Fold, Learnt, Progress, learn, rescaled
+from dsmt.learn.loop import Fold, Learnt, Progress, learn
 from dsmt.learn.rules import rule_identity
 from dsmt.learn.surrogates import GUIDE
 from dsmt.search.distortion import derive_distortion_limit
@@ -59,6 +59,7 @@ class Training:
         self.for_folds = self._fold_models()
 
         inputs = [self.whole, self.rarities, recipe.search, recipe.tune, recipe.start, self.seed]
+        inputs += [recipe.features] if recipe.tune and recipe.tune.sparse else []
         self.tuned = stage("tune", Tuning, inputs, self._tune)
         inputs = [self.tuned, self.for_folds, recipe.learn, checksum(overlap)]
         self.surrogates = stage("surrogates", Surrogates, inputs, self._surrogates)
@@ -141,8 +142,7 @@ class Training:
 
     def _surrogates(self) -> Surrogates:
         log.info("Searching for the reachable translations nearest to the references")
-        dense = rescaled(self.tuned().dense, 1.0)
-        oracles = self.recipe.learn.oracles
+        dense, oracles = self.tuned().dense, self.recipe.learn.oracles
         return self._examples().find_surrogates(self._folds(GUIDE), dense, oracles, self.jobs)
 
     def _learn(self) -> Learnt:
@@ -189,13 +189,15 @@ class Training:
         return shortlist_for(self.recipe, self.whole(), dense, self.jobs, sparse=sparse)
 
     def _retune(self) -> Tuning:
-        recipe, (dense, sparse, _, epochs) = self.recipe, self.learnt()
-        if recipe.retune is None or not (epochs or recipe.local or self.estimation.base):
-            return Tuning(dense, sparse, {})
+        recipe, learnt, continues = self.recipe, self.learnt(), self.estimation.base
+        start, settings = Tuning(learnt.dense, learnt.sparse, {}), recipe.retune
+        if continues and not learnt.epochs:  # the first tuning was the earlier model's
+            settings = settings or recipe.tune
+        if settings is None or not (learnt.epochs or recipe.local or continues):
+            return start
         log.info("Tuning with the learnt weights on %d dev sentences", len(self.dev.examples))
-        start, generative = Tuning(dense, sparse, {}), self.whole()
         return tune_weights(
-            recipe, generative, self.dev, start, recipe.retune, self.seed, self._shortlist
+            recipe, self.whole(), self.dev, start, settings, self.seed, self._shortlist
         )
 
     def _model(self, tuned: Tuning, learnt: Learnt, retuned: Tuning) -> Model:
@@ -225,6 +227,7 @@ class Training:
             "features_fired": learnt.features_fired,
             "retune": retuned.summary,
         }
+        record |= {"reachable": learnt.reachable} if recipe.latent else {}
         earlier = {"continues": estimation.base.record} if estimation.base else {}
         # What this text was too small for may be done in further training.
         stored = self.requested.model_copy(

@@ -1,20 +1,23 @@
 """Text in, translations out."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate
 from pathlib import Path
 from typing import Any, Literal, get_args
 
+import numpy as np
+
 from dsmt.core.errors import DsmtError
 from dsmt.core.files import MAX_LINE_LENGTH
 from dsmt.core.parallel import all_cores, streaming_map
-from dsmt.core.ragged import Array
+from dsmt.core.ragged import Array, Ragged, offsets_of
 from dsmt.core.settings import Settings
 from dsmt.features.dense import COPIED
 from dsmt.search.decision import DecisionRule
 from dsmt.search.forest import Search, Step
+from dsmt.search.kbest_features import shared_features
 from dsmt.system.directory import load_model
 from dsmt.system.encoding import Codec, Reading
 from dsmt.system.model import Model
@@ -74,16 +77,26 @@ class Translation:
     @property
     def features(self) -> dict[str, float]:
         """The dense features' values and any sparse weights' total, as ``sparse``."""
-        parts = self.decoded.model.parts
-        dense = self.decoded.search.features(self.edges).dense.sum(axis=0)
-        values = dict(zip(parts.dense_names, dense.tolist()))
-        if len(parts.sparse_names) and not self.decoded.model.recipe.local:  # which has them all
-            values["sparse"] = self.score - float(dense @ parts.weights.dense)
-        return values
+        names, values = feature_table([self])
+        return dict(zip(names, values[0].tolist()))
+
+
+def feature_table(translations: Sequence[Translation]) -> tuple[list[str], Array]:
+    """The names of `Translation.features`, and a row of values for each translation of one line."""
+    model, search = translations[0].decoded.model, translations[0].decoded.search
+    edges = [each.edges for each in translations]
+    derivations = Ragged(np.concatenate(edges), offsets_of(list(map(len, edges))))
+    names, dense = model.parts.dense_names, shared_features(search, derivations).dense
+    if not len(model.parts.sparse_names) or model.recipe.local:  # whose dense feature has them all
+        return names, dense
+    sparse = [each.score for each in translations] - dense @ model.parts.weights.dense
+    return [*names, "sparse"], np.column_stack([dense, sparse])
 
 
 class Translator:
     """Loads a model once. Threads may share it."""
+
+    _result = Translation  # a subclass may give results that can do more
 
     def __init__(
         self,
@@ -163,7 +176,7 @@ class Translator:
                 elif self.unknown == "drop":
                     shown[place] = []
         text = target.join([word for word, kept in zip(written, shown) if kept], decoded.line)
-        return Translation(fill_in(text, terms), score, tokens, decoded, edges, shown)
+        return self._result(fill_in(text, terms), score, tokens, decoded, edges, shown)
 
 
 def _check_direction(terms: list[tuple[str, str]], language: Language) -> None:

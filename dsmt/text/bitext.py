@@ -16,8 +16,6 @@ from dsmt.text.input_settings import Format, InputSettings, Pair
 from dsmt.text.memories import read_po, read_tmx, read_xliff
 from dsmt.text.tables import SAMPLE_LINES, read_json_lines, read_table, read_terms
 
-__all__ = ["CleaningSettings", "InputSettings", "read_pairs", "usable_pairs"]
-
 _FORMATS: dict[str, Format] = {
     ".tsv": "tsv",
     ".tab": "tsv",
@@ -30,7 +28,7 @@ _FORMATS: dict[str, Format] = {
     ".po": "po",
 }
 _MEMORIES = {"tmx": read_tmx, "xliff": read_xliff, "po": read_po}
-_COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
+_COMPRESSED = (".gz", ".bz2", ".xz")
 _SPREADSHEETS = (".xlsx", ".xls", ".ods")
 
 
@@ -77,9 +75,9 @@ def usable_pairs(source: Ragged, target: Ragged, settings: CleaningSettings) -> 
 
 
 def _two_files(source: PathLike, target: PathLike, settings: InputSettings) -> Iterator[Pair]:
-    if settings.format or settings.columns:
+    if settings.format or settings.columns or settings.languages:
         raise DsmtError(
-            "--format and --columns describe a single file of pairs, but two are given."
+            "--format, --columns and --languages describe one file of pairs, but two are given."
         )
     if str(source) == str(target) == "-":
         raise DsmtError("Only one side can come from standard input.")

@@ -80,7 +80,7 @@ def corpora() -> list[Entry]:
 
 
 def download(
-    name: str, language_pair: str, folder: PathLike, seed: int = 0, cache: PathLike | None = None
+    name: str, language_pair: str, folder: PathLike, seed: int = 1, cache: PathLike | None = None
 ) -> list[Path]:
     """Write a corpus into `folder` as ``train.de``, ``train.en``, ``dev.de`` and so on.
 

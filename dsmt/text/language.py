@@ -112,7 +112,7 @@ class Language:
             Tokeniser(abbreviations, clitics, data["by_characters"]),
             Casing(data["known"], frozenset(data["names"]), data["capitalises"]),
             Spacing(data["spacing"]),
-            data.get("quotes", PLAIN),
+            data["quotes"],
         )
 
     def _respell(self, unknown: str) -> str:

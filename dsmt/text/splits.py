@@ -15,7 +15,7 @@ _HELD_OUT = 1_000
 
 
 def split_pairs(
-    pairs: Iterable[Pair], dev: int | None = None, test: int | None = None, seed: int = 0
+    pairs: Iterable[Pair], dev: int | None = None, test: int | None = None, seed: int = 1
 ) -> dict[str, list[Pair]]:
     """``train``, ``dev`` and ``test``, which share no source, even ignoring case and spacing.
 

@@ -45,9 +45,13 @@ class StandIns:
 
     def __call__(self, token: str) -> list[str]:
         """The words to translate in the place of `token`; mostly, itself."""
-        if token in self.vocabulary or not self.rarities.replaced[token[0].isupper()]:
+        if self.knows(token) or not self.rarities.replaced[token[0].isupper()]:
             return [token]
         return self.find(token) or [token]
+
+    def knows(self, token: str) -> bool:
+        """A word of the held-out or skipped pairs alone has an id, but no translation."""
+        return token in self.vocabulary.ids and token not in self._uncounted
 
     def find(self, word: str) -> list[str]:
         """Stand-ins for `word`, as if it were unknown."""
@@ -96,6 +100,11 @@ class StandIns:
         order = np.argsort(counts, kind="stable")
         listed = zip(order.tolist(), counts[order].tolist())
         return {words[id_].lower(): (count, words[id_]) for id_, count in listed if count}
+
+    @cached_property
+    def _uncounted(self) -> set[str]:
+        ids = np.flatnonzero(self.rarities.counts == 0)
+        return set(self.vocabulary.decode(ids[len(RESERVED) :]))
 
     @cached_property
     def _sorted(self) -> list[str]:

@@ -52,10 +52,10 @@ def view_table(
             return classes(number)
         if kind == "frequent":
             frequent = np.argsort(-np.bincount(corpus.values, minlength=size), kind="stable")
-            seen = number + classes(_CLASSES_BEHIND_FREQUENT)
+            behind = classes(_CLASSES_BEHIND_FREQUENT)
+            seen = number + behind
             seen[frequent[:number]] = len(RESERVED) + np.arange(min(number, size))
-            seen[: len(RESERVED)] = range(len(RESERVED))
-            return seen
+            return np.where(behind < len(RESERVED), behind, seen)  # absent words are UNKNOWN
         if kind == "tag" and not tags:
             return classes(_CLASSES_FOR_TAGS)
         # Words that share an affix or a tag are all seen as the first of them.

@@ -14,7 +14,7 @@ from dsmt.core.parallel import random_stream
 from dsmt.core.ragged import Array, Ragged
 from dsmt.features.weights import NAME, SparseVector, weights_of
 from dsmt.metrics.bleu import bleu, bleu_statistics
-from dsmt.metrics.gains import make_gain
+from dsmt.metrics.gains import sentence_gains
 from dsmt.search.decision import LEAST_POSTERIOR, linear_bleu, original
 from dsmt.search.forest import Forest
 from dsmt.search.kbest import Derivations, k_best
@@ -64,14 +64,14 @@ def train_forest_reranker(
         map(_Lesson, expanded, (np.searchsorted(keys, each) for each in fired), references)
     )
     held, taught = lessons[::_HELD_BACK], [x for at, x in enumerate(lessons) if at % _HELD_BACK]
-    oracles, gain = list(map(_oracle, taught)), make_gain("smoothed")
+    oracles = list(map(_oracle, taught))
     weights, lag, steps = np.zeros(len(keys)), np.zeros(len(keys)), 0
     averages = [weights.copy()]
     for epoch in range(settings.epochs if taught else 0):
         for number in random_stream(seed, "forest", epoch).permutation(len(taught)):
             lesson, (oracle, oracle_gain) = taught[number], oracles[number]
             best = lesson.best(weights)
-            if gain(bleu_statistics(best.yields, lesson.references), 0)[0] < oracle_gain:
+            if sentence_gains(bleu_statistics(best.yields, lesson.references))[0] < oracle_gain:
                 for edges, sign in ((oracle, 1), (best.edges.values, -1)):
                     np.add.at(weights, lesson.firings(edges), sign * settings.rate * nat)
                     np.add.at(lag, lesson.firings(edges), sign * settings.rate * nat * steps)
@@ -104,7 +104,7 @@ def _oracle(lesson: _Lesson) -> tuple[Array, float]:
     wanted = np.concatenate([ngram_keys(ngrams_of(row)) for row in lesson.references.rows()])
     guided = linear_bleu(lesson.expanded, np.isin(lesson.expanded.keys, wanted))
     listed = k_best(guided, _ORACLE_LIST)
-    gains = make_gain("smoothed")(bleu_statistics(listed.yields, lesson.references), 0)
+    gains = sentence_gains(bleu_statistics(listed.yields, lesson.references))
     return listed.edges.row(int(gains.argmax())), float(gains.max())
 
 

@@ -18,6 +18,7 @@ from dsmt.core.ragged import Array, Ragged
 from dsmt.core.settings import Settings
 from dsmt.metrics.additive import Metric, MetricName, Spell, make_metric
 from dsmt.metrics.bleu import bleu_statistics, length_ratio
+from dsmt.search.model import MAX_BEAM
 from dsmt.tune.line import fit_length
 from dsmt.tune.mert import MertSettings, mert
 from dsmt.tune.mira import MiraSettings, mira
@@ -50,7 +51,7 @@ class TuneSettings(Settings):
     # Candidates to ask of the decoder for a sentence.
     kbest: int = Field(default=100, ge=2, le=100_000)
     # The beam for those lists, if not the system's own.
-    beam: int | None = Field(default=None, ge=1, le=100_000)
+    beam: int | None = Field(default=None, ge=1, le=MAX_BEAM)
     # Tune sparse weights as well as dense ones.
     sparse: bool = False
     # The farthest move of the first round; the weights' length is 1.
@@ -164,7 +165,7 @@ def evaluate(
     translations: Sequence[Array], references: Sequence[Ragged], metric: Metric
 ) -> tuple[float, float]:
     """The corpus score and length ratio of one translation of each sentence."""
-    rows = [Ragged(words, np.array([0, len(words)])) for words in translations]
+    rows = [Ragged.from_matrix(words[None]) for words in translations]
     statistics = np.sum(list(map(metric.statistics, rows, references)), axis=(0, 1))
     lengths = np.sum(list(map(bleu_statistics, rows, references)), axis=(0, 1))
     return float(metric.score(statistics)), float(length_ratio(lengths))

@@ -10,6 +10,7 @@ Fields after the score, such as word links, are passed over. A translation may i
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache
 from itertools import groupby
 from typing import NamedTuple
 
@@ -18,7 +19,7 @@ import numpy as np
 from dsmt.core.errors import DsmtError
 from dsmt.core.files import PathLike, display_name, read_lines
 from dsmt.core.ragged import Array, Ragged
-from dsmt.metrics.additive import MetricName, make_metric
+from dsmt.metrics.additive import make_metric
 from dsmt.text.vocabulary import Vocabulary
 from dsmt.tune.loop import Tuned, TuneSettings, tune
 from dsmt.tune.pool import KBest, Point, Pool
@@ -60,8 +61,8 @@ class NBest(NamedTuple):
             )
         return [self.vocabulary.add(map(str.split, each)) for each in references]
 
-    def pool(self, references: Sequence[Sequence[str]], metric: MetricName = "bleu") -> Pool:
-        pool = Pool(self.encode(references), make_metric(metric, self.spell))
+    def pool(self, references: Sequence[Sequence[str]]) -> Pool:
+        pool = Pool(self.encode(references), make_metric("bleu", self.spell))
         pool.add(self.lists)
         return pool
 
@@ -89,9 +90,9 @@ class NBest(NamedTuple):
             scores.append(kbest.dense @ point.dense + np.bincount(rows, firings, kbest.size))
         return scores
 
-    def entries(self, scores: Sequence[Array] | None = None) -> Iterator[Entry]:
+    def entries(self, scores: Sequence[Array]) -> Iterator[Entry]:
         """The lines, each list sorted by `scores`: the file's own, `rescored` or a reranker's."""
-        for sentence, (kbest, own) in enumerate(zip(self.lists, scores or self.scores)):
+        for sentence, (kbest, own) in enumerate(zip(self.lists, scores)):
             firings = kbest.firings
             for row in np.argsort(-own, kind="stable").tolist():
                 names = [self.sparse_names[key] for key in kbest.sparse.row(row)]
@@ -105,18 +106,17 @@ def tune_nbest(
     references: Sequence[Sequence[str]],
     settings: TuneSettings,
     *,
-    start: Point | None = None,
+    start: Point,
     seed: int = 0,
     jobs: int = 1,
 ) -> Tuned:
-    """Tune with sorting in place of decoding, from `start` or else from the file's own weights."""
+    """Tune with sorting in place of decoding, from the weights `start`."""
 
     def decode(point: Point) -> list[KBest]:
         orders = (np.argsort(-scores, kind="stable") for scores in nbest.rescored(point))
         return list(map(KBest.take, nbest.lists, orders))
 
     frozen, encoded = np.zeros(len(nbest.dense_names), bool), nbest.encode(references)
-    start = start or nbest.weights()
     return tune(
         decode, encoded, start, settings, frozen=frozen, spell=nbest.spell, seed=seed, jobs=jobs
     )
@@ -125,9 +125,7 @@ def tune_nbest(
 def format_entry(entry: Entry) -> str:
     """The line, without its end. Names are bent to the format: white space becomes ``~``, a dense
     name's underscores become hyphens, and a sparse name without one gets one in front."""
-    parts = []
-    for name, group in groupby(zip(entry.names, entry.dense), key=lambda pair: pair[0]):
-        parts += [_label(name.replace("_", "-")), *(f"{value:.8g}" for _, value in group)]
+    parts = [_dense_format(tuple(entry.names)) % tuple(entry.dense)]
     for name, value in entry.sparse.items():
         parts += [_label(name if "_" in name else f"_{name}"), f"{value:.8g}"]
     return f"{entry.sentence} ||| {entry.text} ||| {' '.join(parts)} ||| {entry.score:.8g}"
@@ -215,6 +213,14 @@ def _number(token: str) -> float:
     if not _NUMBER.fullmatch(token) or abs(float(token)) > LARGEST:
         raise DsmtError(f"'{token:.40}' is not a number between -{LARGEST:g} and {LARGEST:g}.")
     return float(token)
+
+
+@cache
+def _dense_format(names: tuple[str, ...]) -> str:
+    return " ".join(
+        _label(name.replace("_", "-")).replace("%", "%%") + " %.8g" * len(list(group))
+        for name, group in groupby(names)
+    )
 
 
 def _label(name: str) -> str:

@@ -91,20 +91,18 @@ class Pool:
     def size(self) -> int:
         return sum(map(len, self._seen))
 
-    def add(self, lists: Sequence[KBest]) -> int:
-        """Merge in one list for each sentence. Return how many candidates were new."""
+    def add(self, lists: Sequence[KBest]) -> None:
+        """Merge in one list for each sentence."""
         if len(lists) != len(self.references):
             raise DsmtError(
                 f"There are {len(lists)} k-best lists but {len(self.references)} references."
             )
-        before = self.size
         for sentence, kbest in enumerate(lists):
             if kbest.size == 0 or not np.isfinite(kbest.dense).all():
                 raise DsmtError(
                     f"Sentence {sentence + 1} has no translation, or a feature that is not finite."
                 )
             self._merge(sentence, kbest)
-        return self.size - before
 
     def _merge(self, sentence: int, kbest: KBest) -> None:
         seen, rows = self._seen[sentence], []
@@ -126,6 +124,6 @@ def _identities(kbest: KBest) -> Array:
     """A fingerprint of each candidate's words and features."""
     # Single precision forgives sums that were taken in another order.
     bits = np.ascontiguousarray(kbest.dense, np.float32).view(np.int32)
-    dense = Ragged(bits.ravel(), np.arange(kbest.size + 1) * bits.shape[1])
+    dense = Ragged.from_matrix(bits)
     sparse = Ragged(kbest.sparse.values.view(np.int32), 2 * kbest.sparse.offsets)
     return fingerprints(kbest.yields) + 3 * fingerprints(dense) + 5 * fingerprints(sparse)

@@ -11,9 +11,10 @@ very unlike length are dropped. And BLEU+1 makes output short: here gains have a
 import numpy as np
 from pydantic import Field
 
+from dsmt.core.lbfgs import Loss
 from dsmt.core.ragged import Array
 from dsmt.tune.problem import Problem
-from dsmt.tune.smooth import Loss, PriorSettings, minimise, with_prior
+from dsmt.tune.smooth import PriorSettings, minimise, with_prior
 
 ITERATIONS = 40  # of L-BFGS
 

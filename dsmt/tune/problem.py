@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dsmt.core.compile import routine
-from dsmt.core.ragged import Array, offsets_of
+from dsmt.core.ragged import Array, Ragged, log_sums, offsets_of
 from dsmt.tune.pool import Point, Pool
 
 BACKGROUND = 10  # sentences of context in which a candidate's gain is measured
@@ -69,8 +69,7 @@ class Problem(NamedTuple):
 
     def log_posterior(self, scores: Array) -> Array:
         """The log softmax within each list."""
-        scores = scores - self.spread_lists(np.maximum.reduceat(scores, self.offsets[:-1]))
-        return scores - self.spread_lists(np.log(self.sum_lists(np.exp(scores))))
+        return scores - self.spread_lists(log_sums(Ragged(scores, self.offsets)))
 
     def sum_lists(self, values: Array) -> Array:
         """[..., candidate] to [..., sentence]."""

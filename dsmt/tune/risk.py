@@ -9,11 +9,12 @@ import numpy as np
 from pydantic import Field
 
 from dsmt.core.compile import routine
+from dsmt.core.lbfgs import Loss
 from dsmt.core.ragged import Array
 from dsmt.metrics.additive import Metric
 from dsmt.metrics.bleu import HYPOTHESIS_LENGTH, MATCHES, REFERENCE_LENGTH, TOTALS
 from dsmt.tune.problem import Problem
-from dsmt.tune.smooth import Loss, PriorSettings, minimise, with_prior
+from dsmt.tune.smooth import PriorSettings, minimise, with_prior
 
 ITERATIONS = 8  # of L-BFGS in each stage
 

@@ -126,5 +126,4 @@ def _ngrams(rows: Ragged, owners: Array, order: int) -> tuple[Array, Array]:
     counts = np.maximum(rows.lengths - order + 1, 0)
     row, starts = np.repeat(np.arange(rows.size), counts), ranges(rows.offsets[:-1], counts)
     items = np.column_stack([owners[row], *(rows.values[starts + n] for n in range(order))])
-    offsets = np.arange(len(row) + 1) * (order + 1)
-    return fingerprints(Ragged(items.astype(np.int32).ravel(), offsets)), row
+    return fingerprints(Ragged.from_matrix(items.astype(np.int32))), row

@@ -5,16 +5,13 @@ a ranking, so only a change of direction is charged for, and sparse weights that
 elsewhere are not pulled to zero.
 """
 
-from collections.abc import Callable
-
 import numpy as np
 from pydantic import Field
 
+from dsmt.core.lbfgs import Loss, lbfgs
 from dsmt.core.ragged import Array
 from dsmt.core.settings import Settings
 from dsmt.tune.problem import Problem
-
-Loss = Callable[[Array], tuple[float, Array]]  # weights to a sum over sentences, and its gradient
 
 
 class PriorSettings(Settings):
@@ -39,20 +36,8 @@ def with_prior(problem: Problem, loss: Loss, settings: PriorSettings) -> Loss:
 
 
 def minimise(problem: Problem, loss: Loss, weights: Array, iterations: int) -> Array:
-    from scipy.optimize import minimize
-    from threadpoolctl import threadpool_limits
-
     # The loss curves more sharply along a feature that more sentences have. Even that out.
     firings = np.bincount(problem.sparse.indices, minlength=problem.sparse.shape[1])
     shares = np.append(np.ones(len(problem.dense)), np.minimum(firings / len(problem.fixed), 1))
     stretch = 1 / np.sqrt(10 + problem.sentences * shares)
-
-    def stretched(variables: Array) -> tuple[float, Array]:
-        value, gradient = loss(variables * stretch)
-        return value, gradient * stretch
-
-    options = {"maxiter": iterations, "ftol": 1e-6}
-    # BLAS threads only wait for one another here, and their number would change the sums.
-    with threadpool_limits(1, "blas"):
-        found = minimize(stretched, weights / stretch, jac=True, method="L-BFGS-B", options=options)
-    return found.x * stretch
+    return lbfgs(loss, weights, stretch, maxiter=iterations, ftol=1e-6)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from dsmt.align import ibm1, lexicon
-from dsmt.align.sentence_scores import SMOOTHING, Ibm1, ibm1_scores, train_ibm1
+from dsmt.align.sentence_scores import ITERATIONS, SMOOTHING, Ibm1, ibm1_scores, train_ibm1
 from dsmt.core.ragged import Ragged
 
 SIZE = 12
@@ -49,8 +49,8 @@ def test_scores_match_dense_em(bitext, source, monkeypatch):
     monkeypatch.setattr(lexicon, "LEAST_COUNT", 0.0)
     candidates = Ragged.from_rows([[11, 10, 10], [], [5, 0], [7] * 300])
     source = np.array(source, np.int32)
-    scores = ibm1_scores(train_ibm1(*bitext, SIZE, SIZE, jobs=2, iterations=3), source, candidates)
-    forward, backward = dense_em(*bitext, iterations=3)
+    scores = ibm1_scores(train_ibm1(*bitext, SIZE, SIZE, jobs=2), source, candidates)
+    forward, backward = dense_em(*bitext, ITERATIONS)
     expected = [
         (log_probability(*forward, source, words), log_probability(*backward, words, source))
         for words in candidates.rows()

@@ -88,14 +88,16 @@ def test_a_shared_stage_counts_in_the_time_of_both(finished):
     assert sparse["seconds"] > dense["seconds"]
 
 
-def test_a_cluster_learns_in_shards(finished, tmp_path):
+@pytest.mark.parametrize(("gain", "shards"), [("smoothed", 2), ("oracle-corpus", 1)])
+def test_a_cluster_learns_in_shards_where_it_can(finished, tmp_path, gain, shards):
+    file = lay_out(tmp_path, FILE.replace("learn.epochs", f'learn.gain = "{gain}", learn.epochs'))
     distributed = pytest.importorskip("distributed")
     shape = {"n_workers": 1, "threads_per_worker": 2, "processes": False, "dashboard_address": None}
     with distributed.LocalCluster(**shape) as cluster:
         only = {"systems": [ODD], "seeds": [1], "work": finished[1].folder / "work"}
-        results = experiment(finished[0], tmp_path, scheduler=cluster.scheduler_address, **only)
+        results = experiment(file, scheduler=cluster.scheduler_address, **only)
     run = results.rows["mine", ODD].runs[1]
-    assert run["recipe"]["learn"]["shards"] == 2 and run["features"] > 0
+    assert run["recipe"]["learn"]["shards"] == shards and run["features"] > 0
 
 
 def test_one_file_is_cut_into_dev_and_test(tmp_path):

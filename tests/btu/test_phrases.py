@@ -9,7 +9,8 @@ import pytest
 from dsmt.align.links import LINK
 from dsmt.btu import partitions
 from dsmt.btu.moses_writer import write_table
-from dsmt.btu.phrases import AS_MOSES, TableSettings, extract_phrases
+from dsmt.btu.phrases import extract_phrases
+from dsmt.btu.settings import AS_MOSES, TableSettings
 from dsmt.btu.smoothing import SIDE_STRENGTH, TABLE_STRENGTH
 from dsmt.btu.table import ENTERING, JUMP_LEFT, JUMP_RIGHT, LEAVING, MONOTONE, SWAP
 from dsmt.core.errors import DsmtError

@@ -2,18 +2,18 @@ import shutil
 import subprocess
 import sys
 
+import numba
 import numpy as np
 import pytest
 
 import dsmt.core
-from dsmt.core.compile import kernel
 from dsmt.core.hashing import fingerprints, index_of, lookup
 from dsmt.core.heap import HEAP, pop, push
 from dsmt.core.parallel import parallel_map
 from dsmt.core.ragged import Ragged
 
 
-@kernel
+@numba.njit
 def heap_sort(priorities):
     heap, size = np.empty(len(priorities), HEAP), 0
     for item in range(len(priorities)):
@@ -25,7 +25,7 @@ def heap_sort(priorities):
     return order
 
 
-@kernel
+@numba.njit
 def look_up_all(table, keys):
     return [lookup(table, key, -1) for key in keys]
 
@@ -57,11 +57,13 @@ def test_parallel_map_keeps_order():
 def test_cache_notices_an_edit_to_a_callee_in_another_file(tmp_path):
     shutil.copytree(dsmt.core.__path__[0], tmp_path / "dsmt/core")
     (tmp_path / "dsmt/__init__.py").touch()
-    header = "from dsmt.core.compile import kernel\n"
+    header = "from dsmt.core.compile import routine\n"
     (tmp_path / "dsmt/caller.py").write_text(
-        f"{header}from dsmt.callee import value\n@kernel\ndef call(): return value()\n"
+        f"{header}from dsmt.callee import value\n@routine\ndef call(): return value()\n"
     )
     for answer in ("1", "22"):
-        (tmp_path / "dsmt/callee.py").write_text(f"{header}@kernel\ndef value(): return {answer}\n")
+        (tmp_path / "dsmt/callee.py").write_text(
+            f"{header}@routine\ndef value(): return {answer}\n"
+        )
         command = [sys.executable, "-c", "from dsmt.caller import call; print(call())"]
         assert subprocess.check_output(command, cwd=tmp_path, text=True).strip() == answer

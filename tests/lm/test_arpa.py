@@ -8,10 +8,10 @@ import pytest
 from dsmt.core.errors import DsmtError
 from dsmt.core.ragged import Ragged
 from dsmt.lm.arpa import read_arpa
-from dsmt.lm.automaton import word_scores
 from dsmt.lm.kneser_ney import estimate
 from dsmt.text.vocabulary import RESERVED, Vocabulary
 from tests.lm import slow
+from tests.lm_scores import word_scores
 
 # As SRILM writes them: a blank first line, no <unk>, -99 for <s>, back-offs left out.
 SRILM = """

@@ -3,20 +3,17 @@ import pytest
 
 from dsmt.core import store
 from dsmt.core.compile import routine
-from dsmt.core.errors import DsmtError
 from dsmt.core.ragged import Array, Ragged
 from dsmt.lm.automaton import (
     EMPTY,
     advance,
     known_words,
-    perplexity,
-    sentence_scores,
     start_state,
-    word_scores,
 )
 from dsmt.lm.kneser_ney import estimate
 from dsmt.text.vocabulary import END, START, UNKNOWN
 from tests.lm import slow
+from tests.lm_scores import sentence_scores
 
 
 @routine
@@ -78,19 +75,3 @@ def test_models_can_be_joined_and_mapped(tmp_path):
             score, state = step(joined, len(first), state, word)
             total += score
         assert total == pytest.approx(expected)
-
-
-def test_perplexity_leaves_out_unknown_words():
-    cells, text = estimate(Ragged.from_rows([[3, 5]]), 2), Ragged.from_rows([[3, 4], [], [0, 9]])
-    scores = word_scores(cells, text).values
-    expected = np.exp(-scores.mean()), np.exp(-scores[[0, 2, 3, 6]].mean()), 3, 7
-    assert perplexity(cells, text) == pytest.approx(expected)
-
-
-def test_no_text_and_bad_ids():
-    cells, nothing = random_model(0)[0], Ragged.from_rows([])
-    assert len(sentence_scores(cells, nothing)) == 0
-    with pytest.raises(DsmtError, match="at least one sentence"):
-        perplexity(cells, nothing)
-    with pytest.raises(DsmtError, match="negative"):
-        sentence_scores(cells, Ragged.from_rows([[-1]]))

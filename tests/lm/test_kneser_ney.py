@@ -6,11 +6,11 @@ from dsmt.core.files import read_lines
 from dsmt.core.parallel import parallel_map
 from dsmt.core.ragged import Ragged
 from dsmt.lm.arpa import read_arpa
-from dsmt.lm.automaton import perplexity, word_scores
 from dsmt.lm.kneser_ney import FALLBACK_DISCOUNTS, discounts, estimate
 from dsmt.lm.trie import ngrams_of
 from dsmt.text.vocabulary import END, START, Vocabulary
 from tests.lm import slow
+from tests.lm_scores import perplexity, word_scores
 
 
 def multi30k(shared, part):
@@ -61,10 +61,10 @@ def test_degenerate_texts(text, order):
 
 def test_discounts_by_hand():
     # Y = 8 / (8 + 2 * 4) = 1/2
-    counts = np.repeat([1, 2, 3, 4, 9], [8, 4, 2, 1, 5])
+    counts = np.array([0, 8, 4, 2, 1])
     assert discounts(counts) == pytest.approx([0, 0.5, 1.25, 2])
-    assert tuple(discounts(np.array([1, 1, 3]))) == FALLBACK_DISCOUNTS
-    assert tuple(discounts(np.repeat([1, 2, 3], [5, 1, 50]))) == FALLBACK_DISCOUNTS  # negative
+    assert tuple(discounts(np.array([0, 2, 0, 1, 0]))) == FALLBACK_DISCOUNTS
+    assert tuple(discounts(np.array([0, 5, 1, 50, 0]))) == FALLBACK_DISCOUNTS  # negative
 
 
 def test_threads_give_the_same_cells():

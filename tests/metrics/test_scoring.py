@@ -45,8 +45,7 @@ def test_other_bad_input():
         compare({"base": ["a"], "long": ["a", "b"]}, [["a"]])
 
 
-@pytest.mark.parametrize("test", ["bootstrap", "randomisation"])
-def test_only_a_real_difference_is_significant(test):
+def test_only_a_real_difference_is_significant():
     random = np.random.default_rng(0)
     words = random.integers(50, size=(60, 10)).astype(str)
 
@@ -55,7 +54,7 @@ def test_only_a_real_difference_is_significant(test):
 
     base = system(0.3)
     systems = {"base": base, "same": base, "alike": system(0.3), "better": system(0.1)}
-    rows = compare(systems, [[" ".join(row)] for row in words], metrics=["bleu"], test=test)
+    rows = compare(systems, [[" ".join(row)] for row in words], metrics=["bleu"])
     assert [row.system for row in rows] == list(systems)
     assert (rows[0].p_value, rows[1].p_value) == (None, 1)
     assert rows[2].p_value > 0.05 and rows[3].p_value < 0.01

@@ -42,6 +42,14 @@ def test_the_parts_agree_with_the_search(model, source, reference):
     assert sum(stack.popped for stack in it.stacks) == len(edges) - 1 - closing
 
 
+def test_the_search_that_translates_is_the_one_explained(model):
+    for source, reference in PAIRS[:3]:
+        usual, explained = Translator(model).translate(source), explain(model, source, reference)
+        assert len(explained.best.decoded.search.forest.edges) == len(
+            usual.decoded.search.forest.edges
+        )
+
+
 def test_no_fault_and_a_fault_of_the_model(model):
     first, second = Translator(model, 2000).kbest(PAIRS[0][0], 2)
     assert explain(model, PAIRS[0][0], first.text, beam=2000).verdict.fault == "none"

@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
+from sacrebleu import BLEU
+from sacrebleu.significance import PairedTest
 
 from dsmt.metrics.bleu import bleu
-from dsmt.metrics.scoring import compare, score
+from dsmt.metrics.scoring import score
 from dsmt.report.result_plots import principal_components
 from dsmt.report.significance import paired_bootstrap, sentence_scores, statistics_of
 from dsmt.text.toy import toy_corpus
@@ -32,7 +34,8 @@ def test_statistics_add_up_to_the_reported_score():
 @pytest.mark.parametrize("rate", [0.2, 0.23, 0.3])
 def test_one_seed_agrees_with_sacrebleus_randomisation(rate):
     systems = {"baseline": garbled(0.2, 1), "system": garbled(rate, 2)}
-    expected = compare(systems, REFERENCES, metrics=["bleu"], test="randomisation")[1].p_value
+    test = PairedTest(list(systems.items()), {"BLEU": BLEU()}, list(zip(*REFERENCES)), "ar")
+    expected = test()[1]["BLEU"][1].p_value
     assert paired_bootstrap(*map(statistics, systems.values())) == pytest.approx(expected, abs=0.06)
 
 

@@ -13,7 +13,7 @@ from dsmt.metrics.bleu import bleu_statistics
 from dsmt.metrics.gains import make_gain
 from dsmt.search.decision import DecisionSettings, decide
 from dsmt.search.forest import EDGE, LEFT, NONE, RIGHT, Forest
-from dsmt.search.inside_outside import edge_posteriors, log_partition
+from dsmt.search.inside_outside import edge_posteriors, inside_scores, log_partition
 from dsmt.search.kbest import k_best
 from dsmt.search.ngrams import ngram_keys, ngrams_of, with_ngrams
 from dsmt.tune.forest import rerank_forest
@@ -70,7 +70,9 @@ def test_k_best_of_a_hypergraph(case):
 
 def test_inside_outside(case):
     forest, every, chances = case
-    assert log_partition(forest, 0.5) == pytest.approx(logsumexp([0.5 * d[0] for d in every]))
+    assert inside_scores(forest, 0.5)[forest.goal] == pytest.approx(
+        logsumexp([0.5 * d[0] for d in every])
+    )
     uses = [np.bincount(edges, minlength=len(forest.edges)) for *_, edges in every]
     assert edge_posteriors(forest) == pytest.approx(chances @ np.array(uses))
 

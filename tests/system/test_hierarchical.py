@@ -7,11 +7,11 @@ import dsmt
 from dsmt import DsmtError
 from dsmt.align.links import LINK
 from dsmt.core.ragged import Ragged
-from dsmt.lm.automaton import sentence_scores
 from dsmt.lm.ensemble import automaton_of, corpus_tokens
 from dsmt.report.diagnosis import diagnose
 from dsmt.system.directory import save_model
 from dsmt.text.toy import toy_corpus
+from tests.lm_scores import sentence_scores
 
 PAIRS = toy_corpus(480, seed=1)
 TRAIN, DEV, TEST = PAIRS[:300], PAIRS[300:380], PAIRS[380:]
@@ -112,6 +112,20 @@ def test_blunsom_s_recipe_learns_weights_that_the_decoder_finds(latent):
     assert len(latent.model.parts.sparse_names) > 1000
 
 
+def test_each_of_a_source_s_targets_is_learnt_as_often_as_it_occurs(tmp_path):
+    for number, (common, rare) in enumerate(["xy", "yx"]):
+        pairs = [("a", "x"), ("a", "y"), *[("a", common)] * 8, ("a", rare)]
+        model = dsmt.train(pairs, output=tmp_path / str(number), recipe="blunsom2008", jobs=1)
+        assert model.translate("a").text == common
+        assert model.model.record["reachable"] == 1
+
+
+def test_a_feature_s_name_holds_only_its_template_s_atoms(sparse):
+    names = sparse.model.parts.sparse_names
+    sizes = np.array([len(template.atoms) for template, _ in sparse.model.recipe.features.parsed])
+    assert not names["atoms"][np.arange(6) >= sizes[names["template"], None]].any()
+
+
 def test_a_reference_is_scored_by_its_sum_if_translations_are(latent):
     source = min((source for source, _ in TEST if len(latent.kbest(source, 2)) == 2), key=len)
     best, second = dsmt.load(latent, beam=2000).kbest(source, 2)
@@ -135,6 +149,7 @@ def test_explanations_show_gaps_and_name_the_words_out_of_reach(sparse):
         ("default", "table.rules.max_gaps=2", "never fires with table.rules"),
         ("default", 'features.templates.mine=["nested: parent source"]', "without table.rules"),
         ("hiero", "search.swaps_only=true", "need stacks"),
+        ("hiero", "search.distortion_limit=0", "max_span"),
         ("hiero", "table.rules.max_gaps=3", "less than or equal to 2"),
         ("hiero", "search.chart.sum_derivations=true", "no tuning"),
         ("dense", "latent.variance=1", "need table.rules"),

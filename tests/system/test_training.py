@@ -303,3 +303,18 @@ def test_scores_are_weights_times_features(folder):
     for each in translator.kbest(TEST[0][0], 20):
         features = each.decoded.search.features(each.edges)
         assert features.scores(translator.model.parts.weights).sum() == pytest.approx(each.score)
+
+
+def test_a_dense_model_that_is_trained_further_is_tuned_again(train, tmp_path):
+    old = train("dense", output=tmp_path / "old").model
+    new = dsmt.train(MORE, base=tmp_path / "old", output=tmp_path / "new", jobs=1).model
+    assert new.record["retune"] and (new.parts.weights.dense != old.parts.weights.dense).any()
+
+
+def test_sparse_tuning_is_done_again_when_a_template_changes(train):
+    tuning = {"tune": {"method": "mira", "sparse": True, "iterations": 2}}
+    learnt = [
+        train("dense", tuning | {"features.templates.mine": [template]}).model.sparse.keys
+        for template in ("link: source target", "phrase: source_phrase target_phrase")
+    ]
+    assert len(learnt[0]) and not set(learnt[0]) & set(learnt[1])

@@ -8,7 +8,8 @@ import pytest
 
 from dsmt.core.errors import DsmtError
 from dsmt.core.ragged import Ragged
-from dsmt.text.bitext import CleaningSettings, InputSettings, read_pairs, usable_pairs
+from dsmt.text.bitext import CleaningSettings, read_pairs, usable_pairs
+from dsmt.text.input_settings import InputSettings
 
 PAIRS = [("Go.", "Va !"), ('"The end," he said.', "« Fin », dit-il ; <b> & é"), ('"Hi"', "Salut")]
 AB = [("a b", "c d")]

@@ -10,10 +10,10 @@ def test_by_length():
     assert by_length(corpus, 5, 15).tolist() == [False, True, True, False]
 
 
-@pytest.mark.parametrize(("first", "shortest", "longest"), [(1, 1, 1), (2, 1, 4), (None, 2, 3)])
-def test_by_overlap_equals_its_definition(first, shortest, longest):
+@pytest.mark.parametrize("first", [1, 2, None])
+def test_by_overlap_equals_its_definition(first):
     def ngrams(row):
-        orders = range(shortest, longest + 1)
+        orders = range(1, 5)
         return {tuple(row[i : i + n]) for n in orders for i in range(len(row) - n + 1)}
 
     draw = np.random.default_rng(0)
@@ -22,6 +22,6 @@ def test_by_overlap_equals_its_definition(first, shortest, longest):
     expected = set()
     for ngram in set().union(*map(ngrams, text)):
         expected.update([n for n, row in enumerate(corpus) if ngram in ngrams(row)][:first])
-    mask = by_overlap(Ragged.from_rows(corpus), Ragged.from_rows(text), first, shortest, longest)
+    mask = by_overlap(Ragged.from_rows(corpus), Ragged.from_rows(text), first)
     assert set(np.flatnonzero(mask)) == expected
     assert 0 < len(expected) < len(corpus)

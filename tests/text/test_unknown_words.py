@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
 
+from dsmt.system.encoding import Codec
+from dsmt.text.language import Language
 from dsmt.text.unknown_words import Rarities, StandIns, learn_rarities
 from dsmt.text.vocabulary import Vocabulary
 
@@ -32,3 +34,10 @@ def test_words_that_translators_copy_are_not_replaced():
     source, target = Vocabulary(), Vocabulary()
     sides = source.add(zip(stems, names)), target.add(("word", name) for name in names)
     assert learn_rarities(*sides, source, target).replaced == [True, False]
+
+
+def test_a_word_of_the_held_out_pairs_alone_is_unknown():
+    rarities = Rarities(np.array([0, 0, 0, *COUNTS.values(), 0]), [True, True])
+    source = Language(Vocabulary([*COUNTS, "holzbank"]), tokenized=True)
+    codec = Codec(source, Language(Vocabulary(), True), StandIns(source.vocabulary, rarities))
+    assert codec.read("Haustür holzbank").tokens == ["Haustür", "Holz", "Bank"]

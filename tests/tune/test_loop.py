@@ -89,10 +89,13 @@ def test_mert_refuses_sparse_features():
 def test_the_pool_keeps_each_derivation_once(world):
     pool = Pool(world.references, make_metric("bleu", world.spell))
     lists = world.decode(world.start)
-    assert pool.add([kbest.take(np.array([0, 1, 0])) for kbest in lists]) == 2 * len(lists)
-    assert pool.add([kbest.take(np.array([2, 1])) for kbest in lists]) == len(lists)
+    pool.add([kbest.take(np.array([0, 1, 0])) for kbest in lists])
+    assert pool.size == 2 * len(lists)
+    pool.add([kbest.take(np.array([2, 1])) for kbest in lists])
+    assert pool.size == 3 * len(lists)
     assert pool.lists[4].dense.tolist() == lists[4].dense[:3].tolist()
-    assert pool.add([kbest._replace(dense=kbest.dense + 1) for kbest in lists]) == 15 * len(lists)
+    pool.add([kbest._replace(dense=kbest.dense + 1) for kbest in lists])
+    assert pool.size == 18 * len(lists)
     with pytest.raises(DsmtError, match="59 k-best lists but 60 references"):
         pool.add(lists[1:])
     with pytest.raises(DsmtError, match="not finite"):

@@ -24,16 +24,20 @@ def read(tmp_path, text):
     return read_nbest(tmp_path / "lists")
 
 
+def tune_from_its_weights(nbest, references, settings):
+    return tune_nbest(nbest, references, settings, start=nbest.weights())
+
+
 def test_reading_and_writing(tmp_path):
     nbest = read(tmp_path, SAMPLE)
-    entries, names = list(nbest.entries()), ["LM0", "TM0", "TM0"]
+    entries, names = list(nbest.entries(nbest.scores)), ["LM0", "TM0", "TM0"]
     assert entries[:3] == [
         Entry(0, "a small house", names, [-12.5, -1.25, -3], {"pp_haus~house": 2}, -2.75),
         Entry(0, "a ||| b", names, [-10, -2, -4.5], {}, -3),
         Entry(1, "", names, [-1, 0, 0], {"wt_x": 0.5, "pp_haus~house": 1}, -1),
     ]
     written = "\ufeff" + "".join(f"{format_entry(entry)}\r\n" for entry in entries) + "\r\n"
-    assert list(read(tmp_path, written).entries()) == entries
+    assert list(read(tmp_path, written).entries(nbest.scores)) == entries
     assert np.diff(nbest.rescored(nbest.weights())).ravel() == pytest.approx([-0.25, -1], abs=1e-4)
 
 
@@ -67,9 +71,9 @@ def test_an_empty_file_and_missing_references(tmp_path):
     with pytest.raises(DsmtError, match="no translations"):
         read(tmp_path, "\n")
     with pytest.raises(DsmtError, match="2 k-best lists but 1 references"):
-        tune_nbest(read(tmp_path, SAMPLE), [["a", "b"]], TuneSettings())
+        tune_from_its_weights(read(tmp_path, SAMPLE), [["a", "b"]], TuneSettings())
     with pytest.raises(DsmtError, match="list of references"):
-        tune_nbest(read(tmp_path, SAMPLE), ["a", "b"], TuneSettings())
+        tune_from_its_weights(read(tmp_path, SAMPLE), ["a", "b"], TuneSettings())
 
 
 @pytest.mark.filterwarnings("error")
@@ -83,7 +87,7 @@ def test_damaged_files_are_tuned_on_or_refused(tmp_path):
         method = ["mert", "pro", "mira", "risk", "simplex"][trial % 5]
         settings = TuneSettings(method=method, iterations=1, mert={"runs": 1})
         try:
-            tuned = tune_nbest(read(tmp_path, " ".join(tokens)), REFERENCES, settings)
+            tuned = tune_from_its_weights(read(tmp_path, " ".join(tokens)), REFERENCES, settings)
             assert np.isfinite(tuned.point.dense).all()
         except DsmtError as error:
             refused += 1
@@ -116,7 +120,7 @@ def test_moses_weights_are_recovered_from_its_lists(moses, shared):
 def test_tuning_and_reranking_on_moses_lists(moses):
     nbest, references = moses
     before = sacre(nbest, nbest.scores, references)
-    tuned = tune_nbest(nbest, references, TuneSettings())
+    tuned = tune_from_its_weights(nbest, references, TuneSettings())
     assert tuned.history[0].score == pytest.approx(before, abs=1e-3)
     assert tuned.score == pytest.approx(sacre(nbest, nbest.rescored(tuned.point), references))
     assert tuned.score > before

@@ -33,8 +33,9 @@ from dsmt.search.chart.items import (
 )
 from dsmt.search.chart.options import CLOSING, FIRST_OPTION, GLUE, OPENING
 from dsmt.search.chart.sparse import mix_border, reads_children
-from dsmt.search.chart.yields import ANYWHERE, AT_START, WHOLE, fits
 from dsmt.search.forest import NONE
+from dsmt.search.model import POPS_BETWEEN_INTERRUPTS
+from dsmt.search.yields import ANYWHERE, AT_START, WHOLE, fits
 
 _CORNER = np.dtype(
     [
@@ -47,7 +48,6 @@ _CORNER = np.dtype(
 )
 _RIGHT_AXIS, _LEFT_AXIS, _OPTION_AXIS = range(3)
 _FIRST_AXIS = _RIGHT_AXIS
-_POPS_BETWEEN_INTERRUPTS = 500_000
 
 
 class _Agenda(NamedTuple):
@@ -60,7 +60,7 @@ def parse(problem: Problem, chart: Chart) -> Chart:
     """Fill the cells of a chart whose runs are scored. The goal's is one past the last word."""
     room = len(problem.options.matches.patterns) + chart.cells.shape[1] + 3 * problem.beam
     agenda = _Agenda(np.empty(room, _CORNER), np.empty(room + 1, HEAP), empty_table(problem.beam))
-    done, stride = 0, _POPS_BETWEEN_INTERRUPTS // problem.beam
+    done, stride = 0, POPS_BETWEEN_INTERRUPTS // problem.beam
     while done < chart.cells.size:
         asked = min(done + stride, chart.cells.size)
         done = _fill_cells(problem, chart, agenda, done, asked)

@@ -9,11 +9,11 @@ from dsmt.btu.patterns import shape_of
 from dsmt.btu.settings import RuleSettings
 from dsmt.btu.table import ORIENTATIONS, Table
 from dsmt.core.compile import inline, routine, wide
-from dsmt.core.ragged import Array, Ragged, Record
+from dsmt.core.ragged import Array, Record
 from dsmt.features.dense import FIRST_LM, margin_of
-from dsmt.features.sites import Scene, fire_oriented, make_scene, most_keys
+from dsmt.features.sites import Scene, fire_oriented, make_scene, most_keys, named_keys
 from dsmt.features.templates import GAP, MAX_OFFSET
-from dsmt.features.weights import NAME, EdgeFeatures, Weights
+from dsmt.features.weights import EdgeFeatures, Weights
 from dsmt.search.chart.cky import parse
 from dsmt.search.chart.items import Chart, Problem, empty_chart, fire_joins, join_fragments
 from dsmt.search.chart.options import (
@@ -33,9 +33,9 @@ from dsmt.search.chart.sparse import (
     set_borders,
     show_gap,
 )
-from dsmt.search.chart.yields import NO_REFERENCE, parts_of
 from dsmt.search.forest import LEFT, NONE, Forest, Sentence, Step
 from dsmt.search.model import Models, SearchSettings
+from dsmt.search.yields import NO_REFERENCE, parts_of
 
 _CONTEXT_GAIN = 1.0  # the nats by which a word before a piece is expected to raise an LM's score
 
@@ -132,16 +132,11 @@ class Parse:
         problem, chosen = self.problem, self.chart.edges.take(edges)
         dense = np.empty((len(edges), len(problem.weights.dense)))
         _set_dense(dense, problem, self.table, self.chart, chosen)
-        offsets, most = np.zeros(len(edges) + 1, np.int64), len(problem.scene.keys)
-        room = most + 3 * len(edges) * len(problem.scene.templates.rows)
-        while True:
-            scene = problem.scene._replace(
-                keys=np.empty(room, np.int64), names=np.empty(room, NAME)
-            )
-            if not most or _fire_edges(scene, problem, self.table, self.chart, chosen, offsets):
-                count = offsets[-1]
-                return EdgeFeatures(dense, Ragged(scene.keys[:count], offsets), scene.names[:count])
-            room *= 2
+
+        def fill(scene: Scene, offsets: Array, most: int) -> bool:
+            return not most or _fire_edges(scene, problem, self.table, self.chart, chosen, offsets)
+
+        return EdgeFeatures(dense, *named_keys(problem.scene, len(edges), fill))
 
     def steps(self, derivation: Array) -> list[Step]:
         """The rules, each before those in its gaps. A rule's span includes its gaps."""

@@ -12,12 +12,13 @@ from dsmt.core.compile import inline, wide
 from dsmt.core.ragged import Array
 from dsmt.features.sites import Scene
 from dsmt.features.weights import Weights
-from dsmt.lm.ensemble import MAX_ORDER, Ensemble
+from dsmt.lm.automaton import MAX_ORDER
+from dsmt.lm.ensemble import Ensemble
 from dsmt.search.chart.fragments import FRAGMENT, STEP, Walks, append_fragment
 from dsmt.search.chart.options import FIRST_OPTION, Options
 from dsmt.search.chart.sparse import BORDER, append_border, fire_child, reads_children
-from dsmt.search.chart.yields import YIELD, append_yield
 from dsmt.search.forest import EDGE, LEFT, NONE
+from dsmt.search.yields import YIELD, append_yield
 
 NODE = np.dtype(
     [

@@ -18,13 +18,13 @@ from dsmt.core.heap import HEAP, pop, push
 from dsmt.core.machine import prefetch
 from dsmt.core.ragged import Array, Ragged, Record
 from dsmt.core.rows import row_of
-from dsmt.features.dense import COPIED, DISTORTION, FIRST_LM, dot, set_unit_features
+from dsmt.features.dense import COPIED, DISTORTION, FIRST_LM, NO_UNIT, dot, set_unit_features
 from dsmt.lm.automaton import EMPTY, start_state
 from dsmt.lm.ensemble import Ensemble, token_of
 from dsmt.search.chart.fragments import Walks, append_token, begin
-from dsmt.search.chart.yields import ANYWHERE, YIELD, append_word, clear, fits
 from dsmt.search.forest import LEFT, NONE, RIGHT, Sentence
 from dsmt.search.model import Models, shortlisted
+from dsmt.search.yields import ANYWHERE, YIELD, append_word, clear, fits
 from dsmt.text.views import Views
 from dsmt.text.vocabulary import END
 
@@ -32,7 +32,7 @@ from dsmt.text.vocabulary import END
 OPENING, GLUE, CLOSING, FIRST_OPTION = range(4)
 START_RUN, END_RUN, FIRST_RUN = range(3)
 MOST_PIECES = 5
-NO_UNIT, GLUE_UNIT = -2, -3
+GLUE_UNIT = NO_UNIT - 1
 _MATCHES_PER_WORD = 64  # room for a first try
 
 OPTION = np.dtype(
@@ -106,7 +106,7 @@ def find_options(models: Models, sentence: Sentence, shape: Shape, reference: Ar
 def _match(
     matches: Matches, patterns: Array, table: Table, shortlist: Array, words: Array, shape: Shape
 ) -> tuple[int, int, int, int]:
-    """Keep the matches if they fit. Count them, their options, and those's symbols and links."""
+    """Keep the matches if they fit. Count them, and their options with symbols and links."""
     found, count, symbols, links = 0, FIRST_OPTION, 3, 0
     for start in range(len(words)):
         matches.first_at[start], size = found, patterns_from(patterns, words, start, shape)
