@@ -1,24 +1,19 @@
-"""Measurements of the hierarchical systems.
+"""The chart decoder's time against its model score, beside Moses2's.
 
-    DSMT_DATA=... python experiments/hierarchical.py quality TASK RECIPE FOLDER [--set KEY=VALUE]
-    DSMT_DATA=... python experiments/hierarchical.py speed TASK MODEL MOSES_BIN
+    python experiments/chart_decoding.py MODEL TEXT --moses FOLDER
 
-``quality`` trains in FOLDER on one thread, then gives BLEU on dev and test. ``speed`` hands Moses2
-the rules that a dense MODEL shortlists for the test set, with its LM and weights, and gives each
-decoder's mean model score and CPU seconds, less start-up, at several beams.
+Moses2 gets the rules that a `hiero` MODEL shortlists for the tokenised TEXT, with its LM and
+weights. Times are CPU seconds, less start-up.
 """
 
 import argparse
-import logging
 import os
-import resource
 import subprocess
 import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
-import sacrebleu
 
 import dsmt
 from dsmt.btu.patterns import pattern_keys, shape_of
@@ -28,13 +23,6 @@ from dsmt.features.dense import DISTORTION, FIRST_LM, PHRASES, WORDS
 from dsmt.lm.arpa import write_arpa
 from dsmt.system.model import Model
 
-# The folder, the source language, how many pairs to train on, and the lengths allowed.
-TASKS = {
-    "multi30k-de": ("multi30k/tok", "de", None, None),
-    "multi30k-fr-10k": ("multi30k/tok", "fr", 10_000, None),
-    "tanaka": ("tanaka", "ja", None, None),
-    "europarl-short": ("europarl/tok", "fr", 20_000, range(5, 16)),
-}
 GLUE_RULES = """\
 <s> [X] ||| <s> [S] ||| 1 ||| 0-0 ||| 1 1 1
 [X][S] </s> [X] ||| [X][S] </s> [S] ||| 1 ||| 0-0 1-1 ||| 1 1 1
@@ -52,37 +40,6 @@ KENLM name=LM factor=0 path=lm.bin
 UnknownWordPenalty0= 1\nWordPenalty0= {words}\nPhrasePenalty0= {phrases}
 Rules= {scores}\nGlue= {glue}\nLM= {lm}
 """
-
-
-def pairs_of(task: str, part: str) -> tuple[list[str], list[str]]:
-    folder, language, most, lengths = TASKS[task]
-    stem = Path(os.environ["DSMT_DATA"]) / "corpora" / folder / part
-    pairs = list(zip(read_lines(f"{stem}.{language}.gz"), read_lines(f"{stem}.en.gz")))
-    pairs = [p for p in pairs if not lengths or all(len(side.split()) in lengths for side in p)]
-    pairs = pairs[:most]
-    return [source for source, _ in pairs], [target for _, target in pairs]
-
-
-def quality(task: str, recipe: str, folder: Path, settings: list[str]) -> None:
-    began, (dev_source, dev_target) = time.process_time(), pairs_of(task, "dev")
-    translator = dsmt.train(
-        *pairs_of(task, "train"),
-        output=folder / f"{task}-{recipe}",
-        work=folder / f"{task}.work",
-        dev_source=dev_source,
-        dev_references=[[line] for line in dev_target],
-        recipe=recipe,
-        settings=settings,
-        tokenized=True,
-        jobs=1,
-    )
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
-    print(f"{task} {recipe} {settings}: {time.process_time() - began:.0f} CPU s, {peak:.1f} GB")
-    for part in ("dev", "test"):
-        sources, references = pairs_of(task, part)
-        output = [translator.translate(line).text for line in sources]
-        bleu = sacrebleu.corpus_bleu(output, [references], tokenize="none", force=True)
-        print(f"  {part}, {len(output)} lines: BLEU {bleu.score:.2f}, ratio {bleu.ratio:.3f}")
 
 
 def rule_lines(model: Model, sentences: list[str]) -> list[str]:
@@ -140,8 +97,8 @@ def run_moses(binaries: Path, folder: Path, lines: list[str], beam: int) -> tupl
     return float(np.mean(scores)), sum(os.times()[2:4]) - began
 
 
-def speed(task: str, path: Path, binaries: Path, beams: list[int], pop_limits: list[int]) -> None:
-    model, sentences = dsmt.load(path).model, pairs_of(task, "test")[0]
+def speed(path: Path, text: Path, binaries: Path, beams: list[int], pop_limits: list[int]) -> None:
+    model, sentences = dsmt.load(path).model, list(read_lines(text))
     dense = model.parts.weights.dense
     markers = 2 * (dense[PHRASES] - dense[WORDS])  # Moses counts <s> and </s> as words and phrases
     with tempfile.TemporaryDirectory() as name:
@@ -159,22 +116,14 @@ def speed(task: str, path: Path, binaries: Path, beams: list[int], pop_limits: l
 
 
 def main() -> None:
-    logging.basicConfig(level=logging.INFO, format="%(message)s")
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    commands = parser.add_subparsers(required=True)
-    training, timing = commands.add_parser("quality"), commands.add_parser("speed")
-    for command, function in ((training, quality), (timing, speed)):
-        command.add_argument("task", choices=TASKS)
-        command.set_defaults(function=function)
-    training.add_argument("recipe")
-    training.add_argument("folder", type=Path)
-    training.add_argument("--set", dest="settings", action="append", default=[])
-    timing.add_argument("path", type=Path)
-    timing.add_argument("binaries", type=lambda name: Path(name).resolve())
-    timing.add_argument("--beams", type=int, nargs="+", default=[30, 100, 300, 1000])
-    timing.add_argument("--pop-limits", type=int, nargs="+", default=[10, 30, 100])
-    arguments = vars(parser.parse_args())
-    arguments.pop("function")(**arguments)
+    parser.add_argument("model", type=Path)
+    parser.add_argument("text", type=Path)
+    parser.add_argument("--moses", type=lambda name: Path(name).resolve(), required=True)
+    parser.add_argument("--beams", type=int, nargs="+", default=[200, 400])
+    parser.add_argument("--pop-limits", type=int, nargs="+", default=[30, 100])
+    options = parser.parse_args()
+    speed(options.model, options.text, options.moses, options.beams, options.pop_limits)
 
 
 if __name__ == "__main__":
