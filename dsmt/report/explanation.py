@@ -103,7 +103,7 @@ class Explanation:
             ]
             for span in sorted(self.spans)
         ]
-        return Table(["Span", "Best options, with their scores out of context", "Of"], rows, 2)
+        return Table(["Span", "Best options, with their estimated scores", "Of"], rows, 2)
 
     def _stack_table(self) -> Table:
         rows = [

@@ -16,7 +16,7 @@ Fate = Literal["best", "extended", "pruned"]
 
 class Option(NamedTuple):
     target: str
-    estimate: float  # its score out of context
+    estimate: float  # of its score, by which the search ranks it
     used: bool  # by the best derivation
 
 

@@ -54,7 +54,7 @@ def direction_of(words: Sequence[str]) -> str:
 
 
 def lay_out(source: Sequence[str], target: Sequence[str], steps: Sequence[Step]) -> list[Block]:
-    """Phrases run in the translation's direction, and the words of each in their own."""
+    """Both rows run in the translation's direction, so that links cross only where words move."""
     owners = [[0] * len(source), [0] * len(target)]
     # Where rules nest, a source word belongs to the innermost.
     for number, step in sorted(enumerate(steps), key=lambda each: each[1].start - each[1].stop):
@@ -68,8 +68,8 @@ def lay_out(source: Sequence[str], target: Sequence[str], steps: Sequence[Step])
     way, blocks = -1 if direction_of(target) == "rtl" else 1, []
     for upper, lower in _cut(above, below):
         width = max(_width(source, upper), _width(target, lower))
-        top, starts = _place(source, upper[::way], width)
-        bottom, ends = _place(target, lower[::way], width)
+        top, starts = _place(source, upper, width, way)
+        bottom, ends = _place(target, lower, width, way)
         shown = dict.fromkeys(run.step for run in upper)
         links = [(step, starts[i], ends[j]) for step in shown for i, j in steps[step].links]
         blocks.append(Block(width, top, bottom, links))
@@ -102,13 +102,12 @@ def _room(word: str) -> float:
 
 
 def _place(
-    words: Sequence[str], runs: list[_Run], width: float
+    words: Sequence[str], runs: list[_Run], width: float, way: int
 ) -> tuple[list[Box], dict[int, float]]:
-    """A row of boxes stretched to `width`, and the centre of each word."""
-    way = -1 if direction_of(words) == "rtl" else 1
+    """A row of boxes stretched to `width`, and the centre of each word. `way` -1 mirrors it."""
     slack = (width - _width(words, runs)) / max(sum(len(run.positions) for run in runs), 1)
     boxes, centres, x = [], {}, _GAP / 2
-    for run in runs:
+    for run in runs[::way]:
         left = x
         for place in run.positions[::way]:
             room = _room(words[place]) + slack

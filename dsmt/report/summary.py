@@ -108,9 +108,9 @@ class Summary:
             panels["BLEU"]["train_bleu"] = "training text"
         with drawing(10, 3) as figure:
             for axes, (title, curves) in zip(figure.subplots(1, 3), panels.items()):
-                for series, (key, label) in enumerate(curves.items()):
+                for key, label in curves.items():
                     points = [(epoch["epoch"], epoch[key]) for epoch in epochs if key in epoch]
-                    axes.plot(*zip(*points), label=label, **look(series))
+                    axes.plot(*zip(*points), label=label, **look(int(key.startswith("dev"))))
                 axes.set_title(title, loc="left")
                 axes.set_xlabel("Epoch")
                 axes.locator_params(axis="x", integer=True, min_n_ticks=1)

@@ -80,11 +80,14 @@ class Derivation(translator.Translation):
         ]
         return sorted((each for each in added if each[1]), key=lambda each: -abs(each[1]))
 
-    def compared_with(self, other: "Derivation") -> list[tuple[str, bool]]:
-        """Each token, and whether `other` has it in the same place."""
-        matches = SequenceMatcher(None, self.tokens, other.tokens, False).get_matching_blocks()
-        shared = {place for start, _, size in matches for place in range(start, start + size)}
-        return [(token, place in shared) for place, token in enumerate(self.tokens)]
+    def compared_with(self, other: "Derivation") -> list[tuple[str, str]]:
+        """Its tokens in stretches, each ``equal`` to those of `other` or not. A ``delete`` has the
+        tokens that only `other` has there."""
+        changes = SequenceMatcher(None, other.tokens, self.tokens, False).get_opcodes()
+        return [
+            (kind, " ".join(self.tokens[start:stop] or other.tokens[first:last]))
+            for kind, first, last, start, stop in changes
+        ]
 
     @property
     def blocks(self) -> list[Block]:

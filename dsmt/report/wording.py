@@ -33,7 +33,7 @@ _ATOMS = {
     "target_first": "first target word",
     "target_last": "last target word",
     "constellation": "pattern of links",
-    "count": "frequency band",
+    "count": "rounded count",
     "jump": "length of the jump",
     **{f"score{number}": f"band of table score {number}" for number in range(1, 5)},
 }
@@ -48,6 +48,10 @@ _DENSE = {
     "unknown_words": "−100 for each word that is only copied",
     "lm": "log probability under the “{}” language model",
     "table": "the table's score “{}”, summed over the phrases",
+    "table.rarity": "minus 1 / count, summed over the phrases",
+    "table.seen once": "minus the number of phrase pairs that were seen once",
+    "table.seen twice": "minus the number of phrase pairs that were seen twice",
+    "sparse": "the weights of the features in the group “{}”, summed",
     "enter": "log probability of “{}” towards the previous phrase",
     "leave": "log probability of “{}” towards the next phrase",
 }
@@ -61,7 +65,7 @@ def describe_template(line: str) -> tuple[str, list[str]]:
 
 def describe_dense(name: str) -> str:
     family, _, member = name.partition(".")
-    return _DENSE.get(family, "").format(member.replace("_", " "))
+    return _DENSE.get(name, _DENSE.get(family, "")).format(member.replace("_", " "))
 
 
 def _describe_atom(atom: Atom) -> str:

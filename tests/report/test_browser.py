@@ -73,6 +73,8 @@ def test_japanese_arabic_and_markup_stay_in_place(show, foreign):
     lowest = max(top for _, _, top, _ in words)
     row = sorted((word for word in words if word[2] > lowest - 15), key=lambda word: -word[1])
     assert [word[0] for word in row] == it.best.tokens  # read from the right
+    above = sorted((word for word in words if word[2] <= lowest - 15), key=lambda word: -word[1])
+    assert [word[0] for word in above] == it.best.source
     assert it.best.decoded.line in page.inner_text("dl") and "<script>" in page.title()
 
 

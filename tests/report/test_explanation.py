@@ -1,4 +1,5 @@
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 import sacrebleu
@@ -164,3 +165,14 @@ def test_the_picture_is_cut_only_where_nothing_crosses():
     ]
     assert words == [[["ne", "voit", "pas"], ["sees", "not"]], [["euh"], []], [["."], ["."]]]
     assert [len(block.links) for block in blocks] == [3, 0, 1]
+
+
+def test_a_list_marks_dropped_words_as_well_as_changed_ones(model):
+    best = Translator(model).translate(PAIRS[0][0])
+    first, other = (replace(best, tokens=text.split()) for text in ("a b c d", "a c x"))
+    assert other.compared_with(first) == [
+        ("equal", "a"),
+        ("delete", "b"),
+        ("equal", "c"),
+        ("replace", "x"),
+    ]
