@@ -35,6 +35,7 @@ from dsmt.system.tuning import learn_reranker, tune_weights
 from dsmt.text.unknown_words import Rarities, StandIns, learn_rarities
 
 _SMALL_DEV, _CAUTIOUS = 30, 0.1  # so few sentences earn only one move, of this length
+_LARGE_CORPUS = 300_000  # sources, past which unpruned tables take many gigabytes
 
 
 class Training:
@@ -244,6 +245,8 @@ def _fitted(recipe: Recipe, estimation: Estimation) -> Recipe:
         changes["search.distortion_limit"] = limit
         log.info("The word links suggest a distortion limit of %d.", limit)
     sources, has_dev = estimation.split.distinct_sources, bool(estimation.split.dev_sources)
+    if sources > _LARGE_CORPUS and recipe.table.singleton_length >= recipe.table.max_length:
+        log.warning("With so much text, --recipe large takes far less time and disk.")
     needs_folds = recipe.learn.epochs and recipe.learn.folds > 1
     for name in ("tune", "retune") if len(estimation.split.dev_sources) < _SMALL_DEV else ():
         if settings := getattr(recipe, name):

@@ -318,3 +318,10 @@ def test_sparse_tuning_is_done_again_when_a_template_changes(train):
         for template in ("link: source target", "phrase: source_phrase target_phrase")
     ]
     assert len(learnt[0]) and not set(learnt[0]) & set(learnt[1])
+
+
+@pytest.mark.parametrize(("singletons", "advised"), [(20, True), (2, False)])
+def test_a_large_corpus_is_pointed_to_pruning(train, monkeypatch, caplog, singletons, advised):
+    monkeypatch.setattr("dsmt.system.training._LARGE_CORPUS", 100)
+    train("dense", {"tune": False, "table.singleton_length": singletons})
+    assert ("--recipe large" in caplog.text) == advised
