@@ -45,4 +45,4 @@ def picture(figure: Any) -> Picture:
 
 def look(series: int) -> dict[str, Any]:
     """A colour and a marker for each of many series."""
-    return {"color": COLOURS[series % len(COLOURS)], "marker": "osD^vP"[series % 6]}
+    return {"color": COLOURS[series % len(COLOURS)], "marker": "osD^vPX*"[series % 8]}
