@@ -183,6 +183,16 @@ def test_export_then_import_changes_no_score(tmp_path, reordering):
     assert scores(tmp_path / "back") == pytest.approx(scores(model), abs=1e-3)
 
 
+def test_export_names_what_it_leaves_out(tmp_path, caplog):
+    settings = {"tune": False, "decision.rule": "mbr"}
+    dsmt.train(TOY[:300], output=tmp_path / "m", tokenized=True, recipe="dense", settings=settings)
+    caplog.clear()
+    dsmt.export_moses(tmp_path / "m", tmp_path / "moses", jobs=1)
+    assert [line for line in caplog.messages if "Left out" in line] == [
+        "Left out: the decision rule 'mbr'."
+    ]
+
+
 needs_moses2 = pytest.mark.skipif(not shutil.which("moses2"), reason="moses2 is not on the PATH")
 
 
