@@ -13,7 +13,7 @@ from dsmt.btu.counting import DISCOUNTS, MOST_COUNTED, Tallies, Totals
 from dsmt.btu.settings import TableSettings
 from dsmt.core.compile import inline, routine
 from dsmt.core.ragged import Array, Record
-from dsmt.lm.kneser_ney import discounts
+from dsmt.lm.kneser_ney import FALLBACK_DISCOUNTS, discounts
 
 # How many instances a prior is worth: each side's to a unit, and the whole table's to a side.
 SIDE_STRENGTH, TABLE_STRENGTH = 4.0, 10.0
@@ -38,7 +38,7 @@ def smoothing_for(settings: TableSettings, totals: Totals) -> Smoothing:
     overall = totals.orientations[:, : settings.orientations] + 0.5
     return Smoothing(
         _good_turing_ratios(seen) if method == "good-turing" else np.ones(2),
-        discounts(seen)[1:] if method == "kneser-ney" else np.zeros(DISCOUNTS),
+        _kneser_ney_discounts(seen) if method == "kneser-ney" else np.zeros(DISCOUNTS),
         totals.units,
         settings.reordering_smoothing == "back-off",
         overall / overall.sum(1, keepdims=True),
@@ -58,6 +58,11 @@ def _good_turing_ratios(seen: Array) -> Array:
     r = np.arange(1, MOST_COUNTED - 1)
     ratios = (r + 1) / r * (seen[r + 1] + 0.1) / (seen[r] + 0.1)
     return np.maximum.accumulate(np.minimum([0.01, *ratios, 1.0], 1.0))
+
+
+def _kneser_ney_discounts(seen: Array) -> Array:
+    """Those of an LM; but if no unit was seen four times, one seen thrice would lose all."""
+    return (discounts(seen) if seen[DISCOUNTS + 1] else np.array(FALLBACK_DISCOUNTS))[1:]
 
 
 @routine

@@ -38,6 +38,11 @@ class Explanation:
         pairs = zip(self.best.shares, (self.forced or self.best).shares)
         return [(ours, theirs) for ours, theirs in pairs if ours.value or theirs.value]
 
+    @property
+    def list_note(self) -> str:
+        same = self.kbest[0].text == self.best.text
+        return "" if same else " (their search prunes less, and found another first)"
+
     def html(self) -> str:
         """One page that needs no other file."""
         return self._render("page.html")
@@ -75,7 +80,8 @@ class Explanation:
         columns = {"Translation": [f"{n:>2}. {each.text}" for n, each in enumerate(self.kbest, 1)]}
         columns["Score"] = [f"{each.score:.3f}" for each in self.kbest]
         columns |= {"BLEU": [f"{score:.1f}" for score in self.bleu]} if self.bleu else {}
-        yield "The best translations", Table(list(columns), list(zip(*columns.values())), labels=1)
+        title = f"The best translations{self.list_note}"
+        yield title, Table(list(columns), list(zip(*columns.values())), labels=1)
 
     def _share_table(self) -> Table:
         rows = [

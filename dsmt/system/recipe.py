@@ -64,7 +64,9 @@ class Recipe(Settings):
             raise ValueError("there is nothing to learn: no templates, and learn.dense_rate is 0")
         sparse = any(each and each.sparse for each in (self.tune, self.retune))
         if (self.needs_dev or self.learn.epochs) and (
-            reason := self.objection_to_fitting(sparse or bool(self.learn.epochs and templates))
+            reason := self.objection_to_fitting(
+                sparse or bool(self.learn.epochs and (templates or self.local))
+            )
         ):
             raise ValueError(reason)
         if self.rerank and self.decision.rule != "best":
@@ -107,10 +109,10 @@ class Recipe(Settings):
         """Why no weights, or no `sparse` ones, can be fitted to this system's k-best lists."""
         if self.table.rules and (self.search.chart.sum_derivations or self.latent):
             return "latent and sum_derivations go with no tuning, learning or reranking"
-        if sparse and not self.features.groups:
-            return "there are no templates, and so no sparse features to tune"
         if sparse and self.local:
             return "the sparse weights are the local model's, so nothing else may learn them"
+        if sparse and not self.features.groups:
+            return "there are no templates, and so no sparse features to tune"
         return None
 
     @property

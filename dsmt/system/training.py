@@ -245,7 +245,8 @@ def _fitted(recipe: Recipe, estimation: Estimation) -> Recipe:
         changes["search.distortion_limit"] = limit
         log.info("The word links suggest a distortion limit of %d.", limit)
     sources, has_dev = estimation.split.distinct_sources, bool(estimation.split.dev_sources)
-    if sources > _LARGE_CORPUS and recipe.table.singleton_length >= recipe.table.max_length:
+    unpruned = not recipe.table.rules and recipe.table.singleton_length >= recipe.table.max_length
+    if sources > _LARGE_CORPUS and unpruned and recipe.learn.epochs and not estimation.base:
         log.warning("With so much text, --recipe large takes far less time and disk.")
     needs_folds = recipe.learn.epochs and recipe.learn.folds > 1
     for name in ("tune", "retune") if len(estimation.split.dev_sources) < _SMALL_DEV else ():

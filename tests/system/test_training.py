@@ -323,5 +323,5 @@ def test_sparse_tuning_is_done_again_when_a_template_changes(train):
 @pytest.mark.parametrize(("singletons", "advised"), [(20, True), (2, False)])
 def test_a_large_corpus_is_pointed_to_pruning(train, monkeypatch, caplog, singletons, advised):
     monkeypatch.setattr("dsmt.system.training._LARGE_CORPUS", 100)
-    train("dense", {"tune": False, "table.singleton_length": singletons})
+    train("dense", {"tune": False, "learn.epochs": 1, "table.singleton_length": singletons})
     assert ("--recipe large" in caplog.text) == advised
