@@ -159,6 +159,7 @@ def _run(cell: Cell, data: Data, folder: Path, keep: bool, jobs: int, place: dic
             dev_source=[row[0] for row in data.dev],
             dev_references=[row[1:] for row in data.dev],
             recipe=cell.recipe,
+            settings={"every_pair": False},  # dev is scored with the finished model
             tokenized=data.tokenized,
             monolingual=data.monolingual,
             jobs=jobs,

@@ -32,7 +32,7 @@ def explain(
     parts = loaded.model.parts
     texts = ("sentence", sentence, parts.source), ("reference", reference, parts.target)
     for name, text, language in texts:
-        if text is not None and not 1 <= (words := len(language.split(text))) <= MAX_WORDS:
+        if text is not None and not 1 <= (words := len(language.words(text))) <= MAX_WORDS:
             raise DsmtError(f"The {name} must have from 1 to {MAX_WORDS} words, not {words:,}.")
     explanation = Explanation(loaded, sentence, reference, kbest)
     if html is not None:

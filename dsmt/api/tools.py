@@ -51,7 +51,7 @@ def align_words(
     lengths[corpus.usable] = links.lengths
     rows = links._replace(offsets=offsets_of(lengths)).rows()
     if output is None:
-        left, right = corpus.source_language.split, corpus.target_language.split
+        left, right = corpus.source_language.words, corpus.target_language.words
         return [Alignment(row.tolist(), left(s), right(t)) for row, (s, t) in zip(rows, pairs)]
     with write_text(output) as stream:
         stream.writelines(f"{format_links(row)}\n" for row in rows)
@@ -76,7 +76,7 @@ def build_lm(
     if not 1 <= order <= MAX_ORDER:
         raise DsmtError(f"The order must be from 1 to {MAX_ORDER}, not {order}.")
     check_output(output, overwrite, text)
-    language, sentences = Language.learn(lines_of(text, encoding), tokenized)
+    language, sentences = Language.learn(lines_of(text, encoding), tokenized, has_labels=False)
     if not len(sentences.values):
         raise DsmtError("The text has no words.")
     with write_text(output) as stream:
@@ -131,4 +131,4 @@ def _write_tokens(
 ) -> None:
     with write_text(path) as stream:
         for pair in pairs:
-            print(*map(" ".join, map(Language.split, languages, pair)), sep="\t", file=stream)
+            print(*map(" ".join, map(Language.words, languages, pair)), sep="\t", file=stream)

@@ -13,10 +13,10 @@ from dsmt.core.progress import log
 from dsmt.core.settings import Overrides
 from dsmt.learn.rules import rule_named
 from dsmt.report.translations import Translator
-from dsmt.system.corpus import TrainingText
+from dsmt.system.corpus import NothingToCount, TrainingText
 from dsmt.system.directory import check_destination, claim_destination, load_model, save_model
 from dsmt.system.estimation import Estimation
-from dsmt.system.further import FurtherEstimation, check_continuable
+from dsmt.system.further import FurtherEstimation, check_continuable, corrected
 from dsmt.system.model import Model
 from dsmt.system.recipe import Recipe, load_recipe
 from dsmt.system.stages import open_workspace
@@ -90,8 +90,15 @@ def train(
         elif cluster and recipe.learn.shards == 1:
             recipe = load_recipe(recipe, {"learn.shards": max(cluster.threads, 2)})
         kind = FurtherEstimation if model else Estimation
-        estimation = kind(text, recipe, workspace, seed, jobs, model)
-        save_model(Training(estimation, selecting, cluster).run(), folder)
+        try:
+            trained = Training(
+                kind(text, recipe, workspace, seed, jobs, model), selecting, cluster
+            ).run()
+        except NothingToCount:  # a correction may still change the memory
+            if not (changed := model and corrected(model, text.pairs)):
+                raise
+            trained = changed
+        save_model(trained, folder)
         if work is None:  # a folder that the user names may serve other models too
             workspace.discard_others()
     log.info("Saved the model in %s", output)
@@ -133,7 +140,7 @@ def _tagged(
     encoding: str,
 ) -> TrainingText:
     tokeniser = Tokeniser()
-    split = str.split if text.tokenized else lambda line: tokeniser.split(line).tokens
+    split = str.split if text.tokenized else lambda line: [t.text for t in tokeniser.split(line)]
     tags = [
         majority_tags(source, (split(pair[side]) for pair in text.pairs), encoding)
         | (base.parts.tags[side] if base else {})

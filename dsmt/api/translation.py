@@ -13,7 +13,7 @@ from dsmt.core.parallel import chunks, streaming_map
 from dsmt.core.progress import progress
 from dsmt.report.translations import Translator
 from dsmt.search.decision import DecisionRule
-from dsmt.system.translator import Unknown, feature_table
+from dsmt.system.translation import Unknown, feature_table
 from dsmt.text.bitext import read_glossary
 
 Line = tuple[int, str]  # with its number
@@ -29,13 +29,15 @@ def load(
     unknown: Unknown | None = None,
     decision: DecisionRule | None = None,
     glossary: Terms | None = None,
+    memory: bool | None = None,
     encoding: str = "utf-8",
 ) -> Translator:
     """Open a model directory, or give a translator's model with some of its choices changed.
 
     An `unknown` word is guessed from its parts or stem where it can be, and else copied; or it
     is always copied, marked ``[[so]]`` or dropped. A `glossary` is a file, a mapping or a list
-    of pairs; its terms are always honoured.
+    of pairs; its terms are always honoured. With `memory` false, even the sources of the training
+    text are decoded.
     """
     terms: Any = glossary.items() if isinstance(glossary, Mapping) else glossary
     if is_file(terms):
@@ -43,6 +45,7 @@ def load(
     elif terms is not None:
         terms = pairs_of(terms, None, {})
     choices = {"beam": beam, "unknown": unknown, "decision": decision, "glossary": terms}
+    choices["memory"] = memory
     given: dict[str, Any] = {name: value for name, value in choices.items() if value is not None}
     if isinstance(model, Translator):
         return Translator(model.model, **model.choices | given) if given else model
@@ -61,6 +64,7 @@ def translate(
     unknown: Unknown | None = None,
     decision: DecisionRule | None = None,
     glossary: Terms | None = None,
+    memory: bool | None = None,
     scheduler: str | None = None,
     jobs: int | None = None,
     encoding: str = "utf-8",
@@ -74,7 +78,13 @@ def translate(
     if output is not None:
         check_output(output, overwrite, text, glossary)
     translator = load(
-        model, beam=beam, unknown=unknown, decision=decision, glossary=glossary, encoding=encoding
+        model,
+        beam=beam,
+        unknown=unknown,
+        decision=decision,
+        glossary=glossary,
+        memory=memory,
+        encoding=encoding,
     )
     if kbest is None:
         render = partial(_best, translator, scores, links)

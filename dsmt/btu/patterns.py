@@ -133,6 +133,12 @@ def gap_bits(pattern: Record) -> int:
 
 
 @inline
+def word_bits(pattern: Record) -> int:
+    """Likewise, the bit set of its own words."""
+    return ((1 << pattern.stop - pattern.start) - 1) & ~gap_bits(pattern)
+
+
+@inline
 def _has_room(pattern: Record, words: int, shape: Shape) -> bool:
     """Whether a gap and then `words` words may be added."""
     return pattern.gaps < shape.max_gaps and pattern.symbols + 1 + words <= shape.max_symbols

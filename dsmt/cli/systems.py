@@ -63,6 +63,11 @@ def train(**arguments: Any) -> None:
     help="How to choose a translation.  [default: as the model does]",
 )
 @click.option("--glossary", metavar="FILE", help="Terms and their translations, as TSV or CSV.")
+@click.option(
+    "--memory/--no-memory",
+    default=True,
+    help="Give a source of the training text its stored translation.  [default: yes]",
+)
 @options.scheduler
 @options.jobs
 def translate(**arguments: Any) -> None:

@@ -18,7 +18,6 @@ from dsmt.search.forest import NONE, Search
 from dsmt.search.inside_outside import log_partition
 from dsmt.search.kbest import k_best
 from dsmt.search.model import MAX_DISTORTION
-from dsmt.system.translator import Decoded
 
 Fault = Literal["none", "reachability", "search", "model"]
 WIDE_BEAM = 2000
@@ -42,14 +41,14 @@ class Verdict(NamedTuple):
 
 
 def diagnose(best: Derivation, reference: str) -> Verdict:
-    wanted = best.decoded.model.parts.target.split(reference)
-    if best.tokens == wanted:
+    wanted = best.model.parts.target.words(reference)
+    if _is_reference(best, reference):
         return Verdict("none", [], None)
-    forced = _best_of(_search_widely(best, wanted), best.decoded)
+    forced = _best_of(_search_widely(best, wanted), best)
     if forced is None:
         return Verdict("reachability", _why_unreachable(best, wanted), None)
-    if best.decoded.model.recipe.search.chart.sum_derivations:  # as the translation's score does
-        forced = replace(forced, score=log_partition(forced.decoded.search.forest))
+    if best.model.recipe.search.chart.sum_derivations:  # as the translation's score does
+        forced.score = log_partition(forced.decoded.search.forest)
     scores = f"The reference scores {forced.score:.3f}, and the translation {best.score:.3f}."
     highest = k_best(best.decoded.search.forest, 1).scores[0]
     if forced.score <= highest + _ROUNDING:
@@ -60,8 +59,8 @@ def diagnose(best: Derivation, reference: str) -> Verdict:
     reasons, reader = [scores], LatticeReader.of(best)
     if reader and (stack := reader.stack_that_lost(forced)):
         reasons.append(f"Its derivation fell out of stack {stack}.")
-    wider = _best_of(_search_widely(best, None), best.decoded)
-    if wider and wider.tokens == wanted:
+    wider = _best_of(_search_widely(best, None), best)
+    if wider and _is_reference(wider, reference):
         reasons.append(f"A beam of {WIDE_BEAM:,} finds it.")
     elif wider and wider.score > forced.score + _ROUNDING:
         reasons.append(
@@ -71,9 +70,14 @@ def diagnose(best: Derivation, reference: str) -> Verdict:
     return Verdict("search", reasons, forced)
 
 
+def _is_reference(derivation: Derivation, reference: str) -> bool:
+    target = derivation.model.parts.target
+    return target.split(derivation.text) == target.split(reference)
+
+
 def _why_unreachable(best: Derivation, wanted: list[str]) -> list[str]:
     """Lift one limit of the search after another, to see which stands in the way."""
-    model, codec = best.decoded.model, best.decoded.codec
+    model, codec = best.model, best.decoded.codec
     units = _units_within(model.parts.generative.table, codec.target_ids(wanted))
     moves = {"distortion_limit": MAX_DISTORTION, "swaps_only": False}
     limits: list[tuple[Array | None, dict[str, Any], str]] = [
@@ -112,7 +116,7 @@ def _search_widely(
     best: Derivation, wanted: list[str] | None, shortlist: Array | None = None, **changes: Any
 ) -> Search:
     """Search the same source again with a wide beam, and only for `wanted` if it is given."""
-    model, codec = best.decoded.model, best.decoded.codec
+    model, codec = best.model, best.decoded.codec
     if shortlist is not None:
         model = replace(model, parts=model.parts._replace(shortlist=shortlist))
     beam = max(WIDE_BEAM, model.recipe.search.beam)
@@ -123,11 +127,10 @@ def _search_widely(
     )
 
 
-def _best_of(search: Search, decoded: Decoded) -> Derivation | None:
+def _best_of(search: Search, other: Derivation) -> Derivation | None:
     found = k_best(search.forest, 1)
     if not len(found.scores):
         return None
-    tokens = decoded.codec.tokens(found.yields.row(0))
-    text, score = decoded.codec.target.join(tokens, decoded.line), float(found.scores[0])
-    decoded, shown = replace(decoded, search=search), [[token] for token in tokens]
-    return Derivation(text, score, tokens, decoded, found.edges.row(0), shown)
+    decoded, score = replace(other.decoded, search=search), float(found.scores[0])
+    piece = decoded.piece(score, found.yields.row(0), found.edges.row(0), "copy")
+    return Derivation(other.model, other.line, [piece], other.end)

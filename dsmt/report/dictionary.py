@@ -25,7 +25,7 @@ class Entry(NamedTuple):
 
 def look_up(model: Model, phrase: str) -> Entry:
     parts, table = model.parts, model.parts.generative.table
-    key = fingerprints(parts.source.vocabulary.encode([parts.source.split(phrase)]))[0]
+    key = fingerprints(parts.source.vocabulary.encode([parts.source.words(phrase)]))[0]
     rows = table.index["value"][table.index["key"] == key]
     return _entry(model, int(rows[0])) if len(rows) else Entry(phrase, 0, [])
 

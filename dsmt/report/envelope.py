@@ -24,7 +24,7 @@ def plot_envelope(
     """
     if not lists or len(lists) != len(references) or any(isinstance(r, str) for r in references):
         raise DsmtError("Give some k-best lists, and a list of references for each.")
-    parts = lists[0][0].decoded.model.parts
+    parts = lists[0][0].model.parts
     if feature not in parts.dense_names:
         raise DsmtError(f"'{feature}' is no dense feature. Choose from {parts.dense_names}.")
     now = parts.weights.dense[parts.dense_names.index(feature)]

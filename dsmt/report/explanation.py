@@ -19,13 +19,14 @@ _CHANGES = 4  # shown of an update's dense weights, and of its sparse ones
 
 class Explanation:
     def __init__(self, translator: Translator, line: str, reference: str | None, k: int) -> None:
-        self.kbest, self.reference = translator.kbest(line, k), reference
-        self.best = translator.kbest(line, 1)[0]  # a list's search prunes less, and may differ
+        self.kbest, self.reference = translator.derive(line, k), reference
+        self.best = translator.derive(line, 1)[0]  # a list's search prunes less, and may differ
+        self.given = translator.translate(line)
         self.bleu = [] if reference is None else self.kbest.bleu(reference)
         self.updates = Updates(translator.decoder, self.best, reference).all() if reference else []
         self.verdict = None if reference is None else diagnose(self.best, reference)
         self.forced = self.verdict.forced if self.verdict else None
-        names = FeatureNames(self.best.decoded.model)
+        names = FeatureNames(self.best.model)
         # With a reachable reference, the features that matter are those that tell the two apart.
         self.sparse = [names.name(*each) for each in self.best.firings(self.forced)[:_FEATURES]]
         reader = LatticeReader.of(self.best)
@@ -37,6 +38,23 @@ class Explanation:
         """Each feature that is at work: in the translation, and in the reference's derivation."""
         pairs = zip(self.best.shares, (self.forced or self.best).shares)
         return [(ours, theirs) for ours, theirs in pairs if ours.value or theirs.value]
+
+    @property
+    def origin(self) -> str:
+        """Where the translation came from, unless it is the search that is shown."""
+        pieces = self.given.pieces
+        if self.given.from_memory:
+            how = "The translation came from the memory. What follows is the decoder's"
+        elif len(pieces) > 1:
+            stored = sum(piece.from_memory for piece in pieces)
+            how = f"The line was translated in {len(pieces)} parts"
+            how += f", {stored} of them from the memory" * bool(stored)
+            how += ". What follows is one search of it all"
+        elif pieces[0].edges is None:
+            how = "The line has no words, so it was copied. What follows is the decoder's"
+        else:
+            return ""
+        return f"{how}: {self.best.text}"
 
     @property
     def list_note(self) -> str:
@@ -56,9 +74,10 @@ class Explanation:
         return render("explain.html", source_direction=direction_of(self.best.source), **values)
 
     def __str__(self) -> str:
-        texts = {"Source": self.best.decoded.line, "Translation": self.best.text}
+        texts = {"Source": self.given.line, "Translation": self.given.text}
         texts |= {"Reference": self.reference} if self.reference else {}
         parts = ["\n".join(one_line(f"{label:<13}{text}") for label, text in texts.items())]
+        parts += [one_line(self.origin)] if self.origin else []
         if self.verdict:
             parts.append("\n".join(map(one_line, [self.verdict.headline, *self.verdict.reasons])))
         parts += [f"{title}\n{table}" for title, table in self._tables() if table.rows]

@@ -7,14 +7,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dsmt.features.weights import EdgeFeatures, weights_of
+from dsmt.core.errors import DsmtError
+from dsmt.core.ragged import Ragged
+from dsmt.features.weights import NAME, EdgeFeatures, weights_of
 from dsmt.report.dictionary import spell
 from dsmt.report.layout import Block, direction_of, lay_out
 from dsmt.report.pages import render
 from dsmt.report.significance import sentence_scores
 from dsmt.search.forest import Step
-from dsmt.system import translator
+from dsmt.system import translation, translator
 from dsmt.system.model import template_groups
+
+_NO_KEYS, _NO_NAMES = Ragged.from_rows([], np.int64), np.empty(0, NAME)
 
 
 class Share(NamedTuple):
@@ -26,29 +30,26 @@ class Share(NamedTuple):
     score: float
 
 
-class Derivation(translator.Translation):
-    @property
-    def source(self) -> list[str]:
-        return self.decoded.source
-
+class Derivation(translation.Translation):
     @property
     def phrases(self) -> list[tuple[str, str]]:
         """Each step's two sides, in the order of the translation. Gaps read X1 and X2."""
-        return [self._sides(step) for step in self.steps]
+        source, tokens = self.source, self.tokens
+        return [self._sides(step, source, tokens) for step in self.steps]
 
-    def _sides(self, step: Step) -> tuple[str, str]:
-        model = self.decoded.model
+    def _sides(self, step: Step, words: list[str], tokens: list[str]) -> tuple[str, str]:
+        model = self.model
         table = model.parts.generative.table
         if step.unit >= 0 and (table.targets.row(step.unit) < 0).any():
             source = table.source_of(step.unit)
             return spell(model, 0, table.sources, source), spell(model, 1, table.targets, step.unit)
-        target = (self.tokens[place] for place in step.target)
-        return " ".join(self.source[step.start : step.stop]), " ".join(target)
+        target = (tokens[place] for place in step.target)
+        return " ".join(words[step.start : step.stop]), " ".join(target)
 
     @cached_property
     def shares(self) -> list[Share]:
         """They sum to the score."""
-        model, fired = self.decoded.model, self._fired
+        model, fired = self.model, self._fired
         weights = model.parts.weights
         dense = zip(model.parts.dense_names, fired.dense.sum(0).tolist(), weights.dense.tolist())
         shares = [Share(name, value, weight, value * weight) for name, value, weight in dense]
@@ -74,7 +75,7 @@ class Derivation(translator.Translation):
                 keys = derivation._fired.keys.values.tolist()
                 count(keys)
                 names.update(zip(keys, derivation._fired.names))
-        weights = weights_of(self.decoded.model.parts.weights.sparse, np.array(list(counts), int))
+        weights = weights_of(self.model.parts.weights.sparse, np.array(list(counts), int))
         added = [
             (names[key], weight * counts[key]) for key, weight in zip(counts, weights.tolist())
         ]
@@ -99,7 +100,15 @@ class Derivation(translator.Translation):
 
     @cached_property
     def _fired(self) -> EdgeFeatures:
-        return self.decoded.search.features(self.edges)
+        parts = [
+            EdgeFeatures(np.empty((0, len(self.model.parts.dense_names))), _NO_KEYS, _NO_NAMES)
+        ]
+        for piece in (piece for piece in self.pieces if piece.edges is not None):
+            if not piece.decoded or piece.edges is None:
+                raise DsmtError("This line is too long to account for. Translate a part of it.")
+            parts.append(piece.decoded.search.features(piece.edges))
+        dense, keys, names = zip(*parts)
+        return EdgeFeatures(np.concatenate(dense), Ragged.concatenate(keys), np.concatenate(names))
 
     def _repr_html_(self) -> str:
         return render("notebook.html", derivation=self)
@@ -110,7 +119,7 @@ class KBestList(list[Any]):
 
     def bleu(self, *references: str) -> list[float]:
         """The sentence BLEU of each, as sacrebleu smooths it."""
-        tokenized = self[0].decoded.model.parts.target.tokenized
+        tokenized = self[0].model.parts.target.tokenized
         scores = sentence_scores([each.text for each in self], [references] * len(self), tokenized)
         return [each.score for each in scores]
 
@@ -125,3 +134,6 @@ class Translator(translator.Translator):
 
     def kbest(self, line: str, k: int) -> KBestList:
         return KBestList(super().kbest(line, k))
+
+    def derive(self, line: str, k: int) -> KBestList:
+        return KBestList(super().derive(line, k))

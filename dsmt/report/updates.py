@@ -46,7 +46,7 @@ class Updates:
     def __init__(self, decoder: Decoder, best: Derivation, reference: str) -> None:
         self.decoder, self.best, self.model = decoder, best, best.decoded.model
         self.names, codec = FeatureNames(self.model), best.decoded.codec
-        self.reference = codec.target_ids(codec.target.split(reference))
+        self.reference = codec.target_ids(codec.target.words(reference))
         references = Ragged.from_rows([self.reference.tolist()])
         example = Example(0, best.decoded.reading.sentence, references)
         generative, shortlist = self.model.parts.generative, self.model.parts.shortlist

@@ -15,7 +15,6 @@ from dsmt.btu.table import ENTERING, LEAVING, Table
 from dsmt.core.compile import inline, routine, wide
 from dsmt.core.hashing import SEED, empty_table, find, mix
 from dsmt.core.heap import HEAP, pop, push
-from dsmt.core.machine import trailing_zeros
 from dsmt.core.ragged import Array, Record
 from dsmt.core.rows import row_of
 from dsmt.features.dense import FIRST_LM
@@ -24,16 +23,17 @@ from dsmt.features.templates import BOUNDARY, SKIP
 from dsmt.features.weights import Weights, expect, total_weight
 from dsmt.lm.automaton import anticipate, start_state
 from dsmt.lm.ensemble import Ensemble
+from dsmt.search.constraints import Constraints
 from dsmt.search.context import fire_crossing, lm_score, shift_history
 from dsmt.search.coverage import (
     Moves,
-    bits,
     cover,
     future_after,
     orientation_of,
     reordering_owed,
     skip_score,
 )
+from dsmt.search.extensions import first_fitting, may_end, may_translate
 from dsmt.search.forest import EDGE, NONE
 from dsmt.search.model import POPS_BETWEEN_INTERRUPTS
 from dsmt.search.options import CLOSING, OPENING, Options, show_option
@@ -87,8 +87,7 @@ class Problem(NamedTuple):
     moves: Moves
     lms: Ensemble
     weights: Weights
-    reference: Array  # int32; read only if `forced`
-    forced: bool
+    constraints: Constraints
     beam: int
     threshold: float
 
@@ -161,7 +160,7 @@ def _seed(
 ) -> tuple[int, float]:
     """Put the corner of each of a stack's cubes on the heap. Return its size and the threshold."""
     options, moves, length = problem.options, problem.moves, len(problem.words)
-    size, floor = 0, -np.inf
+    constraints, size, floor = problem.constraints, 0, -np.inf
     if covered > length:
         return _seed_closing(problem, stacks, agenda), floor
     for span in range(1, min(options.best.shape[1] - 1, covered) + 1):
@@ -174,10 +173,12 @@ def _seed(
             # A phrase that leaves a gap behind must end within the limit of that gap.
             last = max(node.gap, min(previous + moves.limit, node.gap + moves.limit - span))
             for start in range(node.gap, min(last, length - span) + 1):
-                option = _first_fitting(problem, options.best[start, span], node)
-                if option == NONE or not _may_translate(problem, node, start, span):
-                    continue
+                option = first_fitting(constraints, options, options.best[start, span], node)
                 cell, stop = agenda.cells[size], start + span
+                if option == NONE or not may_translate(
+                    constraints, options, moves, node, start, stop
+                ):
+                    continue
                 cell.node, cell.option, cell.leftmost = best, option, True
                 cell.gap, cell.mask = cover(node, start, stop)
                 cell.future = future_after(moves, node, start, stop)
@@ -199,41 +200,13 @@ def _seed_closing(problem: Problem, stacks: Stacks, agenda: _Agenda) -> int:
     length, moves, size = len(problem.words), problem.moves, 0
     for best in stacks.groups[stacks.first_group[length] : stacks.first_group[length + 1]]:
         node, cell = stacks.nodes[best], agenda.cells[size]
-        if not problem.forced or node.produced == len(problem.reference):
+        if may_end(problem.constraints, node):
             previous = problem.options.records[node.option].stop
             cell.node, cell.option, cell.leftmost = best, CLOSING, True
             cell.gap, cell.mask, cell.future, cell.outlook = length, 0, 0.0, 0.0
             cell.move = moves.jumps[previous, moves.limit + length - previous]
             size = push(agenda.heap, size, node.score, size)
     return size
-
-
-@inline
-def _may_translate(problem: Problem, node: Record, start: int, span: int) -> bool:
-    skipped = start - node.gap
-    if node.mask & bits(skipped, skipped + span):
-        return False
-    if not problem.moves.swaps_only:
-        return True
-    if node.mask:  # the second phrase of a swap fills the hole
-        return skipped == 0 and span == trailing_zeros(node.mask)
-    best = problem.options.best
-    return skipped == 0 or (skipped < best.shape[1] and best[node.gap, skipped] != NONE)
-
-
-@inline
-def _first_fitting(problem: Problem, option: int, node: Record) -> int:
-    """`option` itself or, in forced decoding, the first from it on that continues the reference."""
-    while problem.forced and option != NONE:
-        words = row_of(problem.options.sides, option)[1:]
-        rest = problem.reference[node.produced :]
-        matched = 0
-        while matched < min(len(words), len(rest)) and words[matched] == rest[matched]:
-            matched += 1
-        if matched == len(words):
-            break
-        option = problem.options.records[option].next
-    return option
 
 
 @inline
@@ -285,7 +258,8 @@ def _pop_cells(
             if priority >= floor:
                 size, used = push(heap, size, priority, used), used + 1
         if cell.option != CLOSING:
-            cell.option = _first_fitting(problem, problem.options.records[cell.option].next, node)
+            following = problem.options.records[cell.option].next
+            cell.option = first_fitting(problem.constraints, problem.options, following, node)
             cell.leftmost = False
             if cell.option != NONE:
                 priority = _priority(problem, stacks, cell)
@@ -328,9 +302,8 @@ def _recombine(
     node, option = stacks.nodes[new], options.records[cell.option]
     node.score, node.future, node.outlook = -np.inf, cell.future, cell.outlook
     node.gap, node.mask, node.option = cell.gap, cell.mask, cell.option
-    node.produced = (
-        tail.produced + len(row_of(options.sides, cell.option)) - 1 if problem.forced else 0
-    )
+    words = len(row_of(options.sides, cell.option)) - 1
+    node.produced = tail.produced + words if problem.constraints.forced else 0
     signature = SEED  # all complete derivations end in one node
     if cell.option != CLOSING:
         signature = _group_signature(node, option.stop) + option.signature

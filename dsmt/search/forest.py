@@ -10,6 +10,7 @@ import numpy as np
 
 from dsmt.core.ragged import Array, Ragged
 from dsmt.features.weights import EdgeFeatures, Weights
+from dsmt.search.constraints import Constraints
 
 NONE = -1  # no node, edge or option
 LEFT, RIGHT = -1, -2
@@ -44,6 +45,7 @@ class Sentence(NamedTuple):
 
     words: Array  # int32 source ids
     copies: Array  # int32: each word's spelling as a target id, which may be past the vocabulary
+    constraints: Constraints = Constraints()
 
 
 class Step(NamedTuple):

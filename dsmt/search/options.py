@@ -37,6 +37,7 @@ from dsmt.features.templates import ENTER, LEAVE
 from dsmt.features.weights import Weights, expect, total_weight
 from dsmt.lm.automaton import EMPTY, advance, anticipate
 from dsmt.lm.ensemble import Ensemble, token_of
+from dsmt.search.constraints import Constraints, keeps_literals, keeps_order, may_span
 from dsmt.search.forest import LEFT, NONE, Sentence
 from dsmt.search.model import MAX_DISTORTION, Models, shortlisted
 from dsmt.text.views import Views
@@ -72,7 +73,7 @@ class Options(NamedTuple):
 
 
 def find_options(models: Models, sentence: Sentence) -> Options:
-    """The unscored options: each span's shortlisted units, and copies of words that have none."""
+    """The unscored options: each span's usable units, and copies of the words that have none."""
     table, length = models.table, len(sentence.words)
     longest = min(max(table.longest_source, 1), MAX_DISTORTION)
     matches = np.empty((length, longest + 1), np.int64)
@@ -86,8 +87,13 @@ def find_options(models: Models, sentence: Sentence) -> Options:
         np.empty((count, 2, _ORIENTATIONS)),
         np.empty(matches.shape, np.int32),
     )
-    _place(options, matches, table, models.shortlist, sentence.copies)
-    return options
+    count = _place(options, matches, table, models.shortlist, sentence.copies, sentence.constraints)
+    sides = options.sides
+    return options._replace(
+        records=options.records[:count],
+        sides=Ragged(sides.values[: sides.offsets[count]], sides.offsets[: count + 1]),
+        links=Ragged(options.links.values, options.links.offsets[: count + 1]),
+    )
 
 
 @routine
@@ -105,7 +111,7 @@ def _match(matches: Array, table: Table, shortlist: Array, words: Array) -> tupl
                 symbols += 1 + table.targets.offsets[unit + 1] - table.targets.offsets[unit]
                 links += table.links.offsets[unit + 1] - table.links.offsets[unit]
             count += stop - first
-            if length == 1 and first == stop:
+            if length == 1:  # room for a copy
                 count, symbols, links = count + 1, symbols + 2, links + 1
     return count, symbols, links
 
@@ -120,8 +126,15 @@ def _expect_unit(table: Table, unit: int) -> None:
 
 
 @routine
-def _place(options: Options, matches: Array, table: Table, shortlist: Array, copies: Array) -> None:
-    """Copy the matching units out of the table."""
+def _place(
+    options: Options,
+    matches: Array,
+    table: Table,
+    shortlist: Array,
+    copies: Array,
+    constraints: Constraints,
+) -> int:
+    """Copy the usable units out of the table, and return how many options there are."""
     no_links = table.links.values[:0]
     options.sides.offsets[0] = options.sides.offsets[1] = 0
     options.links.offsets[0] = options.links.offsets[1] = 0
@@ -134,16 +147,21 @@ def _place(options: Options, matches: Array, table: Table, shortlist: Array, cop
     for start in range(len(copies)):
         for length in range(1, min(matches.shape[1] - 1, len(copies) - start) + 1):
             first, stop = shortlisted(table, shortlist, matches[start, length])
-            for unit in shortlist[first:stop]:
+            span, words, before = (start, start + length), (1 << length) - 1, option
+            for unit in shortlist[first : stop if may_span(constraints, span, start, words) else 0]:
                 target, links = row_of(table.targets, unit), row_of(table.links, unit)
-                _add(options, option, unit, start, start + length, target, links)
-                option += 1
-            if length == 1 and first == stop:
+                if keeps_literals(constraints, start, words, target, links) and keeps_order(
+                    constraints, start, target, links, span, span
+                ):
+                    _add(options, option, unit, start, start + length, target, links)
+                    option += 1
+            if length == 1 and option == before:
                 _add(options, option, COPIED, start, start + 1, copies[start : start + 1], no_links)
                 link = options.links.values[options.links.offsets[option]]
                 link.source, link.target = 0, 0
                 options.links.offsets[option + 1] += 1
                 option += 1
+    return option
 
 
 @inline

@@ -81,14 +81,16 @@ class PhraseDecoder:
         moves = score_moves(
             options, scene, weights, limit, models.hierarchical, settings.swaps_only, early_end
         )
-        forced = reference is not None
         threshold = margin_of(settings.threshold, weights.dense, lms, table)
         problem = Problem(
-            *(words, options, moves, lms, weights),
-            reference=words[:0] if reference is None else reference,
-            forced=forced,
+            words=words,
+            options=options,
+            moves=moves,
+            lms=lms,
+            weights=weights,
+            constraints=sentence.constraints.towards(reference),
             beam=settings.beam,
-            threshold=np.inf if forced else threshold,
+            threshold=threshold if reference is None else np.inf,
         )
         return problem, scene
 

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import chain
+from itertools import chain, compress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,12 +13,17 @@ import numpy as np
 from dsmt.core.errors import DsmtError
 from dsmt.core.hashing import fingerprints
 from dsmt.core.parallel import random_stream
-from dsmt.core.progress import log, progress
+from dsmt.core.progress import log
 from dsmt.core.ragged import Array, Ragged
+from dsmt.system.pairing import pair_literals
 from dsmt.text.bitext import CleaningSettings, usable_pairs
 from dsmt.text.language import Language
 
 FEWEST_SOURCES = 100  # with fewer distinct sources, neither folds nor tuning can be trusted
+
+
+class NothingToCount(DsmtError):
+    """No pair could add to the tables."""
 
 
 @dataclass(frozen=True)
@@ -51,6 +56,7 @@ class Corpus(NamedTuple):
     source: Ragged
     target: Ragged
     monolingual: Ragged
+    pairings: Ragged  # the links between equal numbers and codes
     usable: Array  # bool for each pair of the input
     lengths: Array  # [side, pair of the input], in tokens
 
@@ -71,25 +77,37 @@ def checksum(lines: Iterable[str]) -> str:
 
 
 def encode_corpus(text: TrainingText, cleaning: CleaningSettings) -> Corpus:
-    count = len(text.pairs)
-    sources = progress((source for source, _ in text.pairs), "Reading the source text", count)
-    source_language, source = Language.learn(sources, text.tokenized)
-    targets = chain((target for _, target in text.pairs), text.monolingual)
-    total = count + len(text.monolingual)
-    target_language, both = Language.learn(
-        progress(targets, "Reading the target text", total), text.tokenized
-    )
+    count, total = len(text.pairs), len(text.pairs) + len(text.monolingual)
+    source_language, source = Language.learn([pair[0] for pair in text.pairs], text.tokenized)
+    targets = [*(pair[1] for pair in text.pairs), *text.monolingual]
+    target_language, both = Language.learn(targets, text.tokenized)
     target, monolingual = both.take(np.arange(count)), both.take(np.arange(count, total))
-    usable = usable_pairs(source, target, cleaning)
+    return usable_corpus(
+        text, (source_language, target_language), (source, target), monolingual, cleaning
+    )
+
+
+def usable_corpus(
+    text: TrainingText,
+    languages: tuple[Language, Language],
+    sides: tuple[Ragged, Ragged],
+    monolingual: Ragged,
+    cleaning: CleaningSettings,
+) -> Corpus:
+    """The corpus of a text whose `sides` are encoded."""
+    usable = usable_pairs(sides, (languages[0].vocabulary, languages[1].vocabulary), cleaning)
     if not usable.any():
-        raise DsmtError("The training text has no usable sentence pair.")
+        raise NothingToCount("The training text has no usable sentence pair.")
+    source, target = (side.take(usable) for side in sides)
     return Corpus(
-        *(source_language, target_language, source.take(usable), target.take(usable)),
-        *(
-            monolingual.take(monolingual.lengths > 0),
-            usable,
-            np.stack([source.lengths, target.lengths]),
-        ),
+        source_language=languages[0],
+        target_language=languages[1],
+        source=source,
+        target=target,
+        monolingual=monolingual.take(monolingual.lengths > 0),
+        pairings=pair_literals(list(compress(text.pairs, usable)), (source, target), languages),
+        usable=usable,
+        lengths=np.stack([side.lengths for side in sides]),
     )
 
 
@@ -117,7 +135,7 @@ def split_corpus(text: TrainingText, corpus: Corpus, held_out: int, seed: int) -
         )
     if overlaps.any():
         log.info(
-            "%d pairs share their source with the dev set and leave the training text.",
+            "%d pairs share their source with the dev set, and are held out while it tunes.",
             overlaps.sum(),
         )
     seen = [fingerprints(corpus.target), _keys(corpus.target_language, chain(*references))]
@@ -137,12 +155,12 @@ def assign_folds(source: Ragged, count: int, seed: int) -> Array:
 
 
 def _keys(language: Language, lines: Iterable[str]) -> Array:
-    return fingerprints(language.vocabulary.encode(map(language.split, lines)))
+    return fingerprints(language.vocabulary.encode(map(language.words, lines)))
 
 
 def check_direction(source: Language, target: Language, dev_sources: Sequence[str]) -> None:
     def unknown(language: Language) -> float:
-        words = {word for line in dev_sources for word in language.split(line)}
+        words = {word for line in dev_sources for word in language.words(line)}
         return sum(word not in language.vocabulary for word in words) / max(len(words), 1)
 
     as_source, as_target = unknown(source), unknown(target)

@@ -18,11 +18,12 @@ from typing import Any
 from dsmt.core.errors import DsmtError
 from dsmt.core.files import PathLike
 from dsmt.core.store import LOCK, UNREADABLE, exclusive, load, save, unwritable
+from dsmt.system.migration import from_format_1
 from dsmt.system.model import Model, Parts
 from dsmt.system.recipe import Recipe, validated
 from dsmt.system.stages import is_workspace
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "model.json"
 MAX_MANIFEST_BYTES = 16 << 20
 _ARRAYS = re.compile(r"arrays-([0-9a-f]+|partial)")
@@ -75,17 +76,21 @@ def load_model(folder: PathLike) -> Model:
     """Map a model into memory. Nothing is read until it is needed."""
     folder = Path(folder)
     manifest = _read_manifest(folder)
-    if (version := manifest.pop("dsmt_format")) != FORMAT:
+    if (version := manifest.pop("dsmt_format")) not in range(1, FORMAT + 1):
         raise DsmtError(
-            f"{folder} is in model format {version!r:.20}, and this release reads format {FORMAT}. "
-            "Upgrade dsmt, or train the model again."
+            f"{folder} is in model format {version!r:.20}, and this release reads formats 1 to "
+            f"{FORMAT}. Upgrade dsmt, or train the model again."
         )
     if manifest.pop("checksum", None) != _checksum_of(manifest):
         raise _damaged(folder / MANIFEST, "has been altered")
     try:
         arrays = _verified(folder, manifest)
-        parts = Parts(*(load(kind, arrays, name) for name, kind in Parts.__annotations__.items()))
-        return Model(validated(Recipe, manifest["recipe"]), parts, manifest["record"])
+        recipe, parts = validated(Recipe, manifest["recipe"]), dict[str, Any]()
+        if version == 1:
+            recipe, parts = from_format_1(recipe, arrays)
+        for name, kind in Parts.__annotations__.items():
+            parts[name] = parts[name] if name in parts else load(kind, arrays, name)
+        return Model(recipe, Parts(**parts), manifest["record"])
     except UNREADABLE as error:
         raise _damaged(folder, f"cannot be read ({error})") from None
 

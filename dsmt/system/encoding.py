@@ -1,4 +1,4 @@
-"""Between text and the ids that a decoder reads and writes."""
+"""Between text and what a decoder reads and writes: ids, and the constraints on them."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -7,68 +7,80 @@ import numpy as np
 
 from dsmt.core.ragged import Array, Ragged
 from dsmt.learn.candidates import Example
+from dsmt.search.constraints import ORDINARY, Constraints, constrain
 from dsmt.search.forest import Sentence
-from dsmt.text.glossary import Glossary
+from dsmt.system.values import Values, value_of
+from dsmt.text.codes import is_unnumbered
 from dsmt.text.language import Language
+from dsmt.text.literals import SIMILAR_LABELS
+from dsmt.text.segments import Segment
+from dsmt.text.ties import ties
+from dsmt.text.tokens import LITERALS, SUFFIX, Kind, Token
 from dsmt.text.unknown_words import StandIns
 from dsmt.text.vocabulary import UNKNOWN
 
+_NOTHING = Segment("", "", 0, 0, [], [], [], [])
+
 
 class Reading(NamedTuple):
-    """A line as the decoder sees it: a glossary's term is one word, and a compound is several."""
+    """A segment as the decoder sees it: a term is one word, and a compound is several."""
 
-    tokens: list[str]
-    origins: list[range]  # for each of those, the line's own tokens that it stands for
-    terms: set[int]  # which of them are terms
+    segment: Segment
+    words: list[str]  # what the language makes of each of its tokens
+    seen: list[str]  # the decoder's words
+    origins: list[int]  # for each of those, the token that it stands for
     sentence: Sentence
+
+    @property
+    def tokens(self) -> list[str]:
+        """The decoder's words, with numbers, codes and terms as the line has them."""
+        line, tokens = self.segment.line, map(self.segment.tokens.__getitem__, self.origins)
+        return [
+            word if token.kind == Kind.WORD else line[token.start : token.stop]
+            for word, token in zip(self.seen, tokens)
+        ]
 
 
 class Codec:
     """Encodes some sentences, and decodes their translations.
 
     A word that is copied or stands in a reference, and that the target vocabulary lacks, is lent an
-    id past its end.
+    id past its end. Without `values`, numbers are ordinary words.
     """
 
     def __init__(
-        self, source: Language, target: Language, stand_ins: StandIns | None = None
+        self,
+        source: Language,
+        target: Language,
+        stand_ins: StandIns | None = None,
+        values: Values | None = None,
     ) -> None:
-        self.source, self.target, self.stand_ins = source, target, stand_ins
+        self.source, self.target, self.stand_ins, self.values = source, target, stand_ins, values
         self._lent: dict[str, int] = {}
         self._spellings: list[str] = []
 
-    def read(self, line: str, glossary: Glossary | None = None) -> Reading:
-        """A term becomes an unknown word whose copy is its translation, so it cannot be missed."""
-        tokens, ids = self.source.split(line), self.source.vocabulary.ids
-        origins = [range(place, place + 1) for place in range(len(tokens))]
-        found = (
-            {span.start: (span, term) for span, term in glossary.find(tokens)} if glossary else {}
-        )
-        # Terms are counted from the end, which the changes before them leave alone.
-        terms: dict[int, str] = {}
-        knows = self.stand_ins.knows if self.stand_ins else ids.__contains__
-        changing = {*found, *(place for place, token in enumerate(tokens) if not knows(token))}
-        changing -= {place for span, _ in found.values() for place in span[1:]}
-        for place in sorted(changing, reverse=True):
-            span, words = origins[place], [tokens[place]]
-            if place in found:
-                span, term = found[place]
-                words, terms[len(tokens) - span.stop] = [" ".join(tokens[place : span.stop])], term
-            elif self.stand_ins and tokens[place] not in self.target.vocabulary:
-                words = self.stand_ins(tokens[place])
-            tokens[place : span.stop], origins[place : span.stop] = words, [span] * len(words)
-        terms = {len(tokens) - 1 - back: term for back, term in terms.items()}
-        sentence = Sentence(
-            np.array([ids.get(token, UNKNOWN) for token in tokens], np.int32),
-            self.target_ids(tokens),
-        )
-        for place, term in terms.items():
-            sentence.words[place], sentence.copies[place] = UNKNOWN, self.target_ids([term])[0]
-        return Reading(tokens, origins, set(terms), sentence)
+    def read(self, segment: Segment, has_syntax: bool = False) -> Reading:
+        """A term becomes an unknown word whose copy is its translation, so it cannot be missed.
+
+        In a line that `has_syntax`, such as placeholders or tags, signs like ``%`` are kept too.
+        """
+        tokens, ids = segment.tokens, self.source.vocabulary.ids
+        words, seen, origins = self.source.words_of(tokens), list[str](), list[int]()
+        for place, (token, word) in enumerate(zip(tokens, words)):
+            parts = self._known_words(token, word, words[place - 1] if place else "")
+            seen += parts
+            origins += [place] * len(parts)
+        terms = [tokens[origin].kind == Kind.TERM for origin in origins]
+        known = [UNKNOWN if is_term else ids.get(w, UNKNOWN) for w, is_term in zip(seen, terms)]
+        constraints = self._constraints(segment, seen, origins, known, has_syntax)
+        sentence = Sentence(np.array(known, np.int32), self.target_ids(seen), constraints)
+        return Reading(segment, words, seen, origins, sentence)
 
     def example(self, number: int, source: str, references: Sequence[str]) -> Example:
-        encoded = [self.target_ids(self.target.split(line)).tolist() for line in references]
-        return Example(number, self.read(source).sentence, Ragged.from_rows(encoded))
+        segments, _ = self.source.segments(source, self.source.tokens(source), whole=True)
+        encoded = [self.target_ids(self.target.words(line)).tolist() for line in references]
+        sentence = self.read(segments[0] if segments else _NOTHING).sentence
+        return Example(number, sentence, Ragged.from_rows(encoded))
 
     def target_ids(self, tokens: Sequence[str]) -> Array:
         ids = self.target.vocabulary.ids
@@ -77,6 +89,49 @@ class Codec:
     def tokens(self, ids: Array) -> list[str]:
         words, size = self.target.vocabulary.words, len(self.target.vocabulary)
         return [words[id_] if id_ < size else self._spellings[id_ - size] for id_ in ids.tolist()]
+
+    def _known_words(self, token: Token, word: str, previous: str) -> list[str]:
+        """Words that the model knows, to translate in the place of a token; or else its own."""
+        vocabulary = self.source.vocabulary
+        knows = self.stand_ins.knows if self.stand_ins else vocabulary.__contains__
+        if token.kind == Kind.TERM or knows(word):
+            return [word]
+        if token.kind in LITERALS:
+            return [next(filter(knows, SIMILAR_LABELS.get(word, ())), word)]
+        if not self.stand_ins or word in self.target.vocabulary:
+            return [word]
+        if word.startswith(f"{SUFFIX}-") and knows(word[2:]):  # "14-day"
+            return [word[2:]]
+        return self.stand_ins(word, previous)
+
+    def _constraints(
+        self, segment: Segment, seen: list[str], origins: list[int], known: list[int], syntax: bool
+    ) -> Constraints:
+        if not self.values:
+            return Constraints()
+        tokens = [segment.tokens[origin] for origin in origins]
+        values = [value_of(word, token.kind, syntax) for word, token in zip(seen, tokens)]
+        first = np.searchsorted(origins, range(len(segment.tokens) + 1)).tolist()
+        zones = [(first[start], first[stop]) for start, stop in ties(segment)]
+        # The corpus has nothing to teach of tied words that it lacks, nor of a number's parts.
+        bare = [
+            place
+            for start, stop in zones
+            if UNKNOWN in known[start:stop] or ORDINARY not in values[start:stop]
+            for place in range(start, stop)
+        ]
+        arguments = [
+            n for n, t in enumerate(tokens) if t.kind == Kind.CODE and is_unnumbered(t.text)
+        ]
+        return constrain(
+            self.values.with_syntax if syntax else self.values.plain,
+            values,
+            ordered=sorted({*arguments, *bare}),
+            bare=bare,
+            walls=[first[wall] for wall in segment.walls],
+            zones=zones,
+            elements=[(first[each.start], first[each.stop]) for each in segment.elements],
+        )
 
     def _lend(self, token: str) -> int:
         if token not in self._lent:

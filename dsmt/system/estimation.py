@@ -1,7 +1,9 @@
 """The stages that count: word links, views, and the tables and LMs of the whole text or a fold."""
 
 import hashlib
+from collections.abc import Callable
 from functools import cached_property, partial
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +16,7 @@ from dsmt.btu.table import Table
 from dsmt.core.errors import DsmtError
 from dsmt.core.parallel import parallel_map
 from dsmt.core.progress import log
-from dsmt.core.ragged import Array, Ragged
+from dsmt.core.ragged import Array, Ragged, offsets_of
 from dsmt.lm.ensemble import NO_VIEW, Ensemble, assemble, corpus_tokens, streams_of
 from dsmt.lm.kneser_ney import estimate
 from dsmt.system.corpus import (
@@ -25,7 +27,9 @@ from dsmt.system.corpus import (
     encode_corpus,
     split_corpus,
 )
+from dsmt.system.memory import Memory, remember
 from dsmt.system.model import Bitext, Generative, Model
+from dsmt.system.pairing import with_pairings
 from dsmt.system.recipe import Recipe
 from dsmt.system.stages import Stage, Workspace
 from dsmt.text.views import Views, view_table
@@ -56,25 +60,36 @@ class Estimation:
         )
         self.split = split()
         self.links = self._links_stage(corpus)
-        self.bitext = stage("bitext", Bitext, [split, self.links], self._bitext)
-        self.views = stage("views", Views, [split, recipe.views, text.tags], self._views)
+        self.bitext = stage("bitext", Bitext, [split, self.links], partial(self._bitext, False))
+        self.complete = self.bitext  # the text of the finished model
+        if recipe.every_pair and self._holds_pairs_out():
+            self.complete = stage("complete", Bitext, [self.bitext], partial(self._bitext, True))
+        inputs = [split, self.complete is self.bitext, recipe.views, text.tags]
+        self.views = stage("views", Views, inputs, self._views)
+        self.counting = Counting(self, self.bitext, lambda: self.folds)
 
-    def generative(self, fold: int | None = None, rows: Array | None = None) -> "GenerativeStages":
-        """Models that have not seen `fold`, with a table that covers only the pairs `rows`."""
-        recipe, stage, folding = self.recipe, self.workspace.stage, None
-        if rows is not None:
-            folding = [fold, recipe.learn.folds, self.seed, hashlib.sha256(rows.data).hexdigest()]
+    def final_models(self) -> "GenerativeStages":
+        """Those of the `complete` text."""
+        one_fold = partial(np.zeros, self.complete().source.size, np.int32)
+        return Counting(self, self.complete, one_fold).models()
 
-        def table() -> Table:
-            return self._counts.table(
-                fold, None if rows is None else self.bitext().source.take(rows)
+    def memory(self) -> Memory:
+        """Any earlier model's, and every pair that the finished model has not held out."""
+        if not self.recipe.memory:
+            return Memory()
+        lengths, kept = (
+            np.zeros(len(self.text.pairs), np.int64),
+            np.ones(len(self.text.pairs), bool),
+        )
+        lengths[self.corpus.usable] = self.links().lengths
+        if not self.recipe.every_pair:
+            kept[self.corpus.usable] = np.isin(
+                np.arange(self.corpus.source.size), self.split.training
             )
-
-        inputs = [self.bitext, self.views, list(recipe.lms.values()), folding and folding[:-1]]
-        return GenerativeStages(
-            stage("table", Table, [self.bitext, recipe.table, folding], table),
-            stage("lms", Ensemble, inputs, partial(self._lms, fold)),
-            self.views,
+        links = Ragged(self.links().values, offsets_of(lengths)).take(kept)
+        old = self.base.parts.memory if self.base else Memory()
+        return remember(
+            old, list(compress(self.text.pairs, kept)), links, self.corpus.source_language
         )
 
     @cached_property
@@ -82,10 +97,9 @@ class Estimation:
         count = self.recipe.learn.folds if self.recipe.learn.epochs else 1
         return assign_folds(self.bitext().source, count, self.seed)
 
-    def release(self) -> None:
-        """Free the counts, once every table and LM is on disk."""
-        vars(self).pop("_counts", None)
-        vars(self).pop("_tokens", None)
+    def _holds_pairs_out(self) -> bool:
+        pairs = self.corpus.source.size + (self.base.parts.bitext.source.size if self.base else 0)
+        return bool(self.bitext().source.size < pairs)
 
     def _corpus(self) -> Corpus:
         return encode_corpus(self.text, self.recipe.cleaning)
@@ -102,11 +116,15 @@ class Estimation:
         digest = hashlib.sha256(links.values.tobytes() + links.offsets.tobytes()).hexdigest()
         self.text.checksums["alignments"] = digest
         return self.workspace.stage(
-            "align", Ragged, [corpus, digest], lambda: links.take(self.corpus.usable)
+            "align",
+            Ragged,
+            [corpus, digest],
+            lambda: with_pairings(links.take(self.corpus.usable), self.corpus.pairings),
         )
 
-    def _bitext(self) -> Bitext:
-        corpus, rows = self.corpus, self.split.training
+    def _bitext(self, complete: bool) -> Bitext:
+        corpus = self.corpus
+        rows = np.arange(corpus.source.size) if complete else self.split.training
         monolingual = corpus.monolingual.take(self.split.monolingual)
         return Bitext(
             corpus.source.take(rows), corpus.target.take(rows), self.links().take(rows), monolingual
@@ -114,7 +132,7 @@ class Estimation:
 
     def _views(self) -> Views:
         bitext, languages = (
-            self.bitext(),
+            self.complete(),
             (self.corpus.source_language, self.corpus.target_language),
         )
         texts = bitext.source, Ragged.concatenate([bitext.target, bitext.monolingual])
@@ -125,13 +143,55 @@ class Estimation:
 
         return Views(*parallel_map(side, range(2), self.jobs))
 
+
+class Counting:
+    """The tables and LMs of one `bitext`, whose pairs are dealt into `folds`."""
+
+    def __init__(
+        self, estimation: Estimation, bitext: Stage[Bitext], folds: Callable[[], Array]
+    ) -> None:
+        self.estimation, self.bitext, self.folds = estimation, bitext, folds
+        self.workspace, self.views, self.jobs = (
+            estimation.workspace,
+            estimation.views,
+            estimation.jobs,
+        )
+
+    @property
+    def recipe(self) -> Recipe:
+        return self.estimation.recipe
+
+    def models(self, fold: int | None = None, rows: Array | None = None) -> "GenerativeStages":
+        """Models that have not seen `fold`, with a table that covers only the pairs `rows`."""
+        recipe, stage, folding = self.recipe, self.workspace.stage, None
+        if rows is not None:
+            digest = hashlib.sha256(rows.data).hexdigest()
+            folding = [fold, recipe.learn.folds, self.estimation.seed, digest]
+
+        def table() -> Table:
+            return self._counts.table(
+                fold, None if rows is None else self.bitext().source.take(rows)
+            )
+
+        inputs = [self.bitext, self.views, list(recipe.lms.values()), folding and folding[:-1]]
+        return GenerativeStages(
+            stage("table", Table, [self.bitext, recipe.table, folding], table),
+            stage("lms", Ensemble, inputs, partial(self._lms, fold)),
+            self.views,
+        )
+
+    def release(self) -> None:
+        """Free the counts, once every table and LM is on disk."""
+        vars(self).pop("_counts", None)
+        vars(self).pop("_tokens", None)
+
     @cached_property
     def _counts(self) -> UnitCounts:
         source, target, links, _ = self.bitext()
         log.info("Extracting phrases")
         scratch = self.workspace.scratch("counts")
         return extract_phrases(
-            source, target, links, self.folds, self.recipe.table, self.jobs, scratch
+            source, target, links, self.folds(), self.recipe.table, self.jobs, scratch
         )
 
     @cached_property
@@ -141,7 +201,7 @@ class Estimation:
 
     def _lms(self, fold: int | None) -> Ensemble:
         streams, tokens, bilingual = self._tokens
-        extra, views, rows = self.bitext().monolingual, self.views(), self.folds != fold
+        extra, views, rows = self.bitext().monolingual, self.views(), self.folds() != fold
         settings = list(self.recipe.lms.values())
 
         def automaton(lm: int) -> Array:
@@ -169,7 +229,8 @@ class GenerativeStages(NamedTuple):
 def align_corpus(corpus: Corpus, recipe: Recipe, jobs: int) -> Ragged:
     log.info("Aligning %s sentence pairs", f"{corpus.source.size:,}")
     vocabularies = corpus.source_language.vocabulary, corpus.target_language.vocabulary
-    return align(corpus.source, corpus.target, *vocabularies, recipe.align, jobs)
+    links = align(corpus.source, corpus.target, *vocabularies, recipe.align, jobs)
+    return with_pairings(links, corpus.pairings)
 
 
 def _check_tokenisation(text: TrainingText, corpus: Corpus, links: Ragged) -> None:

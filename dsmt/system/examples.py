@@ -15,6 +15,7 @@ from dsmt.learn.candidates import Example
 from dsmt.learn.loop import Fold
 from dsmt.learn.settings import LearnSettings
 from dsmt.learn.surrogates import max_bleu_surrogates
+from dsmt.search.constraints import constrain
 from dsmt.search.forest import Sentence
 from dsmt.system.encoding import Codec
 from dsmt.text.filters import by_length, by_overlap
@@ -33,9 +34,9 @@ class Examples:
     """Gives the example of a pair's number. Pairs with one source pool their targets."""
 
     def __init__(self, codec: Codec, source: Ragged, target: Ragged) -> None:
-        self.source, self.target = source, target
-        self.surrogates: Surrogates | None = None
+        self.source, self.target, self._values = source, target, codec.values
         self._copies = codec.target_ids(codec.source.vocabulary.words)
+        self.surrogates: Surrogates | None = None
         keys = np.stack([fingerprints(target), fingerprints(source)])
         order = np.lexsort(keys)
         self._distinct = order[np.diff(keys[:, order], prepend=0).any(axis=0)]
@@ -60,7 +61,15 @@ class Examples:
             surrogates = self.surrogates.translations.take(
                 np.arange(first[number], first[number + 1])
             )
-        return Example(number, Sentence(words, self._copies[words]), references, surrogates)
+        return Example(number, self._sentence(words), references, surrogates)
+
+    def _sentence(self, words: Array) -> Sentence:
+        sentence, values = Sentence(words, self._copies[words]), self._values
+        if not values:
+            return sentence
+        ordered = np.flatnonzero(values.source_is_ordered[words]).tolist()
+        constraints = constrain(values.plain, values.source[words].tolist(), ordered=ordered)
+        return sentence._replace(constraints=constraints)
 
     def find_surrogates(
         self, guided: Sequence[Fold], dense: Array, count: int, jobs: int

@@ -4,21 +4,25 @@ Sparse features are made of word ids and classes, so both keep their meaning: ne
 after the old, and join the old classes.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
 from dsmt.align.aligner import align
+from dsmt.align.links import LINK
 from dsmt.core.errors import DsmtError
 from dsmt.core.hashing import fingerprints
 from dsmt.core.progress import log
 from dsmt.core.ragged import Array, Ragged
-from dsmt.system.corpus import Corpus, assign_folds
+from dsmt.system.corpus import Corpus, NothingToCount, assign_folds, checksum, usable_corpus
 from dsmt.system.estimation import Estimation
+from dsmt.system.memory import remember
 from dsmt.system.model import Bitext, Model
+from dsmt.system.pairing import with_pairings
 from dsmt.system.recipe import Recipe
-from dsmt.text.bitext import usable_pairs
 from dsmt.text.views import Views
 from dsmt.text.vocabulary import RESERVED, Vocabulary
 
@@ -35,6 +39,16 @@ def check_continuable(base: Model, recipe: Recipe) -> None:
             raise DsmtError(
                 f"Further training keeps the model's weights, so '{name}' cannot change."
             )
+
+
+def corrected(base: Model, pairs: Sequence[tuple[str, str]]) -> Model | None:
+    """The model with `pairs` in its memory alone, or None if it stores them already."""
+    parts, no_links = base.parts, Ragged.from_rows([()] * len(pairs), LINK)
+    memory = remember(parts.memory, pairs, no_links, parts.source)
+    if not base.recipe.memory or all(map(np.array_equal, memory.targets, parts.memory.targets)):
+        return None
+    record = base.record | {"corrections": checksum(chain(*pairs)), "continues": base.record}
+    return Model(base.recipe, parts._replace(memory=memory), record)
 
 
 class FurtherEstimation(Estimation):
@@ -57,24 +71,31 @@ class FurtherEstimation(Estimation):
             for language in (parts.source, parts.target)
         ]
         source, target, monolingual = (
-            languages[side].vocabulary.add(map((parts.source, parts.target)[side].split, lines))
+            languages[side].vocabulary.add(map((parts.source, parts.target)[side].words, lines))
             for side, lines in (
                 (0, (s for s, _ in pairs)),
                 (1, (t for _, t in pairs)),
                 (1, self.text.monolingual),
             )
         )
-        usable = usable_pairs(source, target, self.recipe.cleaning)
-        repeats = np.isin(_pair_keys(source, target), _pair_keys(*parts.bitext[:2]))
-        if repeats.any():
-            log.info("%d pairs are in the model already, and are left out.", repeats.sum())
-        if not (usable := usable & ~repeats).any():
-            raise DsmtError(
+        corpus = usable_corpus(
+            self.text,
+            (languages[0], languages[1]),
+            (source, target),
+            monolingual,
+            self.recipe.cleaning,
+        )
+        new = ~np.isin(_pair_keys(corpus.source, corpus.target), _pair_keys(*parts.bitext[:2]))
+        if not new.all():
+            log.info("%d pairs are in the tables already, and are not counted again.", (~new).sum())
+        if not new.any():
+            raise NothingToCount(
                 "The training text has no usable sentence pair that is new to the model."
             )
-        rows = source.take(usable), target.take(usable), monolingual.take(monolingual.lengths > 0)
-        lengths = np.stack([source.lengths, target.lengths])
-        return Corpus(languages[0], languages[1], *rows, usable, lengths)
+        usable = corpus.usable.copy()
+        usable[usable] = new
+        rows = {name: getattr(corpus, name).take(new) for name in ("source", "target", "pairings")}
+        return corpus._replace(usable=usable, **rows)
 
     def _align(self) -> Ragged:
         old, new = self.base.parts.bitext, self.corpus
@@ -85,16 +106,17 @@ class FurtherEstimation(Estimation):
         )
         vocabularies = new.source_language.vocabulary, new.target_language.vocabulary
         links = align(*sides, *vocabularies, self.recipe.align, self.jobs)
-        return links.take(np.arange(old.source.size, links.size))
+        return with_pairings(links.take(np.arange(old.source.size, links.size)), new.pairings)
 
-    def _bitext(self) -> Bitext:
-        old, new, language = self.base.parts.bitext, super()._bitext(), self.corpus.source_language
-        dev = fingerprints(language.vocabulary.encode(map(language.split, self.split.dev_sources)))
+    def _bitext(self, complete: bool) -> Bitext:
+        old, language = self.base.parts.bitext, self.corpus.source_language
+        held_out = () if complete else self.split.dev_sources
+        dev = fingerprints(language.vocabulary.encode(map(language.words, held_out)))
         kept = ~np.isin(fingerprints(old.source), dev)
         old = Bitext(
             old.source.take(kept), old.target.take(kept), old.links.take(kept), old.monolingual
         )
-        return Bitext(*map(Ragged.concatenate, zip(old, new)))
+        return Bitext(*map(Ragged.concatenate, zip(old, super()._bitext(complete))))
 
     def _views(self) -> Views:
         return Views(*map(_extended, self.base.parts.generative.views, super()._views()))

@@ -22,8 +22,10 @@ from dsmt.search.local import LocalDecoder
 from dsmt.search.model import Models, SearchSettings, rank_units
 from dsmt.search.phrase_decoder import PhraseDecoder
 from dsmt.system.encoding import Codec
+from dsmt.system.memory import Memory
 from dsmt.system.recipe import Recipe
 from dsmt.system.reranking import Ranking, Reranking, rerank
+from dsmt.system.values import Values
 from dsmt.text.language import Language
 from dsmt.text.unknown_words import Rarities, StandIns
 from dsmt.text.views import Views
@@ -60,6 +62,7 @@ class Parts(NamedTuple):
     rarities: Rarities = Rarities.none()
     reranking: Reranking = Reranking()
     bitext: Bitext = Bitext()  # for further training
+    memory: Memory = Memory()
 
 
 @dataclass(frozen=True)
@@ -87,7 +90,8 @@ class Model:
         )
 
     def codec(self, guessing: bool = True) -> Codec:
-        return Codec(self.parts.source, self.parts.target, self._stand_ins if guessing else None)
+        stand_ins = self._stand_ins if guessing else None
+        return Codec(self.parts.source, self.parts.target, stand_ins, self._values)
 
     def decoder(self, search: SearchSettings | None = None) -> Decoder:
         return make_decoder(self.recipe, self.parts.generative, self.parts.shortlist, search)
@@ -107,6 +111,17 @@ class Model:
     @cached_property
     def _stand_ins(self) -> StandIns:
         return StandIns(self.parts.source.vocabulary, self.parts.rarities)
+
+    @cached_property
+    def _values(self) -> Values | None:
+        return values_for(self.recipe, self.parts.source, self.parts.target, self.parts.bitext)
+
+
+def values_for(recipe: Recipe, source: Language, target: Language, bitext: Bitext) -> Values | None:
+    """Raw text always keeps its numbers and codes; tokenised text, if the recipe says so."""
+    return (
+        Values(source, target, bitext[:3]) if recipe.keep_numbers or not source.tokenized else None
+    )
 
 
 def make_decoder(

@@ -98,7 +98,9 @@ def _omissions(model: Model) -> list[str]:
         "our test of hierarchical orientation, for which Moses has its own": (
             recipe.table.reordering == "hierarchical" and recipe.table.orientations > 0
         ),
-        "stand-ins for unknown words": any(parts.rarities.replaced),
+        "stand-ins for unknown words": bool(parts.rarities.trusted),
+        "the memory": len(parts.memory.patterns) > 0,
+        "the constraints that keep numbers, codes and tags": model.codec().values is not None,
         "the reranker": recipe.rerank is not None,
         f"the decision rule '{recipe.decision.rule}'": recipe.decision.rule != "best",
         "the local model of blocks and jumps": recipe.local is not None,

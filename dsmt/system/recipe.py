@@ -44,6 +44,9 @@ class Recipe(Settings):
     features: FeatureSettings = FeatureSettings()
     search: SearchSettings = SearchSettings()
     stand_ins: bool = False  # translate an unknown word by its known parts or its stem
+    keep_numbers: bool = False  # in tokenised text too; raw text always keeps them
+    memory: bool = False  # give a source of the training text its stored translation
+    every_pair: bool = False  # after tuning, count the pairs that were held out for it
     start: Literal["moses", "flat"] = "moses"  # the dense weights before any tuning
     tune: TuneSettings | None = None  # on dev, before learning
     learn: LearnSettings = LearnSettings()

@@ -1,4 +1,7 @@
-"""The training pipeline: count, tune on dev, learn on the bitext, tune again, and rerank."""
+"""The training pipeline: count, tune on dev, learn on the bitext, tune again, and rerank.
+
+Last, the pairs that were held out for tuning are counted too, and the memory is filled.
+"""
 
 import platform
 from dataclasses import replace
@@ -12,7 +15,14 @@ from dsmt.core.checkpoint import Checkpoint
 from dsmt.core.cluster import Cluster
 from dsmt.core.progress import log
 from dsmt.core.ragged import Array
-from dsmt.features.dense import DISTORTION, default_weights, dense_names, flat_weights, rescaled
+from dsmt.features.dense import (
+    DISTORTION,
+    WORDS,
+    default_weights,
+    dense_names,
+    flat_weights,
+    rescaled,
+)
 from dsmt.features.templates import FeatureSettings
 from dsmt.features.weights import SparseVector, Weights
 from dsmt.learn.local import fit_local, read_choices
@@ -28,9 +38,18 @@ from dsmt.system.encoding import Codec
 from dsmt.system.estimation import Estimation, GenerativeStages
 from dsmt.system.examples import Examples, Surrogates, select_pairs
 from dsmt.system.latent import learn_rule_weights
-from dsmt.system.model import Model, Parts, make_decoder, shortlist_for
+from dsmt.system.model import (
+    Bitext,
+    Generative,
+    Model,
+    Parts,
+    make_decoder,
+    shortlist_for,
+    values_for,
+)
 from dsmt.system.recipe import Recipe, load_recipe
 from dsmt.system.reranking import Reranking
+from dsmt.system.stages import Stage
 from dsmt.system.tuning import learn_reranker, tune_weights
 from dsmt.text.unknown_words import Rarities, StandIns, learn_rarities
 
@@ -51,15 +70,18 @@ class Training:
         self.requested = estimation.recipe
         self.recipe = recipe = estimation.recipe = _fitted(estimation.recipe, estimation)
         stage, corpus, split = self.workspace.stage, estimation.corpus, estimation.split
-        inputs = [estimation.bitext, recipe.stand_ins]
-        self.rarities = stage("rarities", Rarities, inputs, self._rarities)
+        self.rarities = self._rarities(estimation.bitext)
         stand_ins = StandIns(corpus.source_language.vocabulary, self.rarities())
-        self.codec = Codec(corpus.source_language, corpus.target_language, stand_ins)
+        languages = corpus.source_language, corpus.target_language
+        self.codec = Codec(
+            *languages, stand_ins, values_for(recipe, *languages, estimation.bitext())
+        )
         self.dev = DevSet(self.codec, split.dev_sources, split.dev_references, self.jobs)
-        self.whole = estimation.generative()
+        self.whole = estimation.counting.models()
         self.for_folds = self._fold_models()
 
         inputs = [self.whole, self.rarities, recipe.search, recipe.tune, recipe.start, self.seed]
+        inputs += [recipe.keep_numbers]
         inputs += [recipe.features] if recipe.tune and recipe.tune.sparse else []
         self.tuned = stage("tune", Tuning, inputs, self._tune)
         inputs = [self.tuned, self.for_folds, recipe.learn, checksum(overlap)]
@@ -77,26 +99,43 @@ class Training:
     def run(self) -> Model:
         for models in (*self.for_folds, self.whole):
             models()
-        self.estimation.release()
+        self.estimation.counting.release()
         model = self._model(self.tuned(), self.learnt(), self.retuned())
         if settings := self.recipe.rerank:
             train = partial(learn_reranker, model, self.dev, self.seed)
             reranking = self.workspace.stage("rerank", Reranking, [self.retuned, settings], train)()
             model = replace(model, parts=model.parts._replace(reranking=reranking))
+        model = self._completed(model)
         return replace(model, record=model.record | self.workspace.costs())
 
-    def _rarities(self) -> Rarities:
-        if not self.recipe.stand_ins:
-            return Rarities.none()
-        corpus, bitext = self.estimation.corpus, self.estimation.bitext()
+    def _completed(self, model: Model) -> Model:
+        """The model with its memory and every pair. It must not be scored on dev after this."""
+        estimation, parts = self.estimation, model.parts._replace(memory=self.estimation.memory())
+        if estimation.complete is not estimation.bitext:
+            log.info("Counting the held-out pairs too")
+            generative = estimation.final_models()()
+            parts = parts._replace(
+                generative=generative,
+                shortlist=self._shortlist_of(generative),
+                rarities=self._rarities(estimation.complete)(),
+                bitext=estimation.complete(),
+            )
+        return Model(model.recipe, parts, model.record | {"pairs": parts.bitext.source.size})
+
+    def _rarities(self, bitext: Stage[Bitext]) -> Stage[Rarities]:
+        corpus, wanted = self.estimation.corpus, self.recipe.stand_ins
         vocabularies = corpus.source_language.vocabulary, corpus.target_language.vocabulary
-        return learn_rarities(bitext.source, bitext.target, *vocabularies)
+
+        def rarities() -> Rarities:
+            return learn_rarities(*bitext()[:3], vocabularies) if wanted else Rarities.none()
+
+        return self.workspace.stage("rarities", Rarities, [bitext, wanted], rarities)
 
     @cached_property
     def _chosen(self) -> Array:
         """Which pairs may be learnt from."""
         (source, target, *_), language = self.estimation.bitext(), self.codec.source
-        overlap = language.vocabulary.encode(map(language.split, self.overlap))
+        overlap = language.vocabulary.encode(map(language.words, self.overlap))
         return select_pairs(source, target, self.recipe.learn, overlap, self.seed)
 
     @cached_property
@@ -110,7 +149,7 @@ class Training:
             return []
         if self.recipe.learn.folds == 1:
             return [self.whole]
-        return [self.estimation.generative(fold, rows) for fold, rows in enumerate(self._rows)]
+        return [self.estimation.counting.models(fold, rows) for fold, rows in enumerate(self._rows)]
 
     def _decoder(
         self, models: GenerativeStages, features: FeatureSettings | None = None, **search: Any
@@ -132,6 +171,8 @@ class Training:
             return Tuning(base.parts.weights.dense, base.sparse, {})
         shape = len(recipe.lms), generative.table.scores.shape[1], recipe.table.orientations
         start = flat_weights(*shape) if recipe.start == "flat" else default_weights(*shape)
+        if self.requested.tune and not recipe.tune and recipe.start == "moses":
+            start[WORDS] /= 2  # the LMs of so little text charge less for a word
         untuned = Tuning(start, SparseVector.empty(), {})
         if recipe.tune is None:
             return untuned
@@ -186,8 +227,11 @@ class Training:
 
     @cached_property
     def _shortlist(self) -> Array:
+        return self._shortlist_of(self.whole())
+
+    def _shortlist_of(self, generative: Generative) -> Array:
         dense, sparse = self.tuned().dense, self.learnt().sparse
-        return shortlist_for(self.recipe, self.whole(), dense, self.jobs, sparse=sparse)
+        return shortlist_for(self.recipe, generative, dense, self.jobs, sparse=sparse)
 
     def _retune(self) -> Tuning:
         recipe, learnt, continues = self.recipe, self.learnt(), self.estimation.base
@@ -221,7 +265,6 @@ class Training:
             | {name: version(name) for name in ("dsmt", "numba", "numpy")},
             "seed": self.seed,
             "inputs": estimation.text.checksums,
-            "pairs": parts.bitext.source.size,
             "dev_sentences": len(self.dev.examples),
             "tune": tuned.summary,
             "epochs": learnt.epochs,

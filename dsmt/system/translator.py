@@ -1,96 +1,48 @@
-"""Text in, translations out."""
+"""Text in, translations out.
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
-from itertools import accumulate
+A line is sought in the memory, and else cut into segments. Each of those is sought there too, and
+else decoded.
+"""
+
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, Literal, get_args
-
-import numpy as np
+from typing import Any, NamedTuple, get_args
 
 from dsmt.core.errors import DsmtError
 from dsmt.core.files import MAX_LINE_LENGTH
 from dsmt.core.parallel import all_cores, streaming_map
-from dsmt.core.ragged import Array, Ragged, offsets_of
 from dsmt.core.settings import Settings
 from dsmt.features.dense import COPIED
 from dsmt.search.decision import DecisionRule
-from dsmt.search.forest import Search, Step
-from dsmt.search.kbest_features import shared_features
+from dsmt.search.forest import NONE, Step
 from dsmt.system.directory import load_model
-from dsmt.system.encoding import Codec, Reading
+from dsmt.system.memory import recall
 from dsmt.system.model import Model
 from dsmt.system.recipe import validated
-from dsmt.text.glossary import Glossary, fill_in, placeholder
+from dsmt.system.translation import Decoded, Piece, Translation, Unknown, measure
+from dsmt.text.glossary import Glossary
 from dsmt.text.language import Language
+from dsmt.text.segments import LONGEST_SEGMENT, Segment
+from dsmt.text.tokens import MARKUP, Kind, Token
+from dsmt.text.writing import Output, Writer, Written
 
-Unknown = Literal["guess", "copy", "mark", "drop"]
 MAX_KBEST = 100_000
 _USUAL_BEAM = 500
 
 
-@dataclass
-class Decoded:
-    """One line's search, and what is needed to read it."""
+class _Chain(NamedTuple):
+    """The pieces of a line so far, last first, so that the entries of a k-best list share them."""
 
-    model: Model
-    line: str
-    reading: Reading
-    codec: Codec
-    search: Search
+    regret: float  # by how much they trail the best of their segments
+    piece: Piece | None = None
+    earlier: "_Chain | None" = None
 
-    @property
-    def source(self) -> list[str]:
-        """The words that the decoder saw."""
-        return self.reading.tokens
-
-
-@dataclass
-class Translation:
-    """A derivation of the translation of one line."""
-
-    text: str
-    score: float
-    tokens: list[str]  # the words that the decoder gave; a glossary's term is one
-    decoded: Decoded = field(repr=False)
-    edges: Array = field(repr=False)
-    shown: list[list[str]] = field(repr=False)  # what each of the tokens became in the text
-
-    def __str__(self) -> str:
-        return self.text
-
-    @cached_property
-    def steps(self) -> list[Step]:
-        """Its units, in the order of the translation."""
-        return self.decoded.search.steps(self.edges)
-
-    @property
-    def links(self) -> list[tuple[int, int]]:
-        """(source token, target token) for each word link, counting the tokens of the two texts."""
-        origins, ends = self.decoded.reading.origins, [0, *accumulate(map(len, self.shown))]
-        links = (link for step in self.steps for link in step.links)
-        return sorted(
-            {(s, t) for i, j in links for s in origins[i] for t in range(*ends[j : j + 2])}
-        )
-
-    @property
-    def features(self) -> dict[str, float]:
-        """The dense features' values and any sparse weights' total, as ``sparse``."""
-        names, values = feature_table([self])
-        return dict(zip(names, values[0].tolist()))
-
-
-def feature_table(translations: Sequence[Translation]) -> tuple[list[str], Array]:
-    """The names of `Translation.features`, and a row of values for each translation of one line."""
-    model, search = translations[0].decoded.model, translations[0].decoded.search
-    edges = [each.edges for each in translations]
-    derivations = Ragged(np.concatenate(edges), offsets_of(list(map(len, edges))))
-    names, dense = model.parts.dense_names, shared_features(search, derivations).dense
-    if not len(model.parts.sparse_names) or model.recipe.local:  # whose dense feature has them all
-        return names, dense
-    sparse = [each.score for each in translations] - dense @ model.parts.weights.dense
-    return [*names, "sparse"], np.column_stack([dense, sparse])
+    def pieces(self) -> list[Piece]:
+        found, chain = [], self
+        while chain.piece and chain.earlier:
+            found.append(chain.piece)
+            chain = chain.earlier
+        return found[::-1]
 
 
 class Translator:
@@ -105,12 +57,14 @@ class Translator:
         unknown: Unknown = "guess",
         decision: DecisionRule | None = None,
         glossary: Iterable[tuple[str, str]] = (),
+        memory: bool = True,
     ) -> None:
-        """A `decision` rule takes the place of the model's own, and of its reranker."""
+        """A `decision` rule takes the place of the model's own, and of its reranker. Without
+        `memory`, even the sources of the training text are decoded."""
         if unknown not in get_args(Unknown):
             raise DsmtError(f"unknown must be one of {', '.join(get_args(Unknown))}.")
         self.model = model if isinstance(model, Model) else load_model(model)
-        recipe, self.unknown = self.model.recipe, unknown
+        recipe, self.unknown, self.memory = self.model.recipe, unknown, memory
         search = _changed(recipe.search, beam=beam)
         # Long lists and wide beams are asked for to see more, so the threshold gives way to them.
         threshold = search.threshold * max(1.0, search.beam / max(recipe.search.beam, _USUAL_BEAM))
@@ -118,12 +72,13 @@ class Translator:
         self._listing_decoder = self.model.decoder(_changed(search, threshold=0.0))
         self.decision = _changed(recipe.decision, rule=decision) if decision else None
         terms = list(glossary)
-        self.glossary = Glossary(terms, self.model.parts.source.split)
+        self.glossary = Glossary(terms, self.model.parts.source.tokens)
         self.choices: dict[str, Any] = {
             "beam": beam,
             "unknown": unknown,
             "decision": decision,
             "glossary": terms,
+            "memory": memory,
         }
         _check_direction(terms, self.model.parts.source)
 
@@ -132,15 +87,19 @@ class Translator:
 
     def kbest(self, line: str, k: int) -> list[Translation]:
         """Up to `k` distinct translations, best first."""
-        if not 1 <= k <= MAX_KBEST:
-            raise DsmtError(f"k must be from 1 to {MAX_KBEST:,}, not {k}.")
-        decoded = self.decode(line, listing=k > 1)
-        best = self.model.choose(decoded.reading.sentence, decoded.search, k, self.decision)
-        rows = zip(best.scores.tolist(), best.yields.rows(), best.edges.rows())
-        distinct: dict[str, Translation] = {}  # different tokens may be written alike
-        for translation in (self._translation(decoded, *row) for row in rows):
-            distinct.setdefault(translation.text, translation)
-        return list(distinct.values())
+        tokens = self._tokens(line, k)
+        start, stop = len(line) - len(line.lstrip()), len(line.rstrip())
+        edges = ("", "") if self.model.parts.source.tokenized else (line[:start], line[stop:])
+        words = [token for token in tokens if token.kind not in MARKUP]
+        stored = self._recalled(Segment(line, edges[0], start, stop, words, [], [], []), False)
+        found = [self._result(self.model, line, [stored], edges[1])] if stored else []
+        if len(found) < k:
+            found += self._translations(line, tokens, k, whole=False)
+        return _distinct(found)[:k]
+
+    def derive(self, line: str, k: int) -> list[Translation]:
+        """Like `kbest`, but by one search of the whole line, and never from the memory."""
+        return _distinct(self._translations(line, self._tokens(line, k), k, whole=True))
 
     def translate_all(self, lines: Iterable[str], jobs: int | None = None) -> Iterator[Translation]:
         """Translate on `jobs` threads, in order, yielding each line as soon as it is ready."""
@@ -148,41 +107,107 @@ class Translator:
             raise DsmtError("translate_all takes a list of lines; use translate for one string.")
         return streaming_map(self.translate, lines, jobs or all_cores())
 
-    def decode(self, line: str, listing: bool = False) -> Decoded:
+    def _tokens(self, line: str, k: int) -> list[Token]:
+        if not 1 <= k <= MAX_KBEST:
+            raise DsmtError(f"k must be from 1 to {MAX_KBEST:,}, not {k}.")
         if len(line) > MAX_LINE_LENGTH:
             raise DsmtError(f"A line may have at most {MAX_LINE_LENGTH:,} characters.")
-        codec = self.model.codec(guessing=self.unknown == "guess")
-        reading = codec.read(line, self.glossary)
-        decoder = self._listing_decoder if listing else self.decoder
-        search = decoder.search(reading.sentence, self.model.parts.weights)
-        return Decoded(self.model, line, reading, codec, search)
+        return self.glossary.apply(line, self.model.parts.source.tokens(line))
 
-    def _translation(
-        self, decoded: Decoded, score: float, words: Array, edges: Array
-    ) -> Translation:
-        tokens, target = decoded.codec.tokens(words), decoded.codec.target
-        written, shown = list(tokens), [[token] for token in tokens]
-        terms: dict[int, str] = {}
-        if self.unknown in ("mark", "drop") or decoded.reading.terms:
-            for step in decoded.search.steps(edges):
-                if step.unit != COPIED:
-                    continue
-                place = step.target[0]
-                if step.start in decoded.reading.terms:
-                    terms[place], shown[place] = tokens[place], target.split(tokens[place])
-                    written[place] = placeholder(place)
-                elif self.unknown == "mark":
-                    written[place] = f"[[{tokens[place]}]]"
-                elif self.unknown == "drop":
-                    shown[place] = []
-        text = target.join([word for word, kept in zip(written, shown) if kept], decoded.line)
-        return self._result(fill_in(text, terms), score, tokens, decoded, edges, shown)
+    def _translations(
+        self, line: str, tokens: list[Token], k: int, whole: bool
+    ) -> list[Translation]:
+        segments, end = self.model.parts.source.segments(line, tokens, whole)
+        has_syntax = any(token.kind in (Kind.CODE, *MARKUP) for token in tokens)
+        chains = [_Chain(0.0)]
+        for segment in segments:
+            is_part = not whole and segment.text != line.strip()
+            stored = self._recalled(segment, True) if is_part else None
+            pieces = [stored] if stored else [] if whole else self._copied(segment)
+            pieces = pieces or self._searched(segment, has_syntax, k)
+            if len(tokens) > LONGEST_SEGMENT and not whole:
+                measure(pieces)
+                for piece in pieces:
+                    piece.decoded = None
+            chains = _extended(chains, pieces, k)
+        return [self._result(self.model, line, chain.pieces(), end) for chain in chains]
+
+    def _searched(self, segment: Segment, has_syntax: bool, k: int) -> list[Piece]:
+        codec = self.model.codec(guessing=self.unknown == "guess")
+        reading = codec.read(segment, has_syntax)
+        decoder = self._listing_decoder if k > 1 else self.decoder
+        search = decoder.search(reading.sentence, self.model.parts.weights)
+        best = self.model.choose(reading.sentence, search, k, self.decision)
+        decoded = Decoded(self.model, reading, codec, search)
+        rows = zip(best.scores.tolist(), best.yields.rows(), best.edges.rows())
+        return [decoded.piece(*row, self.unknown) for row in rows]
+
+    def _copied(self, segment: Segment) -> list[Piece]:
+        """Raw text that has no word needs no search."""
+        parts, tokens = self.model.parts, segment.tokens
+        if parts.source.tokenized or any(token.is_lexical for token in tokens):
+            return []
+        words = parts.source.words_of(tokens)
+        outputs = [
+            Output(word, (n, n + 1), [n], None if token.kind == Kind.WORD else n)
+            for n, (word, token) in enumerate(zip(words, tokens))
+        ]
+        writer = Writer(parts.source, parts.target, segment, words)
+        links = [(place, place) for place in range(len(tokens))]
+        return [_unsearched(segment, writer.copies, writer.write(outputs), links)]
+
+    def _recalled(self, segment: Segment, is_part: bool) -> Piece | None:
+        """Its stored translation, unless that lacks a term of the glossary."""
+        parts = self.model.parts
+        hit = self.memory and recall(
+            parts.memory, segment.text, parts.source, parts.target, is_part
+        )
+        terms = [token.text.casefold() for token in segment.tokens if token.kind == Kind.TERM]
+        if not hit or not all(term in hit.text.casefold() for term in terms):
+            return None
+        source = [
+            token._replace(start=segment.start + token.start, stop=segment.start + token.stop)
+            for token in parts.source.tokens(segment.text)
+            if token.kind not in MARKUP
+        ]
+        target = [token for token in parts.target.tokens(hit.text) if token.kind not in MARKUP]
+        written = Written(hit.text, [(token.start, token.stop) for token in target])
+        links = [(i, j) for i, j in hit.links.tolist() if i < len(source) and j < len(target)]
+        piece = _unsearched(
+            segment._replace(tokens=source), [t.text for t in target], written, links
+        )
+        piece.from_memory = True
+        return piece
+
+
+def _unsearched(
+    segment: Segment, tokens: list[str], written: Written, links: list[tuple[int, int]]
+) -> Piece:
+    step = Step(NONE, COPIED, 0, len(segment.tokens), tuple(range(len(tokens))), tuple(links))
+    return Piece(segment, segment.tokens, tokens, written, [step])
+
+
+def _extended(chains: list[_Chain], pieces: list[Piece], k: int) -> list[_Chain]:
+    """The `k` best ways to put one of the `pieces` after one of the `chains`, each best first."""
+    found, regret = [], 0.0
+    for rank, piece in enumerate(pieces, 1):
+        regret = max(regret, pieces[0].score - piece.score)  # a decision rule has its own order
+        found += [_Chain(chain.regret + regret, piece, chain) for chain in chains[: k // rank]]
+    return sorted(found, key=lambda chain: chain.regret)[:k]
+
+
+def _distinct(translations: list[Translation]) -> list[Translation]:
+    """Different words may be written alike."""
+    firsts: dict[str, Translation] = {}
+    for translation in translations:
+        firsts.setdefault(translation.text, translation)
+    return list(firsts.values())
 
 
 def _check_direction(terms: list[tuple[str, str]], language: Language) -> None:
     def known(side: int) -> int:
         return sum(
-            all(map(language.vocabulary.__contains__, language.split(pair[side]))) for pair in terms
+            all(map(language.vocabulary.__contains__, language.words(pair[side]))) for pair in terms
         )
 
     if known(1) > 2 * known(0) + 1 and 2 * known(1) > len(terms):

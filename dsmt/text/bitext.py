@@ -10,11 +10,13 @@ from pydantic import Field
 from dsmt.core.errors import DsmtError
 from dsmt.core.files import MAX_LINE_LENGTH, PathLike, display_name, read_lines
 from dsmt.core.progress import log
-from dsmt.core.ragged import Array, Ragged
+from dsmt.core.ragged import Array, Ragged, offsets_of
 from dsmt.core.settings import Settings
 from dsmt.text.input_settings import Format, InputSettings, Pair
 from dsmt.text.memories import read_po, read_tmx, read_xliff
 from dsmt.text.tables import SAMPLE_LINES, read_json_lines, read_table, read_terms
+from dsmt.text.tokeniser import is_unspaced_letter
+from dsmt.text.vocabulary import Vocabulary
 
 _FORMATS: dict[str, Format] = {
     ".tsv": "tsv",
@@ -30,11 +32,13 @@ _FORMATS: dict[str, Format] = {
 _MEMORIES = {"tmx": read_tmx, "xliff": read_xliff, "po": read_po}
 _COMPRESSED = (".gz", ".bz2", ".xz")
 _SPREADSHEETS = (".xlsx", ".xls", ".ods")
+_MOST_TOKENS = 255  # whose positions a word link can hold
+_LETTERS_PER_WORD = 3  # of an unspaced script
 
 
 class CleaningSettings(Settings):
-    # Pairs with more tokens on either side are skipped.
-    max_length: int = Field(100, ge=1, le=255)
+    # Pairs with more tokens on either side are skipped. Three unspaced letters count as one.
+    max_length: int = Field(100, ge=1, le=_MOST_TOKENS)
     # So are those with one side more than this many times as long as the other.
     max_ratio: float = Field(9.0, ge=1)
 
@@ -54,13 +58,18 @@ def read_pairs(
         raise DsmtError(f"{names}: found no sentence with a translation.")
 
 
-def usable_pairs(source: Ragged, target: Ragged, settings: CleaningSettings) -> Array:
+def usable_pairs(
+    sides: tuple[Ragged, Ragged],
+    vocabularies: tuple[Vocabulary, Vocabulary],
+    settings: CleaningSettings,
+) -> Array:
     """A mask of the pairs to train on. Says how many are skipped, why, and where the first are."""
-    shorter = np.minimum(source.lengths, target.lengths)
-    longer = np.maximum(source.lengths, target.lengths)
+    source, target = sides
+    shorter, longer = np.sort(list(map(_length_in_words, sides, vocabularies)), axis=0)
+    overflows = np.maximum(source.lengths, target.lengths) > _MOST_TOKENS
     faults = {
         "a blank side": shorter == 0,
-        f"more than {settings.max_length} tokens": longer > settings.max_length,
+        f"more than {settings.max_length} tokens": overflows | (longer > settings.max_length),
         f"a length ratio above {settings.max_ratio:g}": longer > settings.max_ratio * shorter,
     }
     usable = np.ones(source.size, bool)
@@ -72,6 +81,12 @@ def usable_pairs(source: Ragged, target: Ragged, settings: CleaningSettings) -> 
             s = "s" if len(lines) > 1 else ""
             log.warning(f"Skipping {len(lines):,} pair{s} with {fault} (line{s} {first}).")
     return usable
+
+
+def _length_in_words(text: Ragged, vocabulary: Vocabulary) -> Array:
+    is_letter = np.array([is_unspaced_letter(word) for word in vocabulary.words])
+    letters = np.diff(offsets_of(is_letter[text.values])[text.offsets]) if is_letter.any() else 0
+    return text.lengths - letters + np.ceil(letters / _LETTERS_PER_WORD)
 
 
 def _two_files(source: PathLike, target: PathLike, settings: InputSettings) -> Iterator[Pair]:

@@ -1,36 +1,39 @@
 """Truecasing: a word that starts a sentence is given the case that it has within sentences.
 
 So ``The`` and ``the`` are one word to the model, while ``Paris`` and ``DNA`` keep their capitals.
-Only first letters of sentences change, which `Casing.restore` can undo. In a heading, where
-capitals say nothing about the words, a word that is unknown as written takes a case that is known.
+A word that is unknown as it is written takes a case in which it is known.
 
 >>> sentence_starts(['"', "Stop", "!", '"', "He", "did", "."])
 [1, 4]
 """
 
 import re
-from functools import lru_cache
-from typing import NamedTuple
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
 
 import numpy as np
 import regex
 
 from dsmt.core.ragged import Array, Ragged
+from dsmt.text.capitals import capitalise, fold, has_dotted_i, uncapitalise, upper
+from dsmt.text.literals import ANY_NUMBER, LABELS, ONE
+from dsmt.text.tokens import CLAUSE_SPACE
 from dsmt.text.vocabulary import RESERVED, Vocabulary
 
 # Sentences are found in a string with one letter for each token. A full stop after an initial or a
-# small number ("J. Smith", "am 3. Mai") ends nothing.
+# number ("J. Smith", "am 3. Mai") ends nothing.
 _WORD, _INITIAL, _STOP, _END, _OTHER = "wi.!-"
 _START = re.compile(r"(?:^|!|(?<!i)\.)-*[wi]")
 _TERMINAL = regex.compile(r"\p{Sentence_Terminal}")
-_MINOR_WORD, _TITLE_WORDS = 3, 3  # the letters of "the"; the fewest long words that make a title
-_ADDRESS = re.compile(r"[@/]|\.\w\w")
 
 
-class Casing(NamedTuple):
-    known: int  # the size of the vocabulary when this was learnt
-    names: frozenset[str]  # words that keep their capital, though they also occur without
-    capitalises: bool  # whether most sentences start with a capital
+@dataclass(eq=False)
+class Casing:
+    words: list[str]  # the vocabulary when this was learnt
+    names: frozenset[str] = frozenset()  # words that keep their capital, though they occur without
+    capitalises: bool = False  # whether most sentences start with a capital
+    dotted: bool = False  # whether the capital of i is İ
 
     @classmethod
     def learn(cls, corpus: Ragged, vocabulary: Vocabulary) -> tuple["Casing", Vocabulary, Ragged]:
@@ -38,7 +41,8 @@ class Casing(NamedTuple):
         words, starts = vocabulary.words, _corpus_starts(corpus, vocabulary)
         initial = np.bincount(corpus.values[starts], minlength=len(words))
         within = np.bincount(corpus.values, minlength=len(words)) - initial
-        lowered = np.array([vocabulary.ids.get(_lower(w), id_) for id_, w in enumerate(words)])
+        dotted, ids = has_dotted_i(words), vocabulary.ids
+        lowered = np.array([ids.get(uncapitalise(w, dotted), id_) for id_, w in enumerate(words)])
         lowered[: len(RESERVED)] = range(len(RESERVED))
         is_name = within > within[lowered]
         truecased = corpus.values.copy()
@@ -49,41 +53,58 @@ class Casing(NamedTuple):
         new_ids = (np.cumsum(used) + len(RESERVED) - 1).astype(np.int32)
         capitals = initial @ np.array([word[0].istitle() - word[0].islower() for word in words])
         names = frozenset(vocabulary.decode(np.flatnonzero(is_name)))
-        return (
-            cls(len(kept), names, bool(capitals > 0)),
-            kept,
-            corpus.with_values(new_ids[truecased]),
-        )
+        casing = cls(kept.words[len(RESERVED) :], names, bool(capitals > 0), dotted)
+        return casing, kept, corpus.with_values(new_ids[truecased])
 
-    def truecase(self, tokens: list[str], vocabulary: Vocabulary) -> list[str]:
-        def is_known(word: str) -> bool:
-            return vocabulary.ids.get(word, self.known) < self.known
-
-        cased = tokens.copy()
-        for start in sentence_starts(tokens):
-            if is_known(lowered := _lower(tokens[start])) and tokens[start] not in self.names:
-                cased[start] = lowered
-        if _is_heading(tokens):
-            return [next(filter(is_known, (w, w.lower(), w.capitalize())), w) for w in cased]
+    def truecase(self, words: list[str]) -> list[str]:
+        """Each word as the training text has it within a sentence, or unchanged if it has not."""
+        if is_in_capitals(words) and not all(w in self._known for w in words if w.isupper()):
+            return [self._known_form(word) for word in words]
+        cased = [word if word in self._known else self._known_form(word) for word in words]
+        for start in sentence_starts(words):
+            cased[start] = self.within_sentence(cased[start])
         return cased
 
-    def restore(self, tokens: list[str], source: list[str]) -> list[str]:
-        """Capitalise sentences as the source does or, if it has no case, as the corpus did."""
-        if _is_in_capitals(source) and sum(map(str.isalpha, source)) > 1:  # not just an acronym
-            return [token.upper() for token in tokens]
-        letters = [source[start][0] for start in sentence_starts(source)]
-        capitals = [c.istitle() or (self.capitalises and not c.islower()) for c in letters]
-        first, *later = capitals or [self.capitalises]
-        tokens = tokens.copy()
-        for number, start in enumerate(sentence_starts(tokens)):
-            if any(later) if number and later else first:
-                tokens[start] = _capitalise(tokens[start])
-        return tokens
+    def within_sentence(self, word: str) -> str:
+        """How a word that starts a sentence is written elsewhere."""
+        lowered = uncapitalise(word, self.dotted)
+        return lowered if lowered in self._known and word not in self.names else word
+
+    def capitalise(self, word: str) -> str:
+        return capitalise(word, self.dotted)
+
+    def upper(self, word: str) -> str:
+        return upper(word, self.dotted)
+
+    def _known_form(self, word: str) -> str:
+        def misfit(form: str) -> tuple[bool, bool, bool]:
+            is_plain = form in self.names or form.islower()
+            return self.upper(form) != self.upper(word), not is_plain, form.islower()
+
+        return min(self._forms.get(fold(word), [word]), key=misfit)
+
+    @cached_property
+    def _known(self) -> frozenset[str]:
+        return frozenset(self.words)
+
+    @cached_property
+    def _forms(self) -> dict[str, list[str]]:
+        forms = defaultdict(list)
+        for word in self.words:
+            forms[fold(word)].append(word)
+        return forms
 
 
-def sentence_starts(tokens: list[str]) -> list[int]:
+def sentence_starts(words: list[str]) -> list[int]:
     """The position of each sentence's first word."""
-    return _starts("".join(map(_kind, tokens)))
+    return _starts("".join(map(_kind, words)))
+
+
+def is_in_capitals(words: list[str]) -> bool:
+    """Whether there are several words, all in capitals: more than an acronym."""
+    lettered = [w for w in words if w not in LABELS and any(map(str.isalpha, w))]
+    letters = filter(str.isalpha, "".join(lettered).replace("ß", ""))
+    return len(lettered) > 1 and all(map(str.isupper, letters))
 
 
 def _corpus_starts(corpus: Ragged, vocabulary: Vocabulary) -> Array:
@@ -100,33 +121,10 @@ def _starts(kinds: str) -> list[int]:
 
 
 @lru_cache(1 << 16)
-def _kind(token: str) -> str:
-    if _TERMINAL.fullmatch(token):
-        return _STOP if token == "." else _END
-    if not any(map(str.isalnum, token)):
+def _kind(word: str) -> str:
+    if _TERMINAL.fullmatch(word):
+        return _STOP if word == "." else _END
+    if word == CLAUSE_SPACE or not any(map(str.isalnum, word)):
         return _OTHER
-    return _INITIAL if len(token) <= (2 if token.isdigit() else token.isupper()) else _WORD
-
-
-def _is_in_capitals(tokens: list[str]) -> bool:
-    letters = list(filter(str.isalpha, "".join(tokens)))
-    return bool(letters) and all(map(str.isupper, letters))
-
-
-def _is_heading(tokens: list[str]) -> bool:
-    """Whether it is in capitals, or has several long words and Capitalises Each of Them."""
-    long = [token for token in tokens if len(token) > _MINOR_WORD and token.isalpha()]
-    is_titled = len(long) >= _TITLE_WORDS and all(word[0].isupper() for word in long)
-    return is_titled or _is_in_capitals(tokens)
-
-
-def _capitalise(word: str) -> str:
-    """Leaves alone ``iPhone`` and ``example.org``."""
-    is_plain = word.partition("-")[0].islower() and not _ADDRESS.search(word)
-    return word[0].title() + word[1:] if is_plain else word
-
-
-def _lower(word: str) -> str:
-    """The word that `_capitalise` turns into this one, if there is one."""
-    lowered = word[0].lower() + word[1:]
-    return lowered if _capitalise(lowered) == word else word
+    is_short = len(word) <= (2 if word.isdigit() else word.isupper())
+    return _INITIAL if is_short or word in (ONE, ANY_NUMBER) else _WORD

@@ -1,31 +1,39 @@
 """All that is learnt about one side's text: its words, and how to split, case and space them.
 
 >>> language, corpus = Language.learn(["The dog saw the cat ?"] * 3, tokenized=False)
->>> language.split("The cat saw Zorblat.")
-['the', 'cat', 'saw', 'Zorblat', '.']
->>> language.join(["the", "dog", "?"], source_line="Der Hund?")
+>>> language.split("The cat saw 2 Zorblats.")
+['the', 'cat', 'saw', '2', 'Zorblats', '.']
+>>> language.words("The cat saw 2 Zorblats.")
+['the', 'cat', 'saw', '⟨number⟩', 'Zorblats', '.']
+>>> language.join(["the", "dog", "?"])
 'The dog ?'
 """
 
-import unicodedata
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, field
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from dsmt.core.parallel import chunks
-from dsmt.core.progress import log
+from dsmt.core.progress import log, progress
 from dsmt.core.ragged import Array, Ragged, offsets_of
-from dsmt.text.casing import Casing
-from dsmt.text.quotes import PLAIN, matched, usual_quotes
+from dsmt.text.casing import Casing, sentence_starts
+from dsmt.text.literals import find_literals, label_of
+from dsmt.text.numbers import NumberStyle
+from dsmt.text.quotes import PLAIN, usual_quotes
+from dsmt.text.segments import Segment, cut, cut_tokenized
 from dsmt.text.spacing import Spacing
-from dsmt.text.tokeniser import Tokeniser, Tokens, is_segmented, unspaced_share
+from dsmt.text.tokeniser import Tokeniser, is_segmented, unspaced_share
+from dsmt.text.tokens import CLAUSE_SPACE, LITERALS, MARKUP, SUFFIX, Kind, Token
 from dsmt.text.vocabulary import RESERVED, Vocabulary
 
 _SPACING_LINES, _SCRIPT_LINES = 20_000, 1_000  # the samples that these are learnt from
 _NOTABLE_SHARE = 0.1  # of the text in unspaced scripts, above which the user is told
-_OTHER_APOSTROPHE = str.maketrans("'’", "’'")
+_WORD = re.compile(r"\S+")
+_DIGIT = re.compile(r"&#\d+;|(\d)")  # Moses' escapes hold no number
 
 
 @dataclass(eq=False)
@@ -34,108 +42,179 @@ class Language:
 
     vocabulary: Vocabulary
     tokenized: bool
+    has_labels: bool = False  # whether its numbers and codes are known by their labels
+    numbers: NumberStyle = field(default_factory=NumberStyle)
     tokeniser: Tokeniser = field(default_factory=Tokeniser)
-    casing: Casing = field(default_factory=lambda: Casing(0, frozenset(), False))
+    casing: Casing = field(default_factory=lambda: Casing([]))
     spacing: Spacing = field(default_factory=lambda: Spacing({}))
     quotes: str = PLAIN  # the usual opening and closing mark
 
     @classmethod
-    def learn(cls, lines: Iterable[str], tokenized: bool) -> tuple["Language", Ragged]:
-        """Read `lines` once. Returns the language, and the ids of ``language.split(line)``.
+    def learn(
+        cls, lines: Iterable[str], tokenized: bool, has_labels: bool = True
+    ) -> tuple["Language", Ragged]:
+        """Returns the language, and the ids of ``language.words(line)``.
 
-        Lines are only cut at spaces as they pass. Each distinct chunk is tokenised once, later.
+        Lines are only cut into chunks as they pass. Each distinct chunk is tokenised once, later.
         """
-        spellings = Vocabulary()
-        text = spellings.add(map(str.split, lines if tokenized else map(_normalise, lines)))
-        sample = "\n".join(_sample(text, spellings, _SCRIPT_LINES))
-        by_characters = not is_segmented(sample)
-        if by_characters and unspaced_share(sample) > _NOTABLE_SHARE:
+        lines = list(lines)
+        sample = "\n".join(_sample(lines, _SCRIPT_LINES))
+        tokeniser = Tokeniser(by_characters=not is_segmented(sample))
+        if tokeniser.by_characters and unspaced_share(sample) > _NOTABLE_SHARE:
             _announce_unspaced_text(tokenized)
+        spellings, passing = Vocabulary(), progress(lines, "Reading the text")
         if tokenized:
-            return cls(spellings, tokenized), text
+            text = spellings.add(map(str.split, passing))
+            numbers = NumberStyle.learn(filter(_has_digit, spellings.words))
+            return cls(spellings, tokenized, numbers=numbers), text
 
+        language = cls(spellings, tokenized, has_labels, tokeniser=tokeniser)
+        text = spellings.add(map(language._chunks, passing))
         last = text.values[text.offsets[1:][text.lengths > 0] - 1]
-        counts = _count(text.values, spellings), _count(last, spellings)
-        tokeniser = Tokeniser.learn(*counts, by_characters)
-        examples = list(map(tokeniser.split, _sample(text, spellings, _SPACING_LINES)))
-        spacing, quotes = Spacing.learn(examples), usual_quotes(each.tokens for each in examples)
-        words = Vocabulary()
-        text = _expand(
-            text, words.add(map(tokeniser.split_chunk, spellings.words[len(RESERVED) :]))
+        language.tokeniser = tokeniser.learn(
+            _count(text.values, spellings), _count(last, spellings)
         )
-        casing, words, text = Casing.learn(text, words)
-        return cls(words, tokenized, tokeniser, casing, spacing, quotes), text
+        words = Vocabulary()
+        text = _expand(text, words.add(map(language._split, spellings.words[len(RESERVED) :])))
+        language.casing, language.vocabulary, text = Casing.learn(text, words)
+        language._learn_habits(_sample(lines, _SPACING_LINES))
+        return language, text
 
-    def split(self, line: str) -> list[str]:
-        """The tokens that the model sees. An unknown word keeps its spelling and case."""
+    def tokens(self, line: str) -> list[Token]:
+        if not self.tokenized:
+            return self.tokeniser.split(line)
+        return [
+            Token(word[0], Kind.NUMBER if _has_digit(word[0]) else Kind.WORD, *word.span())
+            for word in _WORD.finditer(line)
+        ]
+
+    def literals(self, line: str) -> list[Token]:
+        """Its tokens that are numbers, codes or markup."""
+        tokens = self.tokens(line) if self.tokenized else find_literals(line)
+        return [token for token in tokens if token.kind != Kind.WORD]
+
+    def segments(
+        self, line: str, tokens: list[Token], whole: bool = False
+    ) -> tuple[list[Segment], str]:
+        """The segments of a line with these `tokens`, and what follows the last."""
+        if self.tokenized:
+            return cut_tokenized(line, tokens, whole), ""
+        return cut(line, tokens, self._opens_sentence, whole)
+
+    def words_of(self, tokens: Sequence[Token]) -> list[str]:
+        """What the model sees of some tokens that are no markup. An unknown word is unchanged."""
+        if self.tokenized:
+            return [token.text for token in tokens]
+        cased = self.casing.truecase(list(map(labelled, tokens)))
+        return [
+            word if self.has_labels or token.kind == Kind.WORD else token.text
+            for word, token in zip(cased, tokens)
+        ]
+
+    def words(self, line: str) -> list[str]:
         if self.tokenized:
             return line.split()
-        tokens = self.casing.truecase(
-            self.tokeniser.split(_normalise(line)).tokens, self.vocabulary
-        )
-        return [token if token in self.vocabulary else self._respell(token) for token in tokens]
+        return self.words_of([token for token in self.tokens(line) if token.kind not in MARKUP])
 
-    def join(self, tokens: list[str], source_line: str) -> str:
-        """The text of `tokens`, which translate `source_line`."""
+    def split(self, line: str) -> list[str]:
+        """The `words` of a line, but with its numbers, codes and markup as they were written."""
+        tokens = self.tokens(line)
+        words = iter(self.words_of([token for token in tokens if token.kind not in MARKUP]))
+        found = [token.text if token.kind in MARKUP else next(words) for token in tokens]
+        return [word if t.kind == Kind.WORD else t.text for word, t in zip(found, tokens)]
+
+    def join(self, tokens: list[str]) -> str:
+        """The reverse of `split`, as far as the language's habits tell."""
         if self.tokenized:
             return " ".join(tokens)
-        source = self.tokeniser.split(_normalise(source_line))
-        tokens = self.casing.restore(matched(tokens, source.tokens, self.quotes), source.tokens)
-        spaces = self.spacing.spaces(tokens)
-        # What was copied from the source, like "f(x)" or "[X,1]", stays in one piece.
-        unbroken = _unbroken_triples(source)
-        for start, triple in enumerate(zip(tokens, tokens[1:], tokens[2:])):
-            if triple in unbroken:
-                spaces[start + 1] = spaces[start + 2] = False
-        return "".join(" " * space + token for space, token in zip(spaces, tokens))
+        words = tokens.copy()
+        for start in sentence_starts(words) if self.casing.capitalises else ():
+            words[start] = self.casing.capitalise(words[start])
+        text = "".join(map(str.__add__, self.spacing.spaces(words), words))
+        return re.sub(f" ?{CLAUSE_SPACE} ?", " ", text).replace(SUFFIX, "")
 
     def to_json(self) -> dict[str, Any]:
+        tokeniser = asdict(self.tokeniser)
         return {
             "words": self.vocabulary.words[len(RESERVED) :],
             "tokenized": self.tokenized,
-            "abbreviations": sorted(self.tokeniser.abbreviations),
-            "clitics": sorted(self.tokeniser.clitics),
-            "by_characters": self.tokeniser.by_characters,
-            "known": self.casing.known,
+            "has_labels": self.has_labels,
+            "numbers": self.numbers,
+            "tokeniser": tokeniser | {key: sorted(tokeniser[key]) for key in _SETS},
+            "known": len(self.casing.words),
             "names": sorted(self.casing.names),
             "capitalises": self.casing.capitalises,
+            "dotted": self.casing.dotted,
             "spacing": self.spacing.rules,
             "quotes": self.quotes,
         }
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Language":
-        abbreviations, clitics = frozenset(data["abbreviations"]), frozenset(data["clitics"])
+        tokeniser, known = data["tokeniser"], data["words"][: data["known"]]
         return cls(
-            Vocabulary(data["words"]),
-            data["tokenized"],
-            Tokeniser(abbreviations, clitics, data["by_characters"]),
-            Casing(data["known"], frozenset(data["names"]), data["capitalises"]),
-            Spacing(data["spacing"]),
-            data["quotes"],
+            vocabulary=Vocabulary(data["words"]),
+            tokenized=data["tokenized"],
+            has_labels=data["has_labels"],
+            numbers=NumberStyle(*data["numbers"]),
+            tokeniser=Tokeniser(**tokeniser | {key: frozenset(tokeniser[key]) for key in _SETS}),
+            casing=Casing(known, frozenset(data["names"]), data["capitalises"], data["dotted"]),
+            spacing=Spacing(data["spacing"]),
+            quotes=data["quotes"],
         )
 
-    def _respell(self, unknown: str) -> str:
-        """The word with the other kind of apostrophe, if the corpus wrote it so."""
-        respelt = unknown.translate(_OTHER_APOSTROPHE)
-        if respelt == unknown:
-            return unknown
-        return next((w for w in (respelt, respelt.lower()) if w in self.vocabulary), unknown)
+    def _opens_sentence(self, word: str) -> bool:
+        return bool(word) and self.casing.within_sentence(word) != word
+
+    def _chunks(self, line: str) -> list[str]:
+        """A literal is a chunk with a space before it, which no other chunk has."""
+        if not (literals := find_literals(line)) and self.tokeniser.is_plain(line):
+            return line.split()
+        return [
+            f" {label_of(chunk) if self.has_labels else chunk.text}"
+            if chunk.kind in LITERALS
+            else chunk.text
+            for chunk in self.tokeniser.chunks(line, literals)
+            if chunk.kind not in MARKUP
+        ]
+
+    def _split(self, chunk: str) -> list[str]:
+        if chunk[0] == " ":
+            return [chunk[1:]]
+        return [text for text, _, _ in self.tokeniser.split_chunk(chunk)]
+
+    def _learn_habits(self, lines: Iterable[str]) -> None:
+        sentences, numbers = [], []
+        for line in lines:
+            tokens = [token for token in self.tokens(line) if token.kind not in MARKUP]
+            spaces = ["", *(line[left.stop : right.start] for left, right in pairwise(tokens))]
+            sentences.append((list(map(labelled, tokens)), spaces))
+            numbers += [token.text for token in tokens if token.kind == Kind.NUMBER]
+        self.spacing, self.numbers = Spacing.learn(sentences), NumberStyle.learn(numbers)
+        self.quotes = usual_quotes(words for words, _ in sentences)
 
 
-def _normalise(line: str) -> str:
-    return unicodedata.normalize("NFC", line)
+_SETS = ("abbreviations", "clitics")  # the tokeniser's fields that JSON holds as lists
 
 
-def _sample(text: Ragged, spellings: Vocabulary, size: int) -> list[str]:
+def labelled(token: Token) -> str:
+    """Its label if it is a number or code, and else its text."""
+    return label_of(token) if token.kind in LITERALS else token.text
+
+
+def _has_digit(word: str) -> bool:
+    return any(_DIGIT.findall(word))
+
+
+def _sample(lines: Sequence[str], size: int) -> Sequence[str]:
     """At most `size` lines, evenly spread."""
-    lines = range(0, text.size, text.size // size + 1)
-    return [" ".join(spellings.decode(text.row(line))) for line in lines]
+    return lines[:: len(lines) // size + 1]
 
 
 def _count(ids: Array, spellings: Vocabulary) -> dict[str, int]:
-    counts = np.bincount(ids)[len(RESERVED) :]
-    return dict(zip(spellings.words[len(RESERVED) :], counts.tolist()))
+    """How often each chunk occurs that is no literal."""
+    counts = zip(spellings.words[len(RESERVED) :], np.bincount(ids)[len(RESERVED) :].tolist())
+    return {chunk: count for chunk, count in counts if chunk[0] != " "}
 
 
 def _expand(text: Ragged, tokens_of: Ragged) -> Ragged:
@@ -146,17 +225,6 @@ def _expand(text: Ragged, tokens_of: Ragged) -> Ragged:
         tokens = tokens_of.take(part.values - len(RESERVED))
         parts.append(Ragged(tokens.values, tokens.offsets[part.offsets]))
     return Ragged.concatenate(parts)
-
-
-def _unbroken_triples(source: Tokens) -> set[tuple[str, str, str]]:
-    """Three tokens with no space between, unless the last is punctuation that each language spaces
-    in its own way."""
-    tokens, spaced = source
-    return {
-        (tokens[end - 2], tokens[end - 1], tokens[end])
-        for end in range(2, len(tokens))
-        if not (spaced[end - 1] or spaced[end] or tokens[end] in ".,:;!?")
-    }
 
 
 def _announce_unspaced_text(tokenized: bool) -> None:

@@ -1,12 +1,13 @@
-"""Tokens back to text: where the spaces go.
+"""Tokens back to text: which space goes between two of them, if any.
 
 Unicode's categories give a first guess: no space after an opening bracket, none before a comma. The
 corpus then corrects it, as in transformation-based learning (Brill 1995). Contexts are tried from
 general to specific, and each keeps a rule only if that mends more gaps than it spoils. So French
-gets its space before ``?``, and German closes a quotation with the mark that opens an English one.
+gets its no-break space before ``?``, and German closes a quotation with the mark that opens an
+English one.
 
 >>> Spacing({}).spaces(["(", "yes", ",", "no", ")"])
-[False, False, False, True, False]
+['', '', '', ' ', '']
 """
 
 import unicodedata
@@ -18,15 +19,18 @@ from typing import NamedTuple
 
 import regex
 
-from dsmt.text.tokeniser import APOSTROPHES, UNSPACED, Tokens
+from dsmt.text.literals import LABELS, NUMBER_LABELS
+from dsmt.text.tokens import APOSTROPHES, CLAUSE_SPACE, SUFFIX, UNSPACED
 
+SPACES = ("", " ", "\u00a0", "\u202f", "\u2009")  # those that can be learnt
 # A token's shape is one of these, or else the token itself.
-_WORD, _NUMBER, _CHARACTER, _PROCLITIC, _ENCLITIC = "Word", "Number", "Character", "Word'", "'Word"
+WORD, NUMBER, _CHARACTER, _PROCLITIC, _ENCLITIC = "Word", "Number", "Character", "Word'", "'Word"
+_SUFFIX = "Suffix"
 _OPENS, _CLOSES = "Opens", "Closes"  # before a quotation mark that has a partner
 _UNSPACED = regex.compile(f"(?V1){UNSPACED}")
-_NO_SPACE_AFTER = regex.compile(rf"{_PROCLITIC}|{_OPENS}.|[\p{{Ps}}“‘«‹¿¡/$£¥]")
+_NO_SPACE_AFTER = regex.compile(rf"{_PROCLITIC}|{_OPENS}.|[\p{{Ps}}“‘«‹¿¡/$£¥་]")
 _NO_SPACE_BEFORE = regex.compile(
-    rf"{_ENCLITIC}|{_CLOSES}.|[\p{{Pe}}\p{{Pf}}\p{{Terminal_Punctuation}}…%/']|\.+"
+    rf"{_ENCLITIC}|{_SUFFIX}|{_CLOSES}.|[\p{{Pe}}\p{{Pf}}\p{{Terminal_Punctuation}}…%/'™®་]|\.+"
 )
 _LEAST_GAINS = (3, 3, 2, 2)  # the gaps that a rule must mend, for each of `_Gap.contexts`
 
@@ -47,66 +51,89 @@ class _Gap(NamedTuple):
 
 
 class Spacing(NamedTuple):
-    rules: dict[str, bool]  # context: whether it has a space
+    rules: dict[str, str]  # context: its space
 
     @classmethod
-    def learn(cls, sentences: Iterable[Tokens]) -> "Spacing":
+    def learn(cls, sentences: Iterable[tuple[list[str], list[str]]]) -> "Spacing":
+        """From the words of some sentences, and the space before each word."""
         seen = Counter(
-            (gap, spaced)
-            for sentence in sentences
-            for gap, spaced in zip(_gaps(sentence.tokens), sentence.spaced[1:])
-            if gap
+            (gap, space)
+            for words, spaces in sentences
+            for gap, space in zip(_gaps(words), spaces[1:])
+            if _is_telling(gap, space)
         )
         spacing = cls({})
         for level, least_gain in enumerate(_LEAST_GAINS):
-            gains: Counter[tuple[str, bool]] = Counter()
-            for (gap, spaced), count in seen.items():
-                guess = spacing._has_space(gap)
-                gains[gap.contexts()[level], not guess] += -count if guess == spaced else count
-            for (context, spaced), gain in gains.items():
-                if gain >= max(least_gain, gains[context, not spaced]):
-                    spacing.rules[context] = spaced
+            have, right = Counter[tuple[str, str]](), Counter[str]()
+            for (gap, space), count in seen.items():
+                context = gap.contexts()[level]
+                have[context, space] += count
+                right[context] += count * (spacing._space(gap) == space)
+            for (context, space), count in reversed(have.most_common()):
+                if count - right[context] >= least_gain:
+                    spacing.rules[context] = space
         return spacing
 
-    def spaces(self, tokens: list[str]) -> list[bool]:
-        """Whether a space goes before each token."""
-        return [False, *(not gap or self._has_space(gap) for gap in _gaps(tokens))][: len(tokens)]
+    def spaces(self, words: list[str]) -> list[str]:
+        """The space before each word."""
+        return ["", *map(self._space, _gaps(words))][: len(words)]
 
-    def _has_space(self, gap: _Gap) -> bool:
+    def _space(self, gap: _Gap) -> str:
         for context in reversed(gap.contexts()):
             if context in self.rules:
                 return self.rules[context]
         return _first_guess(gap.left_shape, gap.right_shape)
 
 
-def _gaps(tokens: list[str]) -> Iterator[_Gap | None]:
-    """The gap between each two tokens; None between plain words, which a space always parts."""
-    shapes = list(map(_shape, tokens))
+def shapes(words: list[str]) -> list[str]:
+    found = list(map(_shape, words))
     for quote in "\"'":
-        places = [place for place, token in enumerate(tokens) if token == quote]
+        places = [place for place, word in enumerate(words) if word == quote]
         for opening, closing in zip(places[::2], places[1::2]):
-            shapes[opening], shapes[closing] = _OPENS + quote, _CLOSES + quote
-    for (left, left_shape), (right, right_shape) in pairwise(zip(tokens, shapes)):
-        plain = left_shape in (_WORD, _NUMBER) and right_shape in (_WORD, _NUMBER)
-        yield None if plain else _Gap(left.lower(), left_shape, right.lower(), right_shape)
+            found[opening], found[closing] = _OPENS + quote, _CLOSES + quote
+    return found
+
+
+def is_wide(character: str) -> bool:
+    """Whether it is a letter of an unspaced script, or the punctuation that goes with one."""
+    is_punctuation = unicodedata.category(character).startswith("P")
+    return bool(_UNSPACED.match(character)) or (
+        is_punctuation and unicodedata.east_asian_width(character) in "WF"
+    )
+
+
+def _gaps(words: list[str]) -> Iterator[_Gap]:
+    for (left, left_shape), (right, right_shape) in pairwise(zip(words, shapes(words))):
+        yield _Gap(left.lower(), left_shape, right.lower(), right_shape)
+
+
+def _is_telling(gap: _Gap, space: str) -> bool:
+    """That two words touch, as in ``file%s``, says nothing about any others."""
+    is_plain = gap.left_shape in (WORD, NUMBER) and gap.right_shape == WORD
+    return space in SPACES and not (is_plain and not space) and CLAUSE_SPACE not in gap
 
 
 @lru_cache(1 << 16)
-def _shape(token: str) -> str:
-    if _UNSPACED.match(token):
+def _shape(word: str) -> str:
+    if word in LABELS:
+        return NUMBER if word in NUMBER_LABELS else WORD
+    if _UNSPACED.match(word):
         return _CHARACTER
-    if not any(map(str.isalnum, token)):
-        return token
-    if token[-1] in APOSTROPHES:
+    if not any(map(str.isalnum, word)):
+        return word
+    if word[0] == SUFFIX:
+        return _SUFFIX
+    if word[-1] in APOSTROPHES:
         return _PROCLITIC
-    if token[0] in APOSTROPHES:
+    if word[0] in APOSTROPHES:
         return _ENCLITIC
-    return _NUMBER if token[0].isdigit() else _WORD
+    return NUMBER if word[0].isdigit() else WORD
 
 
 @lru_cache(1 << 12)
-def _first_guess(left: str, right: str) -> bool:
-    return not (_clinging(left, right) or (_is_wide(left) and _is_wide(right)))
+def _first_guess(left: str, right: str) -> str:
+    are_wide = all(shape == _CHARACTER or is_wide(shape[0]) for shape in (left, right))
+    return "" if are_wide or _clinging(left, right) else " "
 
 
 @lru_cache(1 << 12)
@@ -115,11 +142,3 @@ def _clinging(left: str, right: str) -> str | None:
     if _NO_SPACE_BEFORE.fullmatch(right):
         return f"Any {right}"
     return f"{left} Any" if _NO_SPACE_AFTER.fullmatch(left) else None
-
-
-def _is_wide(shape: str) -> bool:
-    """Whether it is a letter of an unspaced script, or the punctuation that goes with one."""
-    is_punctuation = unicodedata.category(shape[0]).startswith("P")
-    return shape == _CHARACTER or (
-        is_punctuation and unicodedata.east_asian_width(shape[0]) in "WF"
-    )

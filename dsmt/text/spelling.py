@@ -17,4 +17,4 @@ def to_moses(language: Language, line: str) -> str:
 
 
 def from_moses(language: Language, line: str) -> str:
-    return language.join((line if language.tokenized else unescape(line)).split(), source_line="")
+    return language.join(line.split() if language.tokenized else list(map(unescape, line.split())))

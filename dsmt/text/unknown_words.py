@@ -1,18 +1,20 @@
 """Known words to stand in for an unknown one: a compound's parts, or another form of its stem.
 
 A compound is cut where the geometric mean of its parts' counts is greatest (Koehn and Knight 2003).
-Nothing here knows a language. Names are better copied, so the training text decides for each kind
-of spelling: stand-ins are used only if its rarest words are seldom copied by their translators.
-Even then, a word with a capital must be a plain compound.
+Nothing here knows a language. A wrong guess is worse than a copy, so each *kind* of guess is tried
+on the training text's rarest words, and is trusted only if their translations bear it out.
 
 >>> vocabulary = Vocabulary(["holz", "bank", "grüne", "arbeit"])
->>> stand_ins = StandIns(vocabulary, Rarities(np.array([0, 0, 0, 5, 5, 5, 5]), [True, True]))
+>>> stand_ins = StandIns(vocabulary, Rarities(np.array([0, 0, 0, 5, 5, 5, 5]), ["compound"]))
 >>> [stand_ins(word) for word in ("holzbank", "arbeitsbank", "grünem", "zorblat")]
-[['holz', 'bank'], ['arbeit', 'bank'], ['grüne'], ['zorblat']]
+[['holz', 'bank'], ['arbeit', 'bank'], ['grünem'], ['zorblat']]
+>>> stand_ins.guess("grünem")
+Guess(words=['grüne'], kind='form')
 """
 
 import math
 from bisect import bisect_left
+from collections import Counter, defaultdict
 from functools import cached_property
 from typing import NamedTuple
 
@@ -27,37 +29,47 @@ _LEAST_SHARED = 0.66  # of the letters of each of two forms of a stem
 _LONGER_THAN_NAMES, _LONGEST_WORD = 10, 40
 _LETTER_COST = 1.0  # in log counts, of each letter that is dropped or made up
 _PART_COST = 2.0
-_MOST_COPIED, _SAMPLE = 0.25, 2000
+_SAMPLE, _DOUBTS, _NEARLY_ALWAYS = 4000, 3, 0.8  # doubts count as wrong guesses of every kind
+_USUAL_SHARE, _STEM = 0.05, 4  # of a word's links go to a usual translation, known by its stem
 
 
 class Rarities(NamedTuple):
     counts: Array  # of each word in the training text; empty if they are not known
-    replaced: list[bool]  # whether stand-ins serve words in lower case, and with a capital
+    trusted: list[str]  # the kinds of guess that may be used
 
     @classmethod
     def none(cls) -> "Rarities":
-        return cls(np.empty(0, np.int64), [False, False])
+        return cls(np.empty(0, np.int64), [])
+
+
+class Guess(NamedTuple):
+    words: list[str]
+    kind: str
 
 
 class StandIns:
     def __init__(self, vocabulary: Vocabulary, rarities: Rarities) -> None:
         self.vocabulary, self.rarities = vocabulary, rarities
 
-    def __call__(self, token: str) -> list[str]:
-        """The words to translate in the place of `token`; mostly, itself."""
-        if self.knows(token) or not self.rarities.replaced[token[0].isupper()]:
+    def __call__(self, token: str, previous: str = "") -> list[str]:
+        """The words to translate in the place of `token`; mostly, itself.
+
+        One capitalised word after another, as in "Frau Baumgarten", is taken for a name.
+        """
+        if self.knows(token) or not self.rarities.trusted:
             return [token]
-        return self.find(token) or [token]
+        guess = None if token[0].isupper() and previous[:1].isupper() else self.guess(token)
+        return guess.words if guess and guess.kind in self.rarities.trusted else [token]
 
     def knows(self, token: str) -> bool:
         """A word of the held-out or skipped pairs alone has an id, but no translation."""
         return token in self.vocabulary.ids and token not in self._uncounted
 
-    def find(self, word: str) -> list[str]:
-        """Stand-ins for `word`, as if it were unknown."""
+    def guess(self, word: str) -> Guess | None:
+        """The best stand-ins for `word`, as if it were unknown."""
         letters = word.lower().replace("-", "")
         if not letters.isalpha() or len(letters) > _LONGEST_WORD:
-            return []
+            return None
         best, chosen, may_be_a_name = -math.inf, [], word[0].isupper()
         for parts, changed in self._readings(letters, _MOST_PARTS):
             if may_be_a_name and not _is_plain_compound(letters, parts):
@@ -66,7 +78,8 @@ class StandIns:
             merit = sum(logs) / len(logs) - _LETTER_COST * changed - _PART_COST * len(parts)
             if merit > best and parts != [word.lower()]:
                 best, chosen = merit, parts
-        return [self._known[part][1] for part in chosen]
+        words = [self._known[part][1] for part in chosen]
+        return Guess(words, _kind(word, letters, chosen)) if chosen else None
 
     def _readings(self, letters: str, most: int) -> list[tuple[list[str], int]]:
         """Each way to spell `letters` with known words, and how many letters it changes."""
@@ -117,22 +130,89 @@ def _is_plain_compound(letters: str, parts: list[str]) -> bool:
     return whole and min(map(len, parts)) >= _SHORTEST_STEM
 
 
+def _kind(word: str, letters: str, parts: list[str]) -> str:
+    traits = {
+        "capitalised": word[0].isupper(),
+        "hyphenated": "-" in word,
+        "short": min(map(len, parts)) < _SHORTEST_STEM,
+        "inflected": len(parts) > 1 and not letters.endswith(parts[-1]),
+        "compound" if len(parts) > 1 else "form": True,
+    }
+    return " ".join(trait for trait, has_it in traits.items() if has_it)
+
+
 def learn_rarities(
-    source: Ragged, target: Ragged, vocabulary: Vocabulary, target_vocabulary: Vocabulary
+    source: Ragged, target: Ragged, links: Ragged, vocabularies: tuple[Vocabulary, Vocabulary]
 ) -> Rarities:
-    """Try stand-ins on words that occur once, and see how often a copy would have been right."""
-    counts = np.bincount(source.values, minlength=len(vocabulary))
+    """Guess at the words that occur once, and see which kinds of guess are nearly always right.
+
+    A guess is borne out if the translator did not copy the word, and used a usual translation of
+    each stand-in. Synonyms make many right guesses fail that test, so the yardstick is how often a
+    word that was seen once passes it at its second occurrence.
+    """
+    vocabulary, counts = vocabularies[0], np.bincount(source.values, minlength=len(vocabularies[0]))
     counts[: len(RESERVED)] = 0
-    stand_ins = StandIns(vocabulary, Rarities(counts, [True, True]))
-    places = np.flatnonzero(counts[source.values] == 1)
-    places = places[:: len(places) // _SAMPLE + 1]
-    tried, copied = np.zeros(2), np.zeros(2)
-    for place, pair in zip(places, np.searchsorted(source.offsets, places, side="right") - 1):
-        word = vocabulary.words[source.values[place]]
-        if stand_ins.find(word):
-            tried[int(word[0].isupper())] += 1
-            copied[int(word[0].isupper())] += target_vocabulary.ids.get(word, -1) in target.row(
-                pair
-            )
-    # The prior of a few copies leaves a small corpus copying.
-    return Rarities(counts, ((copied + 5) / (tried + 5) < _MOST_COPIED).tolist())
+    stand_ins, evidence = (
+        StandIns(vocabulary, Rarities(counts, [])),
+        _Evidence(source, target, links, vocabularies[1]),
+    )
+    places = _spread(np.flatnonzero(counts[source.values] == 1))
+    rare = vocabulary.decode(source.values[places])
+    trials = [(p, w, guess) for p, w in zip(places, rare) if (guess := stand_ins.guess(w))]
+    usual = evidence.usual([vocabulary.ids[word] for *_, guess in trials for word in guess.words])
+    consistency, expected, right = (
+        evidence.consistency(counts),
+        defaultdict[str, float](lambda: _DOUBTS),
+        Counter[str](),
+    )
+    for place, word, (parts, kind) in trials:
+        written = evidence.target_of(place)
+        stems = set(map(_stem, written))
+        expected[kind] += consistency ** len(parts)
+        right[kind] += word not in written and all(usual[vocabulary.ids[p]] & stems for p in parts)
+    return Rarities(counts, sorted(k for k in expected if right[k] >= _NEARLY_ALWAYS * expected[k]))
+
+
+class _Evidence:
+    """What a linked bitext says of its source words. A place counts through all the sources."""
+
+    def __init__(self, source: Ragged, target: Ragged, links: Ragged, words: Vocabulary) -> None:
+        self.source, self.target, self.words = source, target, words
+        pairs = np.repeat(np.arange(links.size, dtype=np.int32), links.lengths)
+        self.places = source.offsets[pairs] + links.values["source"]  # of each link, sorted
+        self.linked = target.values[target.offsets[pairs] + links.values["target"]]
+
+    def target_of(self, place: int) -> list[str]:
+        pair = int(self.source.offsets.searchsorted(place, "right")) - 1
+        return self.words.decode(self.target.row(pair))
+
+    def usual(self, words: list[int]) -> dict[int, set[str]]:
+        """The stems of the target words that each of some source `words` is often linked to."""
+        sources = self.source.values[self.places].astype(np.int64)
+        kept = np.isin(sources, words)
+        cells, counts = np.unique(sources[kept] << 32 | self.linked[kept], return_counts=True)
+        stems = defaultdict(set)
+        for cell in cells[
+            counts >= _USUAL_SHARE * np.bincount(sources[kept])[cells >> 32]
+        ].tolist():
+            stems[cell >> 32].add(_stem(self.words.words[cell & 0xFFFFFFFF]))
+        return stems
+
+    def consistency(self, counts: Array) -> float:
+        """How often a word that occurs twice has the same translation both times."""
+        places = np.flatnonzero(counts[self.source.values] == 2)
+        twins = places[np.argsort(self.source.values[places], kind="stable")].reshape(-1, 2)
+        twins, same = _spread(twins), 0
+        for first, second in twins.tolist():
+            linked = self.linked[slice(*self.places.searchsorted([first, first + 1]))]
+            stems = set(map(_stem, self.words.decode(linked)))
+            same += not stems.isdisjoint(map(_stem, self.target_of(second)))
+        return (same + _DOUBTS) / (len(twins) + _DOUBTS)
+
+
+def _spread(rows: Array) -> Array:
+    return rows[:: len(rows) // _SAMPLE + 1]
+
+
+def _stem(word: str) -> str:
+    return word.lower()[:_STEM]

@@ -8,6 +8,7 @@ As in Moses, a name with an underscore is a sparse feature, which has one value 
 Fields after the score, such as word links, are passed over. A translation may itself hold ``|||``.
 """
 
+import html
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
@@ -26,6 +27,7 @@ from dsmt.tune.pool import KBest, Point, Pool
 
 LARGEST = 1e30  # of a feature or a score
 
+_UNWRITABLE, _ESCAPED = re.compile(r"\|{3,}|[\r\n]"), re.compile(r"(?:&#124;){3,}|&#1[03];")
 _SEPARATOR = re.compile(r"(?<!\S)\|\|\|(?!\S)")
 _NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?", re.ASCII)
 
@@ -124,11 +126,13 @@ def tune_nbest(
 
 def format_entry(entry: Entry) -> str:
     """The line, without its end. Names are bent to the format: white space becomes ``~``, a dense
-    name's underscores become hyphens, and a sparse name without one gets one in front."""
+    name's underscores become hyphens, and a sparse name without one gets one in front. In the
+    text, ``|||`` and line ends become character references."""
     parts = [_dense_format(tuple(entry.names)) % tuple(entry.dense)]
     for name, value in entry.sparse.items():
         parts += [_label(name if "_" in name else f"_{name}"), f"{value:.8g}"]
-    return f"{entry.sentence} ||| {entry.text} ||| {' '.join(parts)} ||| {entry.score:.8g}"
+    text = _UNWRITABLE.sub(lambda match: "".join(f"&#{ord(c)};" for c in match[0]), entry.text)
+    return f"{entry.sentence} ||| {text} ||| {' '.join(parts)} ||| {entry.score:.8g}"
 
 
 def parse_entry(line: str) -> Entry:
@@ -148,7 +152,7 @@ def parse_entry(line: str) -> Entry:
         else:
             names += [name] * len(values)
             dense += values
-    text = " ||| ".join(fields[1 : last - 1])
+    text = _ESCAPED.sub(lambda match: html.unescape(match[0]), " ||| ".join(fields[1 : last - 1]))
     return Entry(int(fields[0]), text, names, dense, sparse, _number(fields[last]))
 
 

@@ -85,7 +85,7 @@ def test_a_cell_s_beam_falls_with_the_best_derivation_through_it(case):
     scores = tiny_grammar.dense_features(models, derivations) @ dense
     search = tiny_grammar.chart_decoder(models, case[2]).search(sentence, dense_only(dense))
     beams, expected = np.full_like(search.problem.beams, 1000), defaultdict(float)
-    share_beam(beams, search.problem.options, 0.0, 3.0)
+    share_beam(search.problem._replace(beams=beams, guess=0.0), 3.0)
     for score, trees in sorted(zip(scores.tolist(), derivations), key=lambda pair: pair[0]):
         for rule in tiny_grammar.rules_of(trees):
             expected[rule.stop, rule.stop - rule.start] = 1000 * np.exp((score - scores.max()) / 3)

@@ -104,9 +104,9 @@ def test_the_dense_feature_is_the_local_model_s_log_probability(small):
 
 
 def test_edges_may_be_scored_a_few_at_a_time(small, monkeypatch):
-    whole = small.decode(TEST[0][0]).search.dense
+    whole = small.translate(TEST[0][0]).decoded.search.dense
     monkeypatch.setattr("dsmt.search.local._EDGES_AT_ONCE", 50)
-    assert len(whole) > 100 and (small.decode(TEST[0][0]).search.dense == whole).all()
+    assert len(whole) > 100 and (small.translate(TEST[0][0]).decoded.search.dense == whole).all()
 
 
 def posterior_of(model, pairs):

@@ -246,9 +246,7 @@ def test_other_reordering_types_score_as_in_moses2(exported, tmp_path, kind, cou
     for best in differing:
         assert [step.start for step in best.steps] == sorted(step.start for step in best.steps)
         pairs = [
-            " ".join(
-                [*best.decoded.source[s.start : s.stop], "|||", *(best.tokens[i] for i in s.target)]
-            )
+            " ".join([*best.source[s.start : s.stop], "|||", *(best.tokens[i] for i in s.target)])
             for s in best.steps[:-1]
         ]
         by_hand = sum(math.log(float(table[pair].split()[0])) for pair in pairs if pair in table)

@@ -13,11 +13,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dsmt.btu.patterns import covers, gap_span
+from dsmt.btu.patterns import gap_span
 from dsmt.core.compile import inline, routine, wide
 from dsmt.core.hashing import SEED, empty_table, find, mix
 from dsmt.core.heap import HEAP, pop, push
 from dsmt.core.ragged import Array, Record
+from dsmt.core.rows import row_of
 from dsmt.features.dense import FIRST_LM
 from dsmt.features.weights import expect, total_weight
 from dsmt.search.chart.fragments import signature_of
@@ -31,8 +32,9 @@ from dsmt.search.chart.items import (
     spare_piece,
     with_more_room,
 )
-from dsmt.search.chart.options import CLOSING, FIRST_OPTION, GLUE, OPENING
+from dsmt.search.chart.options import CLOSING, FIRST_OPTION, GLUE, OPENING, applies
 from dsmt.search.chart.sparse import mix_border, reads_children
+from dsmt.search.constraints import keeps_order
 from dsmt.search.forest import NONE
 from dsmt.search.model import POPS_BETWEEN_INTERRUPTS
 from dsmt.search.yields import ANYWHERE, AT_START, WHOLE, fits
@@ -96,7 +98,7 @@ def _seed_rules(problem: Problem, chart: Chart, agenda: _Agenda, start: int, sto
     matches, size = problem.options.matches, 0
     for match in range(matches.first_at[start], matches.first_at[stop]):
         pattern, option = matches.patterns[match], wide(matches.best[match])
-        if covers(pattern, start, stop) and option != NONE:
+        if option != NONE and applies(problem.constraints, pattern, start, stop):
             left = _best_in_gap(chart, pattern, 0, start, stop)
             right = _best_in_gap(chart, pattern, 1, start, stop)
             if (left != NONE) + (right != NONE) == pattern.gaps:
@@ -165,7 +167,9 @@ def _pop_corners(
         corner = agenda.corners[agenda.heap[0].item]
         option, left, right = wide(corner.option), wide(corner.left), wide(corner.right)
         size = pop(agenda.heap, size)
-        if _is_allowed(problem, chart, option, left, right):
+        if _is_in_order(problem, option, start, stop) and _fits_reference(
+            problem, chart, option, left, right
+        ):
             joining, signature = _join(problem, chart, option, left, right)
             corner.score += joining
             score = _add_edge(problem, chart, agenda, corner, signature, start, stop)
@@ -186,7 +190,19 @@ def _next_node(chart: Chart, node: int) -> int:
 
 
 @inline
-def _is_allowed(problem: Problem, chart: Chart, option: int, left: int, right: int) -> bool:
+def _is_in_order(problem: Problem, option: int, start: int, stop: int) -> bool:
+    """Whether an option that covers ``start:stop`` keeps the order of the words that must."""
+    options = problem.options
+    if option < FIRST_OPTION or len(problem.constraints.places) == 0:
+        return True
+    pattern = options.matches.patterns[options.records[option].match]
+    first, second = gap_span(pattern, 0, start, stop), gap_span(pattern, 1, start, stop)
+    target, links = row_of(options.sides, option), row_of(options.links, option)
+    return keeps_order(problem.constraints, wide(pattern.start), target, links, first, second)
+
+
+@inline
+def _fits_reference(problem: Problem, chart: Chart, option: int, left: int, right: int) -> bool:
     """Whether a corner's yield is part of the reference, if there is one."""
     if not _tracks_yields(problem):
         return True

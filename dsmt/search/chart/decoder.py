@@ -75,7 +75,7 @@ class ChartDecoder:
         sort_options(options)
         patience = margin_of(self.settings.chart.patience, weights.dense, lms, table)
         if reference is None and patience < np.inf:
-            share_beam(problem.beams, options, problem.guess, patience)
+            share_beam(problem, patience)
         return Parse(problem, table, parse(problem, chart))
 
     def _pose(self, sentence: Sentence, weights: Weights, reference: Array | None) -> Problem:
@@ -99,6 +99,7 @@ class ChartDecoder:
                 self._room,
             ),
             weights=weights,
+            constraints=sentence.constraints,
             reference=parts,
             gap_scores=np.empty(((len(words) + 2) * self._reads_gaps, span + 1, len(ORIENTATIONS))),
             beams=np.full((len(words) + 2, span + 1), settings.beam),

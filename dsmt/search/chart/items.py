@@ -17,6 +17,7 @@ from dsmt.lm.ensemble import Ensemble
 from dsmt.search.chart.fragments import FRAGMENT, STEP, Walks, append_fragment
 from dsmt.search.chart.options import FIRST_OPTION, Options
 from dsmt.search.chart.sparse import BORDER, append_border, fire_child, reads_children
+from dsmt.search.constraints import Constraints
 from dsmt.search.forest import EDGE, LEFT, NONE
 from dsmt.search.yields import YIELD, append_yield
 
@@ -44,6 +45,7 @@ class Problem(NamedTuple):
     lms: Ensemble
     scene: Scene
     weights: Weights
+    constraints: Constraints
     reference: Array  # the parts of the reference that derivations must yield, or NO_REFERENCE
     gap_scores: Array  # float64 [stop, width, orientation]; empty if no template reads gaps
     beams: Array  # int64 [stop, width]: each cell's share of the beam

@@ -10,7 +10,15 @@ from typing import NamedTuple
 import numpy as np
 
 from dsmt.align.links import LINK
-from dsmt.btu.patterns import PATTERN, Shape, pattern_buffer, patterns_from, position_of
+from dsmt.btu.patterns import (
+    PATTERN,
+    Shape,
+    covers,
+    pattern_buffer,
+    patterns_from,
+    position_of,
+    word_bits,
+)
 from dsmt.btu.table import Table
 from dsmt.core.compile import inline, routine, wide
 from dsmt.core.hashing import lookup
@@ -22,6 +30,7 @@ from dsmt.features.dense import COPIED, DISTORTION, FIRST_LM, NO_UNIT, dot, set_
 from dsmt.lm.automaton import EMPTY, start_state
 from dsmt.lm.ensemble import Ensemble, token_of
 from dsmt.search.chart.fragments import Walks, append_token, begin
+from dsmt.search.constraints import Constraints, keeps_literals, may_span
 from dsmt.search.forest import LEFT, NONE, RIGHT, Sentence
 from dsmt.search.model import Models, shortlisted
 from dsmt.search.yields import ANYWHERE, YIELD, append_word, clear, fits
@@ -55,7 +64,7 @@ class Matches(NamedTuple):
     """In the order of their first words."""
 
     patterns: Array  # PATTERN
-    sources: Array  # int32: the row in the table; NONE for a word that must be copied
+    sources: Array  # int32: the row in the table; NONE for a word that it lacks
     best: Array  # int32: the best option
     first_at: Array  # int64 [word + 1]: the first match that starts there or later
 
@@ -71,7 +80,7 @@ class Options(NamedTuple):
 
 
 def find_options(models: Models, sentence: Sentence, shape: Shape, reference: Array) -> Options:
-    """The unscored options, but for those with words that are not among the `reference`'s parts."""
+    """The unscored options: the usable rules whose words are among the `reference`'s parts."""
     table, shortlist, length = models.table, models.shortlist, len(sentence.words)
     found, room, patterns = _MATCHES_PER_WORD * length, NONE, pattern_buffer(shape, length)
     while found > room:
@@ -94,7 +103,9 @@ def find_options(models: Models, sentence: Sentence, shape: Shape, reference: Ar
         np.zeros((count, len(models.lms.streams))),
         matches,
     )
-    count, runs = _place(options, table, shortlist, sentence.copies, reference)
+    count, runs = _place(
+        options, table, shortlist, sentence.copies, sentence.constraints, reference
+    )
     return options._replace(
         records=options.records[:count],
         sides=Ragged(options.sides.values, options.sides.offsets[: count + 1]),
@@ -119,7 +130,7 @@ def _match(
             if found < len(matches.patterns):
                 matches.patterns[found], matches.sources[found] = pattern, source
             found += 1
-            if source == NONE:
+            if pattern.symbols == 1:  # room for a copy
                 count, symbols, links = count + 1, symbols + 1, links + 1
             first, stop = shortlisted(table, shortlist, source)
             for unit in shortlist[first:stop]:
@@ -135,24 +146,49 @@ def _match(
 
 @routine
 def _place(
-    options: Options, table: Table, shortlist: Array, copies: Array, reference: Array
+    options: Options,
+    table: Table,
+    shortlist: Array,
+    copies: Array,
+    constraints: Constraints,
+    reference: Array,
 ) -> tuple[int, int]:
-    """Copy the matching rules out of the table. Return how many options and runs there are."""
+    """Copy the usable rules out of the table. Return how many options and runs there are."""
     _add_glue(options)
     matches, option, runs = options.matches, FIRST_OPTION, FIRST_RUN
     for match in range(matches.first_at[len(copies)]):
-        source, start = matches.sources[match], matches.patterns[match].start
-        first, stop = shortlisted(table, shortlist, source)
+        pattern, (first, stop) = (
+            matches.patterns[match],
+            shortlisted(table, shortlist, matches.sources[match]),
+        )
+        start, words, needs_copy = wide(pattern.start), word_bits(pattern), pattern.symbols == 1
         matches.best[match] = NONE
-        for place in range(first, stop + (source == NONE)):
-            unit = COPIED if source == NONE else shortlist[place]
+        for place in range(first, stop + 1):
+            if place == stop and not needs_copy:
+                break
+            unit = COPIED if place == stop else shortlist[place]
             target = copies[start : start + 1] if unit == COPIED else row_of(table.targets, unit)
-            after = _cut_into_pieces(options, option, runs, target, reference)
-            if after != NONE:
-                options.records[option].unit, options.records[option].match = unit, match
-                _copy_side(options, option, target, table)
-                option, runs = option + 1, after
+            options.records[option].unit, options.records[option].match = unit, match
+            _copy_side(options, option, target, table)
+            links = row_of(options.links, option)
+            if unit == COPIED or keeps_literals(constraints, start, words, target, links):
+                needs_copy, after = (
+                    False,
+                    _cut_into_pieces(options, option, runs, target, reference),
+                )
+                if after != NONE:
+                    option, runs = option + 1, after
     return option, runs
+
+
+@inline
+def applies(constraints: Constraints, pattern: Record, start: int, stop: int) -> bool:
+    """Whether a match may cover exactly the words ``start:stop``."""
+    if not covers(pattern, start, stop):
+        return False
+    return len(constraints.places) == 0 or may_span(
+        constraints, (start, stop), wide(pattern.start), word_bits(pattern)
+    )
 
 
 @inline

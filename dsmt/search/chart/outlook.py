@@ -7,29 +7,29 @@ falls short of the best parse, the smaller is the cell's beam.
 
 import numpy as np
 
-from dsmt.btu.patterns import covers, gap_span
+from dsmt.btu.patterns import gap_span
 from dsmt.core.compile import inline, routine
 from dsmt.core.ragged import Array
-from dsmt.search.chart.options import GLUE, Options
+from dsmt.search.chart.items import Problem
+from dsmt.search.chart.options import GLUE, applies
 from dsmt.search.forest import NONE
 
 
-def share_beam(beams: Array, options: Options, guess: float, patience: float) -> None:
-    """Divide each cell's beam by e for every `patience` by which it falls short.
-
-    `beams` is laid out as the chart's cells are. `guess` is what joining two pieces may add.
-    """
+def share_beam(problem: Problem, patience: float) -> None:
+    """Divide each cell's beam by e for every `patience` by which it falls short."""
+    beams = problem.beams
     inside, outside = np.full(beams.shape, -np.inf), np.full(beams.shape, -np.inf)
-    _share(beams, inside, outside, options, guess, patience)
+    _share(problem, inside, outside, patience)
+    if len(problem.constraints.places):  # the best parse may be out of order; single words are not
+        beams[:, 1] = np.maximum(beams[:, 1], 1)
 
 
 @routine
-def _share(
-    beams: Array, inside: Array, outside: Array, options: Options, guess: float, patience: float
-) -> None:
+def _share(problem: Problem, inside: Array, outside: Array, patience: float) -> None:
+    beams = problem.beams
     length, span = len(beams) - 2, beams.shape[1] - 1
-    _fill_inside(inside, options, guess, length, span)
-    _fill_outside(outside, inside, options, guess, length, span)
+    _fill_inside(inside, problem, length, span)
+    _fill_outside(outside, inside, problem, length, span)
     for stop in range(1, length + 1):
         for width in range(1, min(span, stop) + 1):
             shortfall = inside[length, 0] - inside[stop, width] - outside[stop, width]
@@ -37,22 +37,22 @@ def _share(
 
 
 @inline
-def _fill_inside(inside: Array, options: Options, guess: float, length: int, span: int) -> None:
+def _fill_inside(inside: Array, problem: Problem, length: int, span: int) -> None:
+    options, guess = problem.options, problem.guess
     first_at, glue = options.matches.first_at, options.records[GLUE].score + guess
     inside[0, 0] = 0.0
     for stop in range(1, length + 1):
         for width in range(1, min(span, stop) + 1):
             start, best = stop - width, -np.inf
             for match in range(first_at[start], first_at[stop]):
-                best = max(best, _score_over(inside, options, guess, match, start, stop))
+                best = max(best, _score_over(inside, problem, match, start, stop))
             inside[stop, width] = best
             inside[stop, 0] = max(inside[stop, 0], inside[start, 0] + glue + best)
 
 
 @inline
-def _fill_outside(
-    outside: Array, inside: Array, options: Options, guess: float, length: int, span: int
-) -> None:
+def _fill_outside(outside: Array, inside: Array, problem: Problem, length: int, span: int) -> None:
+    options, guess = problem.options, problem.guess
     matches, glue = options.matches, options.records[GLUE].score + guess
     outside[length, 0] = 0.0
     for stop in range(length, 0, -1):
@@ -61,7 +61,7 @@ def _fill_outside(
             outside[start, 0] = max(outside[start, 0], glued + inside[stop, width])
             around = outside[stop, width] = max(outside[stop, width], glued + inside[start, 0])
             for match in range(matches.first_at[start], matches.first_at[stop]):
-                through = around + _score_over(inside, options, guess, match, start, stop)
+                through = around + _score_over(inside, problem, match, start, stop)
                 for gap in range(matches.patterns[match].gaps if through > -np.inf else 0):
                     left, right = gap_span(matches.patterns[match], gap, start, stop)
                     cell = right, right - left
@@ -69,12 +69,11 @@ def _fill_outside(
 
 
 @inline
-def _score_over(
-    inside: Array, options: Options, guess: float, match: int, start: int, stop: int
-) -> float:
+def _score_over(inside: Array, problem: Problem, match: int, start: int, stop: int) -> float:
     """The best score of a span's parses with `match` at the top."""
+    options, guess = problem.options, problem.guess
     pattern, option = options.matches.patterns[match], options.matches.best[match]
-    if not covers(pattern, start, stop) or option == NONE:
+    if option == NONE or not applies(problem.constraints, pattern, start, stop):
         return -np.inf
     score = options.records[option].score + guess * (options.records[option].size - 1)
     for gap in range(pattern.gaps):

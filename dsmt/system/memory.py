@@ -1,0 +1,204 @@
+"""The translation memory: each source of the training text, with the translation stored for it.
+
+That is its commonest translation in the latest training that had the source. An entry also serves
+a line that differs from it only in numbers, codes or tags, which are then put in the place of its
+own. So entries are sorted by their *pattern*: the source without those.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from dsmt.align.links import LINK
+from dsmt.core.ragged import Array, Ragged, offsets_of
+from dsmt.system.values import digest
+from dsmt.text.codes import is_unnumbered
+from dsmt.text.language import Language, labelled
+from dsmt.text.literals import identity_of, pair_up
+from dsmt.text.tokens import LITERALS, Kind, Token, composed, visible
+from dsmt.text.writing import restyle
+
+ENTRY = np.dtype([("key", np.int64), ("generation", np.int32), ("count", np.int32)])
+_CANDIDATES = 20  # entries of one pattern that are tried
+_CONTEXT = 100  # characters, that hold the word before a number
+_PLAIN_SPACES = str.maketrans("\u00a0\u202f", "  ")
+
+
+class Memory(NamedTuple):
+    patterns: Array = np.empty(0, np.int64)  # the fingerprint of each entry's pattern, sorted
+    entries: Array = np.empty(0, ENTRY)  # generation 1 is that of the first further training
+    sources: Ragged = Ragged.from_rows([], np.uint8)  # UTF-8
+    targets: Ragged = Ragged.from_rows([], np.uint8)
+    links: Ragged = Ragged.from_rows([], LINK)  # none if the pair was not aligned
+
+    def source(self, row: int) -> str:
+        return _text(self.sources, row)
+
+    def target(self, row: int) -> str:
+        return _text(self.targets, row)
+
+    def take(self, rows: Array) -> "Memory":
+        texts = (each.take(rows) for each in (self.sources, self.targets, self.links))
+        return Memory(self.patterns[rows], self.entries[rows], *texts)
+
+
+class Hit(NamedTuple):
+    text: str
+    links: Array  # LINK, between the tokens that are no markup
+
+
+def remember(
+    old: Memory, pairs: Sequence[tuple[str, str]], links: Ragged, language: Language
+) -> Memory:
+    """The `old` memory, overruled by some newer pairs and their `links`."""
+    rows: dict[tuple[int, str], int] = {}  # where each translation of each source first stands
+    counts = Counter[tuple[int, str]]()
+    for row, (source, target) in enumerate(pairs):
+        if (key := _key(source, language)) and (target := _stored(target, language)):
+            rows.setdefault(pair := (digest(key), target), row)
+            counts[pair] += 1
+    chosen = list({pair[0]: pair for pair, _ in reversed(counts.most_common())}.values())
+    generation = old.entries["generation"].max(initial=-1) + 1
+    sources = [_stored(pairs[rows[pair]][0], language) for pair in chosen]
+    new = Memory(
+        np.array([_pattern(_key(each, language), language) for each in sources], np.int64),
+        np.array([(pair[0], generation, counts[pair]) for pair in chosen], ENTRY),
+        _packed(sources),
+        _packed(target for _, target in chosen),
+        links.take(np.array([rows[pair] for pair in chosen], np.int64)),
+    )
+    old = old.take(~np.isin(old.entries["key"], new.entries["key"]))
+    both = Memory(
+        patterns=np.concatenate([old.patterns, new.patterns]),
+        entries=np.concatenate([old.entries, new.entries]),
+        sources=Ragged.concatenate([old.sources, new.sources]),
+        targets=Ragged.concatenate([old.targets, new.targets]),
+        links=Ragged.concatenate([old.links, new.links]),
+    )
+    return both.take(np.lexsort((both.entries["key"], both.patterns)))
+
+
+def recall(
+    memory: Memory, text: str, source: Language, target: Language, is_part: bool = False
+) -> Hit | None:
+    """The stored translation of a `text`, if there is one.
+
+    If it `is_part` of a line, the translation must keep its numbers, codes and line breaks, since
+    the rest of the line may depend on them.
+    """
+    if not len(memory.patterns):
+        return None
+    key = _key(text, source)
+    pattern = _pattern(key, source)
+    first, stop = (int(memory.patterns.searchsorted(pattern, side)) for side in ("left", "right"))
+    if first == stop:
+        return None
+    entries = memory.entries[first:stop]
+    exact = np.flatnonzero(entries["key"] == digest(key))
+    if len(exact) and not is_part:
+        return Hit(memory.target(first + exact[0]), memory.links.row(first + exact[0]))
+    if not len(exact) and not any(token.is_lexical for token in source.tokens(key)):
+        return None  # "%b %e %Y" says nothing of "a1 -x b2"
+    rows = exact if len(exact) else np.lexsort((-entries["count"], -entries["generation"]))
+    literals = source.literals(text)
+    votes, hits = Counter[tuple[int, bool, str]](), dict[str, Hit]()
+    for row in (first + rows[:_CANDIDATES]).tolist():
+        old = source.literals(memory.source(row))
+        if adapted := _adapted(text, literals, old, memory.target(row), source, target, is_part):
+            _, generation, count = memory.entries[row].item()
+            is_alike = list(map(labelled, old)) == list(map(labelled, literals))
+            votes[generation, is_alike, adapted] += count
+            hits.setdefault(adapted, Hit(adapted, memory.links.row(row)))
+    return hits[max(votes, key=lambda vote: (*vote[:2], votes[vote]))[2]] if votes else None
+
+
+def _adapted(
+    text: str,
+    new: list[Token],
+    old: list[Token],
+    stored: str,
+    source: Language,
+    target: Language,
+    is_part: bool,
+) -> str | None:
+    """A `stored` translation with the `new` literals for the `old`, unless that might be wrong."""
+    slots = target.literals(stored)
+    partners = pair_up(old, slots)
+    if len(new) != len(old) or not _can_replace(new, old, partners, len(slots)):
+        return None
+    if is_part and not (
+        len(partners) == len(old) == len(slots)
+        and all(text.count(space) == stored.count(space) for space in "\n\t")
+    ):
+        return None
+    pieces, expected, done = [], [], 0
+    for number, slot in enumerate(slots):
+        written = slot.text
+        if (
+            number in partners
+            and (token := new[partners[number]]).text != old[partners[number]].text
+        ):
+            written = token.text
+            if token.kind == Kind.NUMBER:
+                before = source.words(text[max(token.start - _CONTEXT, 0) : token.start])[-1:]
+                written = restyle(source, target, written, before)
+        pieces += [stored[done : slot.start], written]
+        expected.append(written)
+        done = slot.stop
+    adapted = "".join(pieces) + stored[done:]
+    # A code must not run into what follows it, as "--all" would in "%s-Datei".
+    return (
+        adapted
+        if target.tokenized or [t.text for t in target.literals(adapted)] == expected
+        else None
+    )
+
+
+def _can_replace(new: list[Token], old: list[Token], partners: dict[int, int], slots: int) -> bool:
+    """Whether each literal that differs has one sure place in the translation."""
+    placed = set(partners.values())
+    if slots - len(partners) > len(old) - len(placed):  # as "8 km" in "5 miles (8 km)"
+        return False
+    arguments = [
+        n for n in partners.values() if new[n].kind == Kind.CODE and is_unnumbered(new[n].text)
+    ]
+    replacements = defaultdict(set)
+    for number, (ours, theirs) in enumerate(zip(new, old)):
+        if ours.text != theirs.text and number not in placed:
+            return False
+        if not is_unnumbered(theirs.text):
+            replacements[identity_of(theirs)].add(identity_of(ours))
+    return arguments == sorted(arguments) and all(len(each) == 1 for each in replacements.values())
+
+
+def _stored(text: str, language: Language) -> str:
+    return " ".join(text.split()) if language.tokenized else composed(text.strip().lstrip("\ufeff"))
+
+
+def _key(text: str, language: Language) -> str:
+    """What two spellings of one source share."""
+    if language.tokenized:
+        return " ".join(text.split())
+    return composed(visible(text)).translate(_PLAIN_SPACES).strip()
+
+
+def _pattern(key: str, language: Language) -> int:
+    pieces, done = [], 0
+    for token in language.literals(key):
+        if token.kind in LITERALS or token.partner is not None:
+            role = 0 if token.partner is None else 1 + (token.partner < token.start)
+            pieces += [key[done : token.start], chr(role)]
+            done = token.stop
+    return digest("".join(pieces) + key[done:])
+
+
+def _packed(texts: Iterable[str]) -> Ragged:
+    encoded = [text.encode(errors="surrogatepass") for text in texts]
+    values = np.frombuffer(bytearray().join(encoded), np.uint8)
+    return Ragged(values, offsets_of(list(map(len, encoded))))
+
+
+def _text(texts: Ragged, row: int) -> str:
+    return texts.row(row).tobytes().decode(errors="surrogatepass")

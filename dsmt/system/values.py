@@ -1,0 +1,105 @@
+"""The values of words, by which a search keeps numbers and codes (see `search.constraints`).
+
+Raw text has labels in the place of its numbers and codes, and each label is a value of its own. In
+tokenised text a number is an ordinary word, whose value is that of its digits. If the translators of
+such a text spell most numbers out, as "three" for "３", a word that only ever spells one may stand
+for it.
+"""
+
+import re
+from collections import Counter
+from functools import cached_property, lru_cache
+from hashlib import blake2b
+
+import numpy as np
+
+from dsmt.core.ragged import Array, Ragged
+from dsmt.search.constraints import ORDINARY, Constraints
+from dsmt.text import numbers
+from dsmt.text.language import Language
+from dsmt.text.literals import LABELS, UNNUMBERED_LABELS
+from dsmt.text.tokens import LITERALS, Kind
+from dsmt.text.vocabulary import RESERVED
+
+_SYNTAX = frozenset("%{}\\<>$&")  # one more or one fewer would break a format string or markup
+_SUFFIXED_NUMBER = re.compile(r"([-+−]?\d(?:\W?\d)*)\D*")  # "21st" may become "21e"
+_FEWEST_NUMBERS = 200  # that can show that translators spell them out
+_FEWEST_LINKS, _ONE_MEANING = 2, 0.8  # of a word's links to numbers go to the one that it spells
+
+
+class Values:
+    """The value of each word of two languages, whose training text is the linked `bitext`."""
+
+    def __init__(self, source: Language, target: Language, bitext: tuple[Ragged, ...]) -> None:
+        self._source, self._target, self._bitext = source, target, bitext
+
+    @cached_property
+    def source(self) -> Array:
+        return _values(self._source)
+
+    @cached_property
+    def source_is_ordered(self) -> Array:
+        return np.array([word in UNNUMBERED_LABELS for word in self._source.vocabulary.words])
+
+    @cached_property
+    def plain(self) -> Constraints:
+        """What holds of the target's words in any sentence."""
+        values = _values(self._target)
+        if not self._source.tokenized:
+            return Constraints(values)
+        return Constraints(values, _spelt_values(self.source, values, *self._bitext))
+
+    @cached_property
+    def with_syntax(self) -> Constraints:
+        """What holds in a line that has placeholders or markup."""
+        values, ids = self.plain.target_values.copy(), self._target.vocabulary.ids
+        for sign in filter(ids.__contains__, _SYNTAX):
+            values[ids[sign]] = value_of(sign, Kind.WORD, True)
+        return self.plain._replace(target_values=values)
+
+
+def value_of(word: str, kind: Kind, has_syntax: bool = False) -> int:
+    is_kept = kind in LITERALS or (has_syntax and kind == Kind.WORD and word in _SYNTAX)
+    return _value(word) if is_kept else ORDINARY
+
+
+def digest(text: str) -> int:
+    """A 64-bit fingerprint."""
+    hashed = blake2b(text.encode(errors="surrogatepass"), digest_size=8)
+    return int.from_bytes(hashed.digest(), "little", signed=True)
+
+
+@lru_cache(1 << 12)
+def _value(word: str) -> int:
+    number = _SUFFIXED_NUMBER.fullmatch(word)
+    return digest(numbers.value_of(number[1]) if number else word) | 1
+
+
+def _spelt_values(
+    source_values: Array, target_values: Array, source: Ragged, target: Ragged, links: Ragged
+) -> Array:
+    """The number that each target word spells; empty if translators mostly keep the digits."""
+    numbers = np.count_nonzero((source_values != ORDINARY)[source.values])
+    if numbers < max(
+        _FEWEST_NUMBERS, 2 * np.count_nonzero((target_values != ORDINARY)[target.values])
+    ):
+        return np.empty(0, np.int64)
+    pairs = np.repeat(np.arange(links.size), links.lengths)
+    values = source_values[source.values[source.offsets[pairs] + links.values["source"]]]
+    words = target.values[target.offsets[pairs] + links.values["target"]][values != ORDINARY]
+    spelt, totals = np.full(len(target_values), ORDINARY), np.bincount(words)
+    for (word, value), count in Counter(zip(words, values[values != ORDINARY])).items():
+        if count >= max(_FEWEST_LINKS, _ONE_MEANING * totals[word]):
+            spelt[word] = value
+    return spelt
+
+
+def _values(language: Language) -> Array:
+    def is_literal(word: str) -> bool:
+        if language.has_labels:
+            return word in LABELS
+        return not word.isalpha() and bool(language.literals(word))
+
+    words = language.vocabulary.words[len(RESERVED) :]
+    values = [_value(word) if is_literal(word) else ORDINARY for word in words]
+    return np.array([*[ORDINARY] * len(RESERVED), *values], np.int64)

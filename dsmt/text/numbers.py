@@ -1,0 +1,133 @@
+"""Numbers written in digits: what counts as one, its value, and how a language writes it.
+
+>>> english, french = NumberStyle.learn(["0.5", "2.25", "1,500", "12,000"]), NumberStyle(",", " ")
+>>> [restyled(each, english, french) for each in ("-0.5", "50,000", "1.5–2.5", "1.2.3", "10:30")]
+['-0,5', '50 000', '1,5–2,5', '1.2.3', '10:30']
+>>> restyled("50,000", NumberStyle(), french)  # fifty, or fifty thousand?
+'50,000'
+"""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable
+from typing import NamedTuple
+
+_SPACES = " \u00a0\u202f\u2009"
+_POINTS, _GROUP_MARKS = ".,٫", f".,'’٬{_SPACES}"
+_GROUPS = rf"(?:\d{{1,3}}(?:[{_SPACES}]\d{{3}}(?!\d))++|\d++)"
+# Verbose syntax, for the regex module.
+NUMBER = rf"""
+    (?<![\p{{LC}}\d+]) (?=(?:\D{{0,2}}\d){{7}}) (?:\+\d++|\(\d{{2,5}}\)|0\d++)  # a telephone number
+        (?:[{_SPACES}]?\(\d{{1,4}}\)|[{_SPACES}./-]?\d++){{1,8}} (?![.,:]\d)
+  | (?: (?<![^\s(\[{{<>=:;,~≈≤≥/|*_"'“‘«„$€£¥\p{{Cf}}\p{{Han}}\p{{Hira}}\p{{Kana}}，：（]) [-+−–]
+      | [±−] )?
+    (?: {_GROUPS} | (?<![\w.)\]%…"'”’»])\.\d++ | (?<!\p{{L}})[¼-¾⅐-⅞] )
+    (?: [.,:/'’٫٬．：^×*+⁄‐‑−–~〜～-] {_GROUPS} | [{_SPACES}][-–][{_SPACES}]{_GROUPS}
+      | [eE][-+−]?\d++ | [¼-¾⅐-⅞⁰¹²³⁴-⁹⁻]++ )*+
+"""
+
+_QUANTITY = re.compile(
+    rf"(?P<whole>[1-9]\d{{0,2}}(?P<group>[{_GROUP_MARKS}])(?:\d\d(?P=group))*\d{{3}}"
+    rf"(?:(?P=group)\d{{3}})*|\d+)(?:(?!(?P=group))(?P<point>[{_POINTS}])(?P<fraction>\d+))?"
+)
+_SIGN_OR_DASH = re.compile(rf"([{_SPACES}]?[-+±−–~〜～][{_SPACES}]?)")
+_DIGIT, _GROUP_MARK = re.compile(r"\d"), re.compile(rf"(?<=\d)[{_GROUP_MARKS}](?=\d{{3}}(?!\d))")
+_PLAIN_MARKS = str.maketrans(",٫．：−–‐‑", "...:----", _SPACES)
+# Only a decimal point can be mistaken so, and most text that has one is English.
+_LABELLING = re.compile(r"v|(?:versi|releas|section|chapter|article|figure|table|step)\w*|§|⟨name⟩")
+_FEWEST_EXAMPLES, _USUAL_SHARE, _DIGITS_SHARE = 2, 0.6, 0.9
+
+
+class NumberStyle(NamedTuple):
+    """A language's habits. An empty string is one that its text does not show."""
+
+    point: str = ""  # the decimal separator
+    group: str = ""  # that of thousands
+    zero: str = ""  # the first of its digits
+
+    @classmethod
+    def learn(cls, numbers: Iterable[str]) -> "NumberStyle":
+        points, groups, zeros = Counter[str](), Counter[str](), Counter[str]()
+        for number in numbers:
+            zeros.update(map(_zero, _DIGIT.findall(number)[:1]))
+            if match := _QUANTITY.fullmatch(_in_digits(number, "0")):
+                points.update(filter(None, [match["point"]]))
+                groups.update(filter(None, [match["group"]]))
+        point = _usual(points, _USUAL_SHARE)
+        del groups[point]
+        spaces = Counter({space: groups.pop(space, 0) for space in _SPACES})
+        groups[spaces.most_common(1)[0][0]] = spaces.total()  # one habit, however it is typed
+        return cls(point, _usual(groups, _USUAL_SHARE), _usual(zeros, _DIGITS_SHARE))
+
+
+def restyled(number: str, source: NumberStyle, target: NumberStyle, is_label: bool = False) -> str:
+    """A number as the target writes it. What is ambiguous, or is no quantity, keeps its marks.
+
+    With `is_label`, "3.11" is a version or a section, and no decimal.
+    """
+    if source == target:
+        return number
+    zeros = set(map(_zero, _DIGIT.findall(number)))
+    if len(zeros) != 1:
+        return number
+    (zero,) = zeros
+    parts = _SIGN_OR_DASH.split(_in_digits(number, "0"))
+    quantities = [_restyled_quantity(part, source, target, is_label) for part in parts[::2]]
+    if None not in quantities and sum(map(bool, quantities)) <= 2:  # one, or a range
+        parts[::2] = quantities
+    return _in_digits("".join(parts), target.zero or zero)
+
+
+def names_a_label(word: str) -> bool:
+    """Whether a number after this word is likely no quantity, as in "Python 3.11"."""
+    return word[:1].isupper() or bool(_LABELLING.fullmatch(word))
+
+
+def value_of(number: str) -> str:
+    """A spelling that is the same however a language writes the number."""
+    return _GROUP_MARK.sub("", _in_digits(number, "0")).translate(_PLAIN_MARKS)
+
+
+def _restyled_quantity(
+    text: str, source: NumberStyle, target: NumberStyle, is_label: bool
+) -> str | None:
+    """None unless the text is a quantity that the source's habits explain."""
+    match = _QUANTITY.fullmatch(text)
+    if not match:
+        return None if text else ""
+    whole, group, point, fraction = match.group("whole", "group", "point", "fraction")
+    if group and group == source.point and source.group and not point and whole.count(group) == 1:
+        (whole, point, fraction), group = whole.partition(group), None
+    is_certain = group and (point or whole.count(group) > 1) and group in _POINTS
+    if group and not (is_certain or _alike(group, source.group)):
+        return None
+    if point and not group and (point != source.point or (is_label and point == ".")):
+        return None
+    new_point, new_group = target.point or point, target.group or group
+    if group and new_group == new_point:
+        if not target.point:  # its habit for thousands is our decimal separator
+            return None
+        new_group = "\u00a0"
+    if group and not _alike(group, new_group):
+        whole = whole.replace(group, new_group)
+    return f"{whole}{new_point}{fraction}" if point else whole
+
+
+def _alike(mark: str, other: str) -> bool:
+    return mark == other or (bool(other) and mark in _SPACES and other in _SPACES)
+
+
+def _usual(counts: Counter[str], share: float) -> str:
+    mark, count = max(counts.items(), key=lambda each: each[1], default=("", 0))
+    return mark if count >= max(_FEWEST_EXAMPLES, share * counts.total()) else ""
+
+
+def _zero(digit: str) -> str:
+    return chr(ord(digit) - unicodedata.decimal(digit))
+
+
+def _in_digits(text: str, zero: str) -> str:
+    if zero == "0" and text.isascii():
+        return text
+    return _DIGIT.sub(lambda digit: chr(ord(zero) + unicodedata.decimal(digit[0])), text)

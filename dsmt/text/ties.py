@@ -1,0 +1,54 @@
+"""Tokens that touch in the source, and so stay together: ``€5``, ``Acme™``, ``f(x)``, ``"%s"``.
+
+The punctuation of a sentence is not tied, since "the black dog." is "le chien noir."
+"""
+
+from functools import lru_cache
+from itertools import groupby
+
+import regex
+
+from dsmt.text.segments import Segment
+from dsmt.text.tokens import CLAUSE_SPACE, LITERALS, UNSPACED, Kind, visible
+
+_PUNCTUATION = regex.compile(r"""[\p{Pi}\p{Pf}\p{Ps}\p{Pe}\p{Pd}\p{Term}"'`¿¡…]+""")
+_ENCLOSING = regex.compile(r"""[\p{Pi}\p{Pf}\p{Ps}"'`][\p{Pi}\p{Pf}\p{Pe}"']""")
+# Unspaced letters and their punctuation, clitics, and dashes and dots that part clauses.
+_LOOSE = regex.compile(
+    rf"(?V1){UNSPACED}|[\u3000-\u303f\uff01-\uff65་፡]|{CLAUSE_SPACE}|['’]\w|.*\w['’]$|[—–…]|--|\.\."
+)
+
+
+def ties(segment: Segment) -> list[tuple[int, int]]:
+    """The start and stop of each run of tied tokens. None holds a wall or an element's tag."""
+    tokens, found = segment.tokens, []
+    apart = {*segment.walls, *(edge for element in segment.elements for edge in element[:2])}
+    is_loose = [token.kind == Kind.WORD and _is_loose(token.text) for token in tokens]
+
+    def touches(place: int) -> bool:
+        if place in apart or is_loose[place - 1] or is_loose[place]:
+            return False
+        both_numbers = tokens[place - 1].kind == tokens[place].kind == Kind.NUMBER
+        return both_numbers or not visible(segment.gaps[place])
+
+    for is_tied, run in groupby(range(1, len(tokens)), touches):
+        places = list(run)
+        core = [
+            place
+            for place in range(places[0] - 1, places[-1] + 1)
+            if is_tied and not _PUNCTUATION.fullmatch(tokens[place].text)
+        ]
+        if not core:
+            continue
+        start, stop = core[0], core[-1] + 1
+        is_enclosed = places[0] <= start and stop <= places[-1] and tokens[start].kind in LITERALS
+        if is_enclosed and _ENCLOSING.fullmatch(tokens[start - 1].text + tokens[stop].text):
+            start, stop = start - 1, stop + 1
+        if stop - start > 1:
+            found.append((start, stop))
+    return found
+
+
+@lru_cache(1 << 16)
+def _is_loose(word: str) -> bool:
+    return bool(_LOOSE.match(word))

@@ -1,0 +1,259 @@
+"""The words of a translation to its text, with the help of the segment that it translates.
+
+Numbers and codes take the place of their labels, capitals follow the source's, and tags go around
+the words that translate their content. A space is as the source has it, unless the two languages
+have different habits there.
+"""
+
+from bisect import bisect_right
+from collections import defaultdict
+from typing import NamedTuple
+
+from dsmt.text.accelerators import place_accelerator
+from dsmt.text.capitals import has_case
+from dsmt.text.casing import is_in_capitals, sentence_starts
+from dsmt.text.codes import sort_of
+from dsmt.text.language import Language, labelled
+from dsmt.text.numbers import names_a_label, restyled
+from dsmt.text.quotes import matched
+from dsmt.text.segments import Segment
+from dsmt.text.spacing import is_wide, shapes
+from dsmt.text.tokens import CLAUSE_SPACE, LITERALS, SUFFIX, Kind, composed, visible
+
+Span = tuple[int, int]
+_HYPHENS = "-‐‑"
+_BEFORE_LITERAL, _AFTER_CODE = frozenset("-+−–.,:/"), frozenset("-/_=&%#@+*")  # would change it
+
+
+class Output(NamedTuple):
+    """A word of a translation. Positions count the tokens of the segment."""
+
+    word: str  # empty if a unit has no words, or its word is dropped
+    unit: Span  # what its unit covers
+    links: list[int]
+    copy_of: int | None = None  # the number, code or term that it stands for
+    marked: bool = False  # whether it is written as [[unknown]]
+
+
+class Written(NamedTuple):
+    text: str
+    spans: list[Span]  # where each output stands in it
+
+
+class Writer:
+    """Writes the translations of one segment, whose tokens the model saw as `words`."""
+
+    def __init__(self, source: Language, target: Language, segment: Segment, words: list[str]):
+        self.source, self.target, self.segment, self.tokens = (
+            source,
+            target,
+            segment,
+            segment.tokens,
+        )
+        self.words = [
+            word if token.kind == Kind.WORD else labelled(token)
+            for word, token in zip(words, self.tokens)
+        ]
+        self.copies = list(map(self._copy, range(len(words))))
+        if not target.tokenized:
+            self.shapes, self.habits = shapes(self.words), source.spacing.spaces(self.words)
+            self.starts = sentence_starts(self.words)
+            self.in_capitals = is_in_capitals(list(map(self._as_written, range(len(words)))))
+
+    def write(self, outputs: list[Output]) -> Written:
+        shown = [each for each in outputs if each.word and each.word != CLAUSE_SPACE]
+        if self.target.tokenized:
+            texts = [self._spelt(each) for each in shown]
+            return self._assemble(outputs, _marked(texts, shown), ["", *[" "] * len(shown)])
+        if self._is_unchanged(outputs):
+            return self._source_text()
+        words = [each.word if each.copy_of is None else self.words[each.copy_of] for each in shown]
+        words = matched(words, self.words, self.target.quotes)
+        texts = self._cased(shown, words)
+        for place, token in enumerate(self.tokens):
+            if token.accelerator:
+                free = [n for n, each in enumerate(shown) if not self._is_literal(each)]
+                place_accelerator(
+                    texts, token, sorted(free, key=lambda n: place not in shown[n].links)
+                )
+        spaces = self._spaces(shown, words, texts)
+        return self._assemble(outputs, _marked(texts, shown), spaces)
+
+    def _copy(self, place: int) -> str:
+        token = self.tokens[place]
+        if token.kind != Kind.NUMBER:
+            return token.text
+        return restyle(self.source, self.target, token.text, self.words[max(place - 1, 0) : place])
+
+    def _spelt(self, output: Output) -> str:
+        return output.word if output.copy_of is None else self.copies[output.copy_of]
+
+    def _as_written(self, place: int) -> str:
+        token = self.tokens[place]
+        if token.kind == Kind.TERM:
+            return self.segment.line[token.start : token.stop]
+        return labelled(token)
+
+    def _is_literal(self, output: Output) -> bool:
+        return output.copy_of is not None and self.tokens[output.copy_of].kind in LITERALS
+
+    def _is_unchanged(self, outputs: list[Output]) -> bool:
+        """Whether the segment is its own translation, in the target's habits too."""
+        if len(outputs) != len(self.tokens):
+            return False
+        for place, (output, token) in enumerate(zip(outputs, self.tokens)):
+            is_kept = output.copy_of == place and self.copies[place] == token.text
+            is_same = output.word == self.words[place] and not output.marked
+            if not (is_same if token.kind == Kind.WORD else is_kept and token.kind in LITERALS):
+                return False
+        return self.habits == self.target.spacing.spaces(self.words)
+
+    def _source_text(self) -> Written:
+        line, done, text, spans = self.segment.line, self.segment.start, "", []
+        for token in self.tokens:
+            own, text = line[token.start : token.stop], text + line[done : token.start]
+            own = composed(own) if token.kind == Kind.WORD else own
+            spans.append((len(text), len(text) + len(own)))
+            text, done = text + own, token.stop
+        return Written(text + line[done : self.segment.stop], spans)
+
+    def _cased(self, shown: list[Output], words: list[str]) -> list[str]:
+        casing = self.target.casing
+        texts = [
+            self._like_source(word, each.links) if each.copy_of is None else self._spelt(each)
+            for word, each in zip(words, shown)
+        ]
+        letters = [self._as_written(start)[0] for start in self.starts]
+        capitals = [c.istitle() if has_case(c) else casing.capitalises for c in letters]
+        first, *later = capitals or [casing.capitalises]
+        for number, start in enumerate(sentence_starts(words)):
+            is_free = shown[start].copy_of is None or (
+                texts[start].islower() and not self._is_literal(shown[start])
+            )
+            if is_free and (any(later) if number and later else first):
+                texts[start] = casing.capitalise(texts[start])
+        return texts
+
+    def _like_source(self, word: str, links: list[int]) -> str:
+        """A word, in the case of those that it translates if they were not in their usual one."""
+        for place in links:
+            written = self.tokens[place].text
+            if written != self.words[place] and self.tokens[place].kind == Kind.WORD:
+                is_shouted = len(written) > 1 and written.isupper()
+                if word == self.words[place] and (is_shouted or place not in self.starts):
+                    return written
+                if is_shouted:
+                    return self.target.casing.upper(word)
+        return self.target.casing.upper(word) if self.in_capitals else word
+
+    def _spaces(self, shown: list[Output], words: list[str], texts: list[str]) -> list[str]:
+        """The space before each word. `texts` lose what only served to join them."""
+        spaces, own = self.target.spacing.spaces(words), shapes(words)
+        for at in range(len(shown)):
+            place = self._matching_gap(shown, words, at) if at else None
+            if (
+                place is not None
+                and self.shapes[place - 1 : place + 1] == own[at - 1 : at + 1]
+                and (self.habits[place] == spaces[at] or "-" in words[at - 1 : at + 1])
+            ):
+                spaces[at] = visible(self.segment.gaps[place])
+            elif at and not spaces[at] and not self._may_touch(shown, texts, spaces, at):
+                spaces[at] = " "
+                texts[at] = (
+                    texts[at].lstrip(SUFFIX + _HYPHENS) if words[at][0] == SUFFIX else texts[at]
+                )
+            if words[at][0] == SUFFIX:
+                texts[at] = texts[at].replace(SUFFIX, "")
+            elif at and texts[at] == "." and texts[at - 1].endswith("."):  # after "Inc."
+                copy_of = shown[at - 1].copy_of
+                is_term = copy_of is not None and self.tokens[copy_of].kind == Kind.TERM
+                texts[at], spaces[at] = ("", "") if is_term else (".", spaces[at])
+        return spaces
+
+    def _matching_gap(self, shown: list[Output], words: list[str], at: int) -> int | None:
+        """The source's gap between the same two words, or beside the same punctuation mark."""
+
+        def is_same_mark(output: int, place: int) -> bool:
+            return (
+                words[output] == self.words[place]
+                and not self.words[place][0].isalnum()
+                and (self.tokens[place].kind == Kind.WORD)
+            )
+
+        left, right = shown[at - 1].links, shown[at].links
+        places = [place for place in right if place - 1 in left or is_same_mark(at, place)]
+        places += [place + 1 for place in left if is_same_mark(at - 1, place)]
+        fit = (p for p in places if 0 < p < len(self.tokens) and p not in self.segment.walls)
+        return next(fit, None)
+
+    def _may_touch(self, shown: list[Output], texts: list[str], spaces: list[str], at: int) -> bool:
+        """Whether no number or code would read as another if two words had no space between."""
+        left, right = (
+            Kind.WORD if each.copy_of is None else self.tokens[each.copy_of].kind
+            for each in shown[at - 1 : at + 1]
+        )
+        if texts[at].startswith(SUFFIX):
+            takes_one = left == Kind.CODE and sort_of(texts[at - 1]) in ("placeholder", "name")
+            return left == Kind.NUMBER or (takes_one and texts[at][1] in _HYPHENS + "'’")
+        if right in LITERALS and texts[at - 1] in _BEFORE_LITERAL:
+            ends_a_word = at > 1 and not spaces[at - 1] and texts[at - 2][-1:].isalpha()
+            return ends_a_word and texts[at - 1] == "-" and right == Kind.NUMBER
+        if left in LITERALS and right in LITERALS:
+            return False
+        return left != Kind.CODE or texts[at] not in _AFTER_CODE
+
+    def _assemble(self, outputs: list[Output], texts: list[str], spaces: list[str]) -> Written:
+        """Put together the words that are shown, their spaces, the walls and the tags."""
+        (opening, closing), walls = self._tags(outputs), self.segment.walls
+        words, text, spans = zip(texts, spaces), "", []
+        passed, is_parted, needs_space = 0, True, False
+        for number, output in enumerate(outputs):
+            if (section := bisect_right(walls, output.unit[0])) > passed:
+                text += "".join(self.segment.gaps[wall] for wall in walls[passed:section])
+                passed, is_parted = section, True
+            word = space = ""
+            if output.word == CLAUSE_SPACE:
+                needs_space = True
+            elif output.word:
+                word, space = next(words)
+                space = "" if is_parted else space or " " * needs_space
+                is_parted = needs_space = False
+            tags = opening.get(number, "")
+            if tags[-1:].isspace() or closing.get(number - 1, "")[:1].isspace():
+                space = ""  # the tags have brought their own
+            text += space + tags
+            spans.append((len(text), len(text) + len(word)))
+            text += word + closing.get(number, "")
+        return Written(text, spans)
+
+    def _tags(self, outputs: list[Output]) -> tuple[dict[int, str], dict[int, str]]:
+        """The tags that open before each output, and those that close after it."""
+        opening, closing = defaultdict[int, str](str), defaultdict[int, str](str)
+        for start, stop, first, last in self.segment.elements:
+            held = [
+                n for n, each in enumerate(outputs) if start <= each.unit[0] < each.unit[1] <= stop
+            ]
+            opening[held[0]] = first + opening[held[0]]
+            closing[held[-1]] += last
+        return opening, closing
+
+
+def restyle(source: Language, target: Language, number: str, before: list[str]) -> str:
+    """A number as the target writes it. `before` holds the source word before it, if any."""
+    text = restyled(number, source.numbers, target.numbers, any(map(names_a_label, before)))
+    return text.replace("\u00a0", " ") if target.tokenized else text
+
+
+def between_segments(gap: str, source: str, output: str) -> str:
+    """What parts two translations, if `gap` parted their sources.
+
+    `source` and `output` hold the characters on its two sides: Chinese has no space after its stop.
+    """
+    was_wide, now_wide = (any(map(is_wide, sides)) for sides in (source, output))
+    if was_wide and not now_wide and not gap:
+        return " "
+    return "" if now_wide and not was_wide and gap == " " and is_wide(output[0]) else gap
+
+
+def _marked(texts: list[str], shown: list[Output]) -> list[str]:
+    return [f"[[{text}]]" if each.marked else text for text, each in zip(texts, shown)]
