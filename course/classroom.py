@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import dsmt
-from dsmt.text.toy import toy_corpus
+from dsmt.corpora.toy import toy_corpus
 
 OUTPUT = Path(__file__).parent / "output"
 

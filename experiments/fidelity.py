@@ -25,7 +25,7 @@ import polib
 
 import dsmt
 from dsmt.core.files import MAX_LINE_LENGTH, read_lines
-from dsmt.text.bitext import read_pairs
+from dsmt.formats.bitext import read_pairs
 
 OPTION = re.compile(r"(?<![\w-])--?[a-zA-Z][\w-]*")
 SCRIPTS = "amh arb ben bod deu ell fas fra heb hin hye jpn kat khm kor mya rus tam tha tur zho-CN"

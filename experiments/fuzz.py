@@ -23,9 +23,9 @@ from pathlib import Path
 os.environ.setdefault("NUMBA_BOUNDSCHECK", "1")
 
 import dsmt
+from dsmt.formats.bitext import read_pairs
 from dsmt.system.moses_import import read_moses
 from dsmt.system.translator import Translator
-from dsmt.text.bitext import read_pairs
 from dsmt.tune.nbest import read_nbest
 
 SAMPLES = {

@@ -23,7 +23,7 @@ from pathlib import Path
 from typing import Any
 
 import dsmt
-from dsmt.text.toy import toy_corpus
+from dsmt.corpora.toy import toy_corpus
 
 _PROMPT = 2.0  # seconds in which Ctrl-C must take effect
 # The command, with checkpoints so frequent that a short run meets some.

@@ -17,9 +17,9 @@ import numpy as np
 
 from dsmt.align.aligner import AlignSettings, align
 from dsmt.core.files import read_lines
+from dsmt.corpora.toy import toy_corpus
 from dsmt.features.templates import parse_template
 from dsmt.learn.transduction import Transducer, TransducerSettings, read_events
-from dsmt.text.toy import toy_corpus
 from dsmt.text.views import view_table
 from dsmt.text.vocabulary import Vocabulary
 

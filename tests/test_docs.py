@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import dsmt
-from dsmt.text.toy import toy_corpus
+from dsmt.corpora.toy import toy_corpus
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

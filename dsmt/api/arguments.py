@@ -50,9 +50,9 @@ def parallel_lines(texts: Sequence[Text], encoding: str = "utf-8") -> list[tuple
 
 def pairs_of(source: Any, target: Text | None, reading: dict[str, Any]) -> list[tuple[str, str]]:
     """A bitext given as two texts, as one file of pairs, or as pairs of strings."""
+    from dsmt.formats.bitext import read_pairs
+    from dsmt.formats.input_settings import InputSettings
     from dsmt.system.recipe import validated
-    from dsmt.text.bitext import read_pairs
-    from dsmt.text.input_settings import InputSettings
 
     settings = validated(
         InputSettings, {key: value for key, value in reading.items() if value is not None}

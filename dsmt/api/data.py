@@ -8,8 +8,8 @@ from typing import Any
 from dsmt.api.arguments import Text, pairs_of
 from dsmt.core.files import PathLike
 from dsmt.core.progress import log
-from dsmt.text import catalogue
-from dsmt.text.splits import as_files, split_pairs, write_files
+from dsmt.corpora import catalogue
+from dsmt.corpora.splits import as_files, split_pairs, write_files
 
 
 def list_corpora(pattern: str = "") -> list[catalogue.Entry]:

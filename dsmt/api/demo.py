@@ -6,9 +6,9 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from dsmt.api.training import train
+from dsmt.corpora.toy import toy_corpus
 from dsmt.metrics.scoring import score
 from dsmt.report.features import FeatureNames, NamedWeight
-from dsmt.text.toy import toy_corpus
 
 _TRAIN, _DEV, _TEST = 3000, 200, 300
 _EXAMPLES, _FEATURES = 4, 12

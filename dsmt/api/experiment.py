@@ -16,6 +16,7 @@ from dsmt.api.training import train
 from dsmt.core.errors import DsmtError
 from dsmt.core.files import PathLike, read_lines, write_text
 from dsmt.core.progress import log
+from dsmt.corpora.toy import toy_corpus
 from dsmt.metrics.scoring import score
 from dsmt.report.features import FeatureNames
 from dsmt.report.grid import SPLITS, Cell, Grid, Task, slug
@@ -24,7 +25,6 @@ from dsmt.report.results import Results, Run, read_run, run_path
 from dsmt.report.significance import sentence_scores, statistics_of
 from dsmt.system.corpus import checksum
 from dsmt.system.translator import Translator
-from dsmt.text.toy import toy_corpus
 
 _TOY_DEV, _TOY_TEST, _TOY_SEED = 200, 300, 1
 _EXTREMES = 5  # features kept from each end of each group

@@ -11,6 +11,7 @@ from dsmt.core.errors import DsmtError
 from dsmt.core.files import PathLike
 from dsmt.core.progress import log
 from dsmt.core.settings import Overrides
+from dsmt.formats.tags import Tagger, majority_tags
 from dsmt.learn.rules import rule_named
 from dsmt.report.translations import Translator
 from dsmt.system.corpus import NothingToCount, TrainingText
@@ -21,7 +22,6 @@ from dsmt.system.model import Model
 from dsmt.system.recipe import Recipe, load_recipe
 from dsmt.system.stages import open_workspace
 from dsmt.system.training import Training
-from dsmt.text.tags import Tagger, majority_tags
 from dsmt.text.tokeniser import Tokeniser
 
 

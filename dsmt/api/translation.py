@@ -11,10 +11,10 @@ from dsmt.core.cluster import open_cluster
 from dsmt.core.files import PathLike, write_text
 from dsmt.core.parallel import chunks, streaming_map
 from dsmt.core.progress import progress
+from dsmt.formats.bitext import read_glossary
 from dsmt.report.translations import Translator
 from dsmt.search.decision import DecisionRule
 from dsmt.system.translation import Unknown, feature_table
-from dsmt.text.bitext import read_glossary
 
 Line = tuple[int, str]  # with its number
 Render = Callable[[Line], list[str]]

@@ -6,6 +6,7 @@ from dsmt.core.ragged import Ragged
 
 _SHARE_OF_JUMPS, _HEADROOM = 0.99, 1.5
 _LEAST, _MOST = 6, 24
+_ACCIDENTS = 0.001  # the share of links that go backwards in a text that never reorders
 _SAMPLE = 50_000
 
 
@@ -18,6 +19,8 @@ def derive_distortion_limit(links: Ragged) -> int:
     pairs = np.repeat(np.arange(links.size), links.lengths)
     order = np.lexsort((links.values["source"], links.values["target"], pairs))
     steps = np.diff(links.values["source"][order].astype(np.int64))
-    jumps = np.abs(steps - 1)[np.diff(pairs) == 0]
-    usual = np.quantile(jumps, _SHARE_OF_JUMPS) if len(jumps) else 0
+    steps = steps[np.diff(pairs) == 0]
+    if np.count_nonzero(steps < 0) + 1 < _ACCIDENTS * len(steps):
+        return 0
+    usual = np.quantile(np.abs(steps - 1), _SHARE_OF_JUMPS) if len(steps) else 0
     return int(np.clip(round(_HEADROOM * usual), _LEAST, _MOST))

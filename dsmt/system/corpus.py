@@ -16,7 +16,7 @@ from dsmt.core.parallel import random_stream
 from dsmt.core.progress import log
 from dsmt.core.ragged import Array, Ragged
 from dsmt.system.pairing import pair_literals
-from dsmt.text.bitext import CleaningSettings, usable_pairs
+from dsmt.text.cleaning import CleaningSettings, usable_pairs
 from dsmt.text.language import Language
 
 FEWEST_SOURCES = 100  # with fewer distinct sources, neither folds nor tuning can be trusted

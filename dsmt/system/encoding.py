@@ -98,10 +98,11 @@ class Codec:
             return [word]
         if token.kind in LITERALS:
             return [next(filter(knows, SIMILAR_LABELS.get(word, ())), word)]
-        if not self.stand_ins or word in self.target.vocabulary:
+        unjoined = word.removeprefix(f"{SUFFIX}-")  # the "day" of "14-day"
+        if not self.stand_ins or unjoined in self.target.vocabulary:
             return [word]
-        if word.startswith(f"{SUFFIX}-") and knows(word[2:]):  # "14-day"
-            return [word[2:]]
+        if knows(unjoined):
+            return [unjoined]
         return self.stand_ins(word, previous)
 
     def _constraints(

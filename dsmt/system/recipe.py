@@ -27,7 +27,7 @@ from dsmt.learn.settings import LearnSettings
 from dsmt.lm.ensemble import LanguageModelSettings
 from dsmt.search.decision import DecisionSettings
 from dsmt.search.model import SearchSettings
-from dsmt.text.bitext import CleaningSettings
+from dsmt.text.cleaning import CleaningSettings
 from dsmt.tune.loop import TuneSettings
 from dsmt.tune.rerank import RerankSettings
 

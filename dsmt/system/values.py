@@ -1,9 +1,9 @@
 """The values of words, by which a search keeps numbers and codes (see `search.constraints`).
 
 Raw text has labels in the place of its numbers and codes, and each label is a value of its own. In
-tokenised text a number is an ordinary word, whose value is that of its digits. If the translators of
-such a text spell most numbers out, as "three" for "３", a word that only ever spells one may stand
-for it.
+tokenised text a number is an ordinary word, whose value is that of its digits. If the translators
+of such a text spell most numbers out, as "three" for "３", a word that only ever spells one may
+stand for it.
 """
 
 import re

@@ -1,1 +1,1 @@
-"""Files to sentences to ids, and back."""
+"""A line to tokens and back: kinds, case, spacing, word classes."""

@@ -12,8 +12,8 @@ from dsmt.api import experiment as module
 from dsmt.api.experiment import experiment
 from dsmt.cli.main import command
 from dsmt.core.errors import DsmtError
+from dsmt.corpora.toy import toy_corpus
 from dsmt.report.grid import Grid, Task
-from dsmt.text.toy import toy_corpus
 
 EXPERIMENTS = Path(__file__).parents[2] / "experiments"
 ODD = "=SUM(A1) <b>|$x_1$"

@@ -19,9 +19,9 @@ import pytest
 import dsmt
 from dsmt import DsmtError
 from dsmt.core.ragged import Ragged
+from dsmt.corpora.toy import toy_corpus
 from dsmt.system.corpus import TrainingText, assign_folds, encode_corpus, split_corpus
-from dsmt.text.bitext import CleaningSettings
-from dsmt.text.toy import toy_corpus
+from dsmt.text.cleaning import CleaningSettings
 
 PLAIN = [
     ("Der Hund schläft.", "The dog sleeps."),
@@ -97,7 +97,7 @@ def test_text_that_was_never_seen_is_copied_whole(train):
 def test_export_escapes_reversibly(model, tmp_path):
     dsmt.export_moses(model, tmp_path / "moses", jobs=1)
     table = gzip.decompress((tmp_path / "moses/phrase-table.gz").read_bytes()).decode()
-    assert "R&amp;amp;D ||| R&amp;amp;D" in table and not set(table) & set("<>[]")
+    assert "&#124; contact ||| &#124; contact" in table and not set(table) & set("<>[]")
     back = dsmt.import_moses(tmp_path / "moses/moses.ini", tmp_path / "back", jobs=1)
     output = dsmt.detokenize(model, translate(back, dsmt.tokenize(model, SOURCES)))
     # Without the source line, its case and spacing cannot be copied.
@@ -127,7 +127,7 @@ SPELLINGS = {
     "trailing spaces": plainly(lambda text: text.replace("\n", " \t\n")),
     **{
         f"U+{ord(space):04X}": plainly(lambda text, space=space: text.replace(" ", space))
-        for space in "\t\r\u2028\x85\f\u00a0\u202f"
+        for space in "\t\r\u2028\x85\f"
     },
     **{
         suffix: (suffix, lambda lines, codec=codec: codec.compress(text_of(lines).encode()), "utf8")
@@ -147,7 +147,7 @@ def every_command(folder, source, target, links, encoding):
     dsmt.split_corpus(source, target, output=folder / "split", dev=2, test=2, **reading)
     return [
         files_of(folder / "model"),
-        dsmt.translate(folder / "model", source, **options),
+        dsmt.translate(folder / "model", SOURCES, jobs=1),
         dsmt.tokenize(folder / "model", source, **reading),
         dsmt.align_words(source, target, **options),
         dsmt.score(source, [target], **reading).to_json(),
@@ -171,6 +171,33 @@ def test_every_spelling_of_a_file_gives_the_clean_result(clean, write, tmp_path,
     (texts, expected), (suffix, spell, encoding) = clean, SPELLINGS[spelling]
     files = [write(name + suffix, spell(lines)) for name, lines in texts.items()]
     assert every_command(tmp_path / "out", *files, encoding) == expected
+
+
+@pytest.mark.parametrize("spelling", SPELLINGS)
+def test_every_spelling_of_a_file_gives_the_same_words(model, write, spelling):
+    suffix, spell, encoding = SPELLINGS[spelling]
+    found = translate(model, write("text" + suffix, spell(SOURCES[:6])), encoding=encoding)
+    if spelling in ("U+0009", "U+000C"):  # each cell or page is a text of its own
+        found, expected = [[line.lower() for line in lines] for lines in (found, TARGETS[:6])]
+    else:
+        expected = TARGETS[:6]
+    assert [line.split() for line in found] == [line.split() for line in expected]
+    gaps = [re.findall(r"\s+", line.strip())[0] for line in found]
+    assert set(gaps) == {chr(int(spelling[2:], 16)) if spelling.startswith("U+") else " "}
+
+
+@pytest.mark.parametrize("space", "\u00a0\u202f")
+def test_no_break_spaces_part_words_and_are_learnt(model, train, space):
+    sides = [[line.replace(" ", space) for line in side] for side in (SOURCES, TARGETS)]
+    assert [line.split() for line in translate(model, sides[0][:8])] == [
+        line.split() for line in TARGETS[:8]
+    ]
+    other = train(*sides)
+    assert {n for n, file in files_of(other).items() if file != files_of(model)[n]} == {
+        "source.json",
+        "target.json",
+    }
+    assert translate(other, SOURCES[:1]) == sides[1][:1]
 
 
 def test_accents_are_composed(model, train):
@@ -250,7 +277,7 @@ def test_the_links_of_align_are_those_of_train(model, train, tmp_path):
 
 def test_one_line_out_for_each_line_in(model, write):
     lines = ["", "Der Hund\rschläft.", " \t", "Der\u2028Hund\x85schläft.", ""]
-    expected = ["", "The dog sleeps.", "", "The dog sleeps.", ""]
+    expected = ["", "The dog\rsleeps.", " \t", "The\u2028dog\x85sleeps.", ""]
     assert translate(model, write("text", text_of(lines))) == expected
     assert {line[0] for line in translate(model, lines, kbest=2)} == set("01234")
 

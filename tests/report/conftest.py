@@ -1,7 +1,7 @@
 import pytest
 
 import dsmt
-from dsmt.text.toy import toy_corpus
+from dsmt.corpora.toy import toy_corpus
 
 # Other scripts, letter for letter, and a word that a browser would run.
 ARABIC = str.maketrans("abcdefghijklmnopqrstuvwxyz", "ابجدهوزحطيكلمنسعفصقرشتثخذض")

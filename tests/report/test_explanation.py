@@ -9,11 +9,11 @@ import dsmt
 from dsmt.api.explanation import explain
 from dsmt.cli.main import command
 from dsmt.core.errors import DsmtError
+from dsmt.corpora.toy import toy_corpus
 from dsmt.report.layout import lay_out
 from dsmt.report.translations import Translator
 from dsmt.report.updates import Updates
 from dsmt.search.forest import Step
-from dsmt.text.toy import toy_corpus
 
 PAIRS = toy_corpus(12, 7)
 
@@ -169,7 +169,8 @@ def test_the_picture_is_cut_only_where_nothing_crosses():
 
 def test_a_list_marks_dropped_words_as_well_as_changed_ones(model):
     best = Translator(model).translate(PAIRS[0][0])
-    first, other = (replace(best, tokens=text.split()) for text in ("a b c d", "a c x"))
+    pieces = (replace(best.pieces[0], tokens=text.split()) for text in ("a b c d", "a c x"))
+    first, other = (replace(best, pieces=[piece]) for piece in pieces)
     assert other.compared_with(first) == [
         ("equal", "a"),
         ("delete", "b"),

@@ -9,10 +9,10 @@ from nltk.translate.phrase_based import phrase_extraction
 import dsmt
 from dsmt.cli.reports import inspect
 from dsmt.core.errors import DsmtError
+from dsmt.corpora.toy import toy_corpus
 from dsmt.report.alignments import Alignment
 from dsmt.report.envelope import plot_envelope
 from dsmt.report.translations import Translator
-from dsmt.text.toy import toy_corpus
 
 
 @pytest.mark.parametrize("seed", range(5))

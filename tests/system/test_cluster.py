@@ -9,10 +9,10 @@ import pytest
 
 import dsmt
 from dsmt.core.cluster import Cluster
+from dsmt.corpora.toy import toy_corpus
 from dsmt.features.weights import NAME, SparseVector
 from dsmt.learn.parameters import State
 from dsmt.learn.shards import mix
-from dsmt.text.toy import toy_corpus
 
 PAIRS = toy_corpus(400, seed=1)
 SOURCES = [source for source, _ in PAIRS[:150]]

@@ -7,10 +7,10 @@ import dsmt
 from dsmt import DsmtError
 from dsmt.align.links import LINK
 from dsmt.core.ragged import Ragged
+from dsmt.corpora.toy import toy_corpus
 from dsmt.lm.ensemble import automaton_of, corpus_tokens
 from dsmt.report.diagnosis import diagnose
 from dsmt.system.directory import save_model
-from dsmt.text.toy import toy_corpus
 from tests.lm_scores import sentence_scores
 
 PAIRS = toy_corpus(480, seed=1)
@@ -49,7 +49,7 @@ def test_sparse_learning_beats_the_dense_system(train, sparse):
 def test_every_lm_scores_a_parse_as_it_would_the_linked_sentence(sparse):
     parts = sparse.model.parts
     _, lms, views = parts.generative
-    found = [sparse.translate(source) for source, _ in TRAIN[:20]]
+    found = [sparse.derive(source, 1)[0] for source, _ in TRAIN[:20]]
     source = Ragged.from_rows(each.decoded.search.problem.words.tolist() for each in found)
     target = parts.target.vocabulary.encode(each.tokens for each in found)
     links = Ragged.from_rows((each.links for each in found), LINK)

@@ -13,7 +13,7 @@ import pytest
 import dsmt
 from dsmt import DsmtError
 from dsmt.core.files import read_lines
-from dsmt.text.toy import toy_corpus
+from dsmt.corpora.toy import toy_corpus
 from dsmt.tune.nbest import parse_entry
 
 INI = """\

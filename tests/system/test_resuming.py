@@ -9,8 +9,8 @@ import pytest
 
 import dsmt
 from dsmt import DsmtError
+from dsmt.corpora.toy import toy_corpus
 from dsmt.system import stages
-from dsmt.text.toy import toy_corpus
 
 resume = pytest.importorskip("experiments.resume")  # which needs POSIX
 identity, Trials = resume.identity, resume.Trials

@@ -8,9 +8,9 @@ from nltk.tag import RegexpTagger
 
 import dsmt
 from dsmt import DsmtError
+from dsmt.corpora.toy import toy_corpus
 from dsmt.learn.learner import Learner
 from dsmt.system.recipe import recipe_names
-from dsmt.text.toy import toy_corpus
 
 PAIRS = toy_corpus(800, seed=1)
 TRAIN, DEV, MORE, TEST = PAIRS[:300], PAIRS[300:380], PAIRS[380:700], PAIRS[700:]

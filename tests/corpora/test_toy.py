@@ -1,7 +1,7 @@
 from pathlib import Path
 
-from dsmt.text.bitext import read_pairs
-from dsmt.text.toy import toy_corpus
+from dsmt.corpora.toy import toy_corpus
+from dsmt.formats.bitext import read_pairs
 
 TOY = Path(__file__).parents[2] / "data" / "toy"
 

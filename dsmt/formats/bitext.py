@@ -1,22 +1,15 @@
-"""Sentence pairs from two parallel files or one file of pairs, and which of them are fit to use."""
+"""Sentence pairs from two parallel files or one file of pairs."""
 
 from collections.abc import Iterator
 from itertools import chain, islice, zip_longest
 from pathlib import Path
 
-import numpy as np
-from pydantic import Field
-
 from dsmt.core.errors import DsmtError
 from dsmt.core.files import MAX_LINE_LENGTH, PathLike, display_name, read_lines
 from dsmt.core.progress import log
-from dsmt.core.ragged import Array, Ragged, offsets_of
-from dsmt.core.settings import Settings
-from dsmt.text.input_settings import Format, InputSettings, Pair
-from dsmt.text.memories import read_po, read_tmx, read_xliff
-from dsmt.text.tables import SAMPLE_LINES, read_json_lines, read_table, read_terms
-from dsmt.text.tokeniser import is_unspaced_letter
-from dsmt.text.vocabulary import Vocabulary
+from dsmt.formats.input_settings import Format, InputSettings, Pair
+from dsmt.formats.memories import read_po, read_tmx, read_xliff
+from dsmt.formats.tables import SAMPLE_LINES, read_json_lines, read_table, read_terms
 
 _FORMATS: dict[str, Format] = {
     ".tsv": "tsv",
@@ -32,15 +25,6 @@ _FORMATS: dict[str, Format] = {
 _MEMORIES = {"tmx": read_tmx, "xliff": read_xliff, "po": read_po}
 _COMPRESSED = (".gz", ".bz2", ".xz")
 _SPREADSHEETS = (".xlsx", ".xls", ".ods")
-_MOST_TOKENS = 255  # whose positions a word link can hold
-_LETTERS_PER_WORD = 3  # of an unspaced script
-
-
-class CleaningSettings(Settings):
-    # Pairs with more tokens on either side are skipped. Three unspaced letters count as one.
-    max_length: int = Field(100, ge=1, le=_MOST_TOKENS)
-    # So are those with one side more than this many times as long as the other.
-    max_ratio: float = Field(9.0, ge=1)
 
 
 def read_pairs(
@@ -56,37 +40,6 @@ def read_pairs(
     if not has_text:
         names = " and ".join(display_name(path) for path in (source, target) if path is not None)
         raise DsmtError(f"{names}: found no sentence with a translation.")
-
-
-def usable_pairs(
-    sides: tuple[Ragged, Ragged],
-    vocabularies: tuple[Vocabulary, Vocabulary],
-    settings: CleaningSettings,
-) -> Array:
-    """A mask of the pairs to train on. Says how many are skipped, why, and where the first are."""
-    source, target = sides
-    shorter, longer = np.sort(list(map(_length_in_words, sides, vocabularies)), axis=0)
-    overflows = np.maximum(source.lengths, target.lengths) > _MOST_TOKENS
-    faults = {
-        "a blank side": shorter == 0,
-        f"more than {settings.max_length} tokens": overflows | (longer > settings.max_length),
-        f"a length ratio above {settings.max_ratio:g}": longer > settings.max_ratio * shorter,
-    }
-    usable = np.ones(source.size, bool)
-    for fault, has_fault in faults.items():
-        lines = np.flatnonzero(usable & has_fault) + 1
-        usable &= ~has_fault
-        if len(lines):
-            first = ", ".join(map(str, lines[:5])) + (", …" if len(lines) > 5 else "")
-            s = "s" if len(lines) > 1 else ""
-            log.warning(f"Skipping {len(lines):,} pair{s} with {fault} (line{s} {first}).")
-    return usable
-
-
-def _length_in_words(text: Ragged, vocabulary: Vocabulary) -> Array:
-    is_letter = np.array([is_unspaced_letter(word) for word in vocabulary.words])
-    letters = np.diff(offsets_of(is_letter[text.values])[text.offsets]) if is_letter.any() else 0
-    return text.lengths - letters + np.ceil(letters / _LETTERS_PER_WORD)
 
 
 def _two_files(source: PathLike, target: PathLike, settings: InputSettings) -> Iterator[Pair]:

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 from dsmt.core.errors import DsmtError
 from dsmt.core.progress import log
-from dsmt.text.input_settings import Format, InputSettings, Pair, match_language
+from dsmt.formats.input_settings import Format, InputSettings, Pair, match_language
 
 SAMPLE_LINES = 2_000
 _DELIMITERS = "\t;,"

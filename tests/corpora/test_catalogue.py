@@ -12,9 +12,9 @@ from click.testing import CliRunner
 
 from dsmt.cli.data import data as data_command
 from dsmt.core.errors import DsmtError
-from dsmt.text import catalogue
-from dsmt.text.bitext import read_pairs
-from dsmt.text.splits import split_pairs
+from dsmt.corpora import catalogue
+from dsmt.corpora.splits import split_pairs
+from dsmt.formats.bitext import read_pairs
 
 PAIRS = [(f"grün {n}", f"green {n}") for n in range(30)]
 GERMAN, ENGLISH = ("".join(f"{line}\n" for line in side) for side in zip(*PAIRS))

@@ -7,9 +7,8 @@ import random
 import pytest
 
 from dsmt.core.errors import DsmtError
-from dsmt.core.ragged import Ragged
-from dsmt.text.bitext import CleaningSettings, read_pairs, usable_pairs
-from dsmt.text.input_settings import InputSettings
+from dsmt.formats.bitext import read_pairs
+from dsmt.formats.input_settings import InputSettings
 
 PAIRS = [("Go.", "Va !"), ('"The end," he said.', "« Fin », dit-il ; <b> & é"), ('"Hi"', "Salut")]
 AB = [("a b", "c d")]
@@ -186,12 +185,3 @@ def test_real_files(shared):
     tico = list(read_pairs(shared / "corpora/tico19/en-fr.tmx.gz"))
     assert len(tico) == 3071
     assert tico[2] == ("and along with a fever", "et surtout si vous avez de la fièvre")
-
-
-def test_usable_pairs(caplog):
-    lengths = [(3, 4), (0, 2), (101, 100), (1, 10), (100, 100), (1, 9), (0, 0)]
-    source, target = (Ragged.from_rows([3] * n for n in side) for side in zip(*lengths))
-    assert usable_pairs(source, target, CleaningSettings()).tolist() == [1, 0, 0, 0, 1, 1, 0]
-    assert "2 pairs with a blank side (lines 2, 7)" in caplog.text
-    assert "1 pair with more than 100 tokens (line 3)" in caplog.text
-    assert "ratio above 9 (line 4)" in caplog.text

@@ -10,10 +10,10 @@ from typing import NamedTuple
 from dsmt.core.errors import DsmtError
 from dsmt.core.files import PathLike, read_lines
 from dsmt.core.progress import log
-from dsmt.text.bitext import read_pairs
-from dsmt.text.downloads import fetch, unzipped
-from dsmt.text.input_settings import Pair
-from dsmt.text.splits import Files, as_files, split_pairs, write_files
+from dsmt.corpora.downloads import fetch, unzipped
+from dsmt.corpora.splits import Files, as_files, split_pairs, write_files
+from dsmt.formats.bitext import read_pairs
+from dsmt.formats.input_settings import Pair
 
 MULTI30K_URL = (
     "https://raw.githubusercontent.com/multi30k/dataset/"

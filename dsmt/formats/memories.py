@@ -9,7 +9,7 @@ from typing import Any
 
 from dsmt.core.errors import DsmtError
 from dsmt.core.files import PathLike, display_name, read_blocks, read_lines
-from dsmt.text.input_settings import InputSettings, Pair, match_language
+from dsmt.formats.input_settings import InputSettings, Pair, match_language
 
 Element = Any  # of lxml
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from dsmt.core.errors import DsmtError
 from dsmt.core.files import PathLike, read_lines, write_text
 from dsmt.core.parallel import random_stream
-from dsmt.text.input_settings import Pair
+from dsmt.formats.input_settings import Pair
 
 Files = dict[str, list[str]]  # each file's name and lines
 

@@ -1,0 +1,1 @@
+"""Public corpora, their splits, and the toy grammar."""

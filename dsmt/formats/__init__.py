@@ -1,0 +1,1 @@
+"""Files of pairs, glossaries and tags; documents in and out."""
