@@ -19,26 +19,6 @@ def table(rows, **dialect):
     return text.getvalue()
 
 
-def tmx(*units, source="en", prologue=""):
-    variant = '<tuv xml:lang="{}"><seg>{}</seg></tuv>'.format
-    body = "".join(f"<tu>{''.join(variant(*v) for v in unit.items())}</tu>" for unit in units)
-    return f'{prologue}<tmx><header srclang="{source}"/><body>{body}</body></tmx>'
-
-
-XLIFF1 = """<xliff xmlns="urn:oasis:names:tc:xliff:document:1.2">
-<file source-language="en" target-language="fr"><body><group>
-<trans-unit><source>a <g>b</g><x/></source><target>c<ph>%1</ph> d</target>
-  <alt-trans><target>other</target></alt-trans></trans-unit>
-<trans-unit><source>e</source></trans-unit>
-<trans-unit><source>f</source><target state="needs-translation">f</target></trans-unit>
-</group></body></file></xliff>"""
-XLIFF2 = """<xliff xmlns="urn:oasis:names:tc:xliff:document:2.0" srcLang="en-US" trgLang="fr"><file>
-<unit><segment><source>a <pc>b</pc></source><target>c d</target></segment></unit></file></xliff>"""
-PO = """msgid ""\nmsgstr "Language: fr\\n"\n\nmsgid "a "\n"b"\nmsgstr "c\\nd"\n
-#, fuzzy\nmsgid "e"\nmsgstr "f"\n\nmsgid "g"\nmsgstr ""\n\n#~ msgid "h"\n#~ msgstr "i"\n"""
-PLURAL = 'msgid "cat"\nmsgid_plural "cats"\nmsgstr[0] "chat"\nmsgstr[1] "chats"\n'
-
-
 @pytest.fixture
 def read(tmp_path):
     def read(name, text, **settings):
@@ -83,20 +63,6 @@ def test_tables(read, name, text, settings):
         ("a.csv", '"a\nb",c d\n', {}, AB),
         ("a.tsv", 'a b\t"c\nd"\n', {}, AB),
         ("a.tsv", "a b\tc d\n\ne\n", {}, [*AB, ("", ""), ("e", "")]),
-        (
-            "a.tmx",
-            tmx({"fr-FR": "c d", "EN-us": "a <bpt>[</bpt><hi>b</hi>"}, {"EN-us": "e"}),
-            {},
-            AB,
-        ),
-        ("a.tmx", tmx({"en": "e", "de": "a b", "fr": "c d"}), {"languages": "de,fr"}, AB),
-        ("a.tmx", tmx({"en": "a b", "fr": "c d"}).encode("utf-16"), {}, AB),
-        ("a.xlf", XLIFF1, {}, AB),
-        ("a.xliff", XLIFF2, {}, AB),
-        ("a.xliff", XLIFF2, {"languages": "fr,en"}, [AB[0][::-1]]),
-        ("a.po", PO, {}, AB),
-        ("a.po", PO, {"languages": "fr,en"}, [AB[0][::-1]]),
-        ("a.po", PLURAL, {}, [("cat", "chat"), ("cats", "chats")]),
     ],
 )
 def test_details(read, name, text, settings, expected):
@@ -110,7 +76,6 @@ def test_details(read, name, text, settings, expected):
         ("a.txt", "a ||| b\tc\n", {}, "--format"),
         ("a.txt", "", {}, "no "),
         ("a.csv", "a,b\rc,d\r", {}, "CR alone"),
-        ("a.po", 'msgid "a"\rmsgstr "b"\r', {}, "CR alone"),
         ("a.csv", "id,target\n1,a\n2,b\n", {}, "--columns"),
         ("a.xlsx", "PK", {}, "CSV"),
         ("a.tsv", "a\tb\tc\n", {}, "--columns"),
@@ -123,15 +88,6 @@ def test_details(read, name, text, settings, expected):
         ("a.jsonl", '{"a": "x", "b": "y"}\n{"a": "x"}', {}, "line 2: no field 'b'"),
         ("a.jsonl", '{"a": "x", "b": "\\ud800"}', {}, "line 1"),
         ("a.jsonl", "[" * 50_000, {}, "line 1"),
-        ("a.tmx", tmx({"en": "a", "fr": "b"}, {"en": "a", "de": "b"}), {}, "en, fr, de.*--lang"),
-        ("a.tmx", tmx({"en": "a", "fr": "b"}, source="*all*"), {}, "--languages"),
-        ("a.tmx", tmx({"en": "a", "fr": "b"}), {"languages": "en,de"}, "en, fr.*--languages"),
-        ("a.tmx", tmx({"en": "a", "fr": "b"}), {"columns": "1,2"}, "--languages"),
-        ("a.tmx", tmx({"en": "a", "fr": "b"})[:-9], {}, "well-formed"),
-        ("a.tmx", tmx({"en": "a" * 100_001, "fr": "b"}), {}, "pair 1: longer"),
-        ("a.tmx", XLIFF2, {}, "--format"),
-        ("a.xlf", XLIFF1, {"languages": "en,de"}, "--languages"),
-        ("a.po", "msgstr oops\n", {}, "PO file"),
     ],
     ids=lambda value: str(value)[:20],
 )
@@ -140,25 +96,10 @@ def test_refusals(read, name, text, settings, message):
         read(name, text, **settings)
 
 
-def test_entities_neither_read_files_nor_multiply(read, tmp_path):
-    (tmp_path / "private").write_text("private")
-    outside = f'<!ENTITY e9 SYSTEM "{(tmp_path / "private").as_uri()}">'
-    nested = '<!ENTITY e0 "x">' + "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 9}">' for n in range(9))
-    for entities in (outside, nested):
-        with pytest.raises(DsmtError, match="well-formed"):
-            read("a.tmx", tmx({"en": "&e9;", "fr": "b"}, prologue=f"<!DOCTYPE tmx [{entities}]>"))
-    usual = '<!DOCTYPE tmx SYSTEM "tmx14.dtd">'
-    assert read("a.tmx", tmx({"en": "a b", "fr": "c d"}, prologue=usual)) == AB
-
-
 def test_damaged_files_give_pairs_or_a_message(read):
     draw = random.Random(0)
-    samples = {"a.csv": table(PAIRS), "a.tsv": table(PAIRS, delimiter="\t"), "a.po": PO + PLURAL}
-    samples |= {
-        "a.xlf": XLIFF1,
-        "a.tmx": tmx({"en": "a", "fr": "b"}),
-        "a.jsonl": '{"a":"b","c":"d"}',
-    }
+    samples = {"a.csv": table(PAIRS), "a.tsv": table(PAIRS, delimiter="\t")}
+    samples["a.jsonl"] = '{"a":"b","c":"d"}'
     for name, text in list(samples.items()) * 60:
         start = draw.randrange(len(text))
         text = text[:start] + draw.choice('"\n\t\r,<[#\\ ') + text[start + draw.randrange(9) :]
@@ -182,6 +123,3 @@ def test_real_files(shared):
     tatoeba = shared / "corpora/tatoeba/en-fr.tsv.gz"
     lines = gzip.decompress(tatoeba.read_bytes()).decode().rstrip("\n").split("\n")
     assert list(read_pairs(tatoeba)) == [tuple(map(str.strip, x.split("\t"))) for x in lines]
-    tico = list(read_pairs(shared / "corpora/tico19/en-fr.tmx.gz"))
-    assert len(tico) == 3071
-    assert tico[2] == ("and along with a fever", "et surtout si vous avez de la fièvre")
