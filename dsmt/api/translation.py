@@ -12,6 +12,7 @@ from dsmt.core.files import PathLike, write_text
 from dsmt.core.parallel import chunks, streaming_map
 from dsmt.core.progress import progress
 from dsmt.formats.bitext import read_glossary
+from dsmt.formats.input_settings import InputSettings
 from dsmt.report.translations import Translator
 from dsmt.search.decision import DecisionRule
 from dsmt.system.translation import Unknown, feature_table
@@ -41,7 +42,7 @@ def load(
     """
     terms: Any = glossary.items() if isinstance(glossary, Mapping) else glossary
     if is_file(terms):
-        terms = read_glossary(terms, encoding)
+        terms = read_glossary(terms, InputSettings(encoding=encoding))
     elif terms is not None:
         terms = pairs_of(terms, None, {})
     choices = {"beam": beam, "unknown": unknown, "decision": decision, "glossary": terms}

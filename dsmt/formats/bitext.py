@@ -20,7 +20,9 @@ _FORMATS: dict[str, Format] = {
     ".tmx": "tmx",
     ".xlf": "xliff",
     ".xliff": "xliff",
+    ".sdlxliff": "xliff",
     ".po": "po",
+    ".pot": "po",
 }
 _MEMORIES = {"tmx": read_tmx, "xliff": read_xliff, "po": read_po}
 _COMPRESSED = (".gz", ".bz2", ".xz")
@@ -66,10 +68,11 @@ def _two_files(source: PathLike, target: PathLike, settings: InputSettings) -> I
         )
 
 
-def read_glossary(path: PathLike, encoding: str) -> list[Pair]:
-    if _format_by_name(path) in (*_MEMORIES, "jsonl"):
-        return list(read_pairs(path, None, InputSettings(encoding=encoding)))
-    return list(read_terms(list(read_lines(path, encoding)), display_name(path)))
+def read_glossary(path: PathLike, settings: InputSettings) -> list[Pair]:
+    has_options = settings.format or settings.columns or settings.languages
+    if has_options or _format_by_name(path) in (*_MEMORIES, "jsonl"):
+        return [pair for pair in read_pairs(path, None, settings) if all(pair)]
+    return list(read_terms(list(read_lines(path, settings.encoding)), display_name(path)))
 
 
 def _format_by_name(path: PathLike) -> Format | None:
