@@ -59,10 +59,10 @@ class Codec:
         self._lent: dict[str, int] = {}
         self._spellings: list[str] = []
 
-    def read(self, segment: Segment, has_syntax: bool = False) -> Reading:
+    def read(self, segment: Segment, keeps_signs: bool = False) -> Reading:
         """A term becomes an unknown word whose copy is its translation, so it cannot be missed.
 
-        In a line that `has_syntax`, such as placeholders or tags, signs like ``%`` are kept too.
+        With `keeps_signs`, signs such as ``%`` and ``€`` are kept as numbers are.
         """
         tokens, ids = segment.tokens, self.source.vocabulary.ids
         words, seen, origins = self.source.words_of(tokens), list[str](), list[int]()
@@ -72,7 +72,7 @@ class Codec:
             origins += [place] * len(parts)
         terms = [tokens[origin].kind == Kind.TERM for origin in origins]
         known = [UNKNOWN if is_term else ids.get(w, UNKNOWN) for w, is_term in zip(seen, terms)]
-        constraints = self._constraints(segment, seen, origins, known, has_syntax)
+        constraints = self._constraints(segment, seen, origins, known, keeps_signs)
         sentence = Sentence(np.array(known, np.int32), self.target_ids(seen), constraints)
         return Reading(segment, words, seen, origins, sentence)
 
@@ -106,12 +106,12 @@ class Codec:
         return self.stand_ins(word, previous)
 
     def _constraints(
-        self, segment: Segment, seen: list[str], origins: list[int], known: list[int], syntax: bool
+        self, segment: Segment, seen: list[str], origins: list[int], known: list[int], signs: bool
     ) -> Constraints:
         if not self.values:
             return Constraints()
         tokens = [segment.tokens[origin] for origin in origins]
-        values = [value_of(word, token.kind, syntax) for word, token in zip(seen, tokens)]
+        values = [value_of(word, token.kind, signs) for word, token in zip(seen, tokens)]
         first = np.searchsorted(origins, range(len(segment.tokens) + 1)).tolist()
         zones = [(first[start], first[stop]) for start, stop in ties(segment)]
         # The corpus has nothing to teach of tied words that it lacks, nor of a number's parts.
@@ -125,7 +125,7 @@ class Codec:
             n for n, t in enumerate(tokens) if t.kind == Kind.CODE and is_unnumbered(t.text)
         ]
         return constrain(
-            self.values.with_syntax if syntax else self.values.plain,
+            self.values.with_signs if signs else self.values.plain,
             values,
             ordered=sorted({*arguments, *bare}),
             bare=bare,

@@ -143,7 +143,8 @@ def _adapted(
             written = token.text
             if token.kind == Kind.NUMBER:
                 before = source.words(text[max(token.start - _CONTEXT, 0) : token.start])[-1:]
-                written = restyle(source, target, written, before)
+                is_quantity = slot.text != old[partners[number]].text  # the translator restyled it
+                written = restyle(source, target, written, [] if is_quantity else before)
         pieces += [stored[done : slot.start], written]
         expected.append(written)
         done = slot.stop

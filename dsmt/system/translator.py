@@ -20,6 +20,7 @@ from dsmt.system.memory import recall
 from dsmt.system.model import Model
 from dsmt.system.recipe import validated
 from dsmt.system.translation import Decoded, Piece, Translation, Unknown, measure
+from dsmt.system.values import has_signs
 from dsmt.text.glossary import Glossary
 from dsmt.text.language import Language
 from dsmt.text.segments import LONGEST_SEGMENT, Segment
@@ -118,13 +119,13 @@ class Translator:
         self, line: str, tokens: list[Token], k: int, whole: bool
     ) -> list[Translation]:
         segments, end = self.model.parts.source.segments(line, tokens, whole)
-        has_syntax = any(token.kind in (Kind.CODE, *MARKUP) for token in tokens)
+        keeps_signs = not self.model.parts.source.tokenized and has_signs(tokens)
         chains = [_Chain(0.0)]
         for segment in segments:
             is_part = not whole and segment.text != line.strip()
             stored = self._recalled(segment, True) if is_part else None
             pieces = [stored] if stored else [] if whole else self._copied(segment)
-            pieces = pieces or self._searched(segment, has_syntax, k)
+            pieces = pieces or self._searched(segment, keeps_signs, k)
             if len(tokens) > LONGEST_SEGMENT and not whole:
                 measure(pieces)
                 for piece in pieces:
@@ -132,9 +133,9 @@ class Translator:
             chains = _extended(chains, pieces, k)
         return [self._result(self.model, line, chain.pieces(), end) for chain in chains]
 
-    def _searched(self, segment: Segment, has_syntax: bool, k: int) -> list[Piece]:
+    def _searched(self, segment: Segment, keeps_signs: bool, k: int) -> list[Piece]:
         codec = self.model.codec(guessing=self.unknown == "guess")
-        reading = codec.read(segment, has_syntax)
+        reading = codec.read(segment, keeps_signs)
         decoder = self._listing_decoder if k > 1 else self.decoder
         search = decoder.search(reading.sentence, self.model.parts.weights)
         best = self.model.choose(reading.sentence, search, k, self.decision)

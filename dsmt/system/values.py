@@ -18,10 +18,12 @@ from dsmt.search.constraints import ORDINARY, Constraints
 from dsmt.text import numbers
 from dsmt.text.language import Language
 from dsmt.text.literals import LABELS, UNNUMBERED_LABELS
-from dsmt.text.tokens import LITERALS, Kind
+from dsmt.text.tokens import LITERALS, MARKUP, Kind, Token
 from dsmt.text.vocabulary import RESERVED
 
-_SYNTAX = frozenset("%{}\\<>$&")  # one more or one fewer would break a format string or markup
+# One more or one fewer of these would change an amount, or break a format string or markup.
+_UNITS = frozenset("%‰$¢£¥€₹₽₩₺₪₫฿₴₦")
+_SIGNS = _UNITS | frozenset("{}\\<>&")
 _SUFFIXED_NUMBER = re.compile(r"([-+−]?\d(?:\W?\d)*)\D*")  # "21st" may become "21e"
 _FEWEST_NUMBERS = 200  # that can show that translators spell them out
 _FEWEST_LINKS, _ONE_MEANING = 2, 0.8  # of a word's links to numbers go to the one that it spells
@@ -50,16 +52,21 @@ class Values:
         return Constraints(values, _spelt_values(self.source, values, *self._bitext))
 
     @cached_property
-    def with_syntax(self) -> Constraints:
-        """What holds in a line that has placeholders or markup."""
+    def with_signs(self) -> Constraints:
+        """What holds in a line that has amounts, placeholders or markup."""
         values, ids = self.plain.target_values.copy(), self._target.vocabulary.ids
-        for sign in filter(ids.__contains__, _SYNTAX):
+        for sign in filter(ids.__contains__, _SIGNS):
             values[ids[sign]] = value_of(sign, Kind.WORD, True)
         return self.plain._replace(target_values=values)
 
 
-def value_of(word: str, kind: Kind, has_syntax: bool = False) -> int:
-    is_kept = kind in LITERALS or (has_syntax and kind == Kind.WORD and word in _SYNTAX)
+def has_signs(tokens: list[Token]) -> bool:
+    """Whether a line of raw text is one that must keep its signs."""
+    return any(token.kind in (Kind.CODE, *MARKUP) or token.text in _UNITS for token in tokens)
+
+
+def value_of(word: str, kind: Kind, keeps_signs: bool = False) -> int:
+    is_kept = kind in LITERALS or (keeps_signs and kind == Kind.WORD and word in _SIGNS)
     return _value(word) if is_kept else ORDINARY
 
 

@@ -12,6 +12,7 @@ LETTER = r"[\p{LC}\u0300-\u036f]"  # of an alphabet with capitals, in which code
 ALNUM = r"[\p{LC}\u0300-\u036f\d]"
 _WORD = r"[\p{LC}\u0300-\u036f\d_]"
 _START = rf"(?<!{_WORD})"
+_OPENED = r"""(?<![^\s(\["'`«»“„‘>])"""  # after white space, or what may open a phrase
 _IN_PATH = rf"""[^\s<>"'`«»“”„‘’‹›()\[\],;:|\p{{Cf}}\u3000-\u303f\uff00-\uffef{UNSPACED}]"""
 _PATH_REST = rf"(?:{_IN_PATH}{{0,500}}(?![.!?…]){_IN_PATH})"  # it leaves a sentence its stop
 _IN_URL = rf"""[^\s<>"“”«»`()\p{{Cf}}\u3000-\u303f\uff00-\uffef{UNSPACED}]"""
@@ -25,7 +26,7 @@ _PRINTF = rf"""
     (?! (?<=\d)%[-']?\p{{L}}{{2}} ) %[-+\#0'_^:]{{0,5}} {_CONVERSION}
   | %[-+\#0']{{0,5}} \d{{0,4}} (?: <PRI\w{{2,10}}> | \[\^?[^\s\]]{{1,30}}\] )
   | (?<!\d\s?) %[-+\#0]{{0,4}}\ [-+\#0]{{0,4}}  # the space flag
-        (?=[\d.*]*+[hl]{{0,2}}[diefgEG](?![\p{{L}}'’])) {_CONVERSION}
+        (?=[\d.*]*+[hl]{{0,2}}[diefgEG](?![\p{{LC}}'’])) {_CONVERSION}
 """
 _UNNUMBERED = rf"{_PRINTF} | \{{(?:[:!][^{{}}\n]{{0,30}})?\}}"
 
@@ -40,10 +41,10 @@ _PLACEHOLDER = rf"""
   | \$\((?:[^()\n]|\([^()\n]{{0,100}}\)){{1,300}}+\)
   | \$(?:[A-Za-z_][A-Za-z_\d]*+(?:\$(?!\w))?|[@?\#*!$]) | (?<!\p{{L}})\$\d(?![.,]?\d)
   | {_START}__{ALNUM}++__(?!{_WORD})
-  | \[\[[\w.]{{1,60}}\]\] | <%[^\n]{{0,300}}?%> | (?<![^\s("']):[a-z_]{{2,40}}+(?!{_WORD})
+  | \[\[[\w.]{{1,60}}\]\] | <%[^\n]{{0,300}}?%> | {_OPENED}:[a-z_]{{2,40}}+(?!{_WORD})
 """
 _OPTION = rf"""
-    (?<![[\p{{L}}\p{{M}}\d\-)%.!?”]--{UNSPACED}]|{ALNUM}[_'’"»])
+    (?<![[\p{{L}}\p{{M}}\d\-)\]}}%.!?”]--{UNSPACED}] | [{ALNUM}}}][_'’"»«“`*] | </\w*> | />)
     (?! ^-\p{{Lu}}\p{{Ll}}++(?!\s\s|=|$) )  # not a dialogue's dash
     (?: --(?:\[no-?\])?[A-Za-z\d] | -[A-Za-z] ) (?:-?[A-Za-z\d_]|\.[a-z])*+ (?!{LETTER})
     (?: \[=[^\s\]]{{1,100}}\] | =(?:<[^<>\n]{{1,60}}>|"[^"\n]{{0,100}}"|(?:[,:]?{_PATH_REST})*+) )?
@@ -59,12 +60,12 @@ _ADDRESS = rf"""
   | {_START} (?<![./-]) (?=\p{{LC}}|_) (?:[A-Za-z\d_.-]++/){{2}} {_PATH_REST}?
   | {_START} (?<![./-]) (?!(?:\p{{L}}{{1,2}}\.){{2}}) (?:{_WORD}++[-/.]){{0,20}}? {_WORD}++
         (?:\.[a-z][a-z\d]*+(?!{_WORD})(?!\.?-))++ (?::\d++)? (?:/{_PATH_REST}?)?  # a file or a host
-  | (?<![^\s("'`«»“„‘]) \*?\.[a-z]{_WORD}*+ (?:[./]{_WORD}++)*+
+  | {_OPENED} \*?\.[a-z]{_WORD}*+ (?:[./]{_WORD}++)*+
 """
 _IDENTIFIER = rf"""
     {_START} (?: _*+{ALNUM}++ (?:(?:_++|::|->){ALNUM}++)++ _*+ (?:\(\))? | {_WORD}++\(\)
                | {LETTER}{_WORD}*+ = (?!=) {_PATH_REST} | [A-Z](?:\+\+|\#)(?!{_WORD}) )
-  | (?<![^\s(]) [@\#] \p{{L}} [\w--{UNSPACED}]*+
+  | {_OPENED} [@\#] \p{{L}} [\w--{UNSPACED}]*+
 """
 _ACCENTS = "acute|grave|uml|circ|tilde|cedil|ring|slash|lig"
 _ENTITY = rf"""
@@ -92,14 +93,16 @@ _NAME = rf"""
 """
 CODES = rf"""
     (?P<span> {_SPAN} ) | (?P<entity> {_ENTITY} )
-  | (?P<placeholder> (?:(?<![^\s("'`])--?)? (?:{_PLACEHOLDER})
+  | (?P<placeholder> (?:{_OPENED}--?)? (?:{_PLACEHOLDER})
                      (?:/(?=\p{{LC}}){_PATH_REST}|\.[a-z]{ALNUM}*+)* )
   | (?P<option> {_OPTION} ) | (?P<address> {_ADDRESS} )
 """
 IDENTIFIERS = rf"(?P<identifier> {_IDENTIFIER} ) | (?P<name> {_NAME} | {_START}_++{ALNUM}++ )"
 
 _FLAGS = regex.VERBOSE | regex.V1
-_IS_UNNUMBERED = regex.compile(rf"(?:%%|%\w{{3,40}}%(?!\w))(*SKIP)(*FAIL) | {_UNNUMBERED}", _FLAGS)
+_IS_UNNUMBERED = regex.compile(
+    rf"(?:%%|%L\d|%\w{{3,40}}%(?!\w))(*SKIP)(*FAIL) | {_UNNUMBERED}", _FLAGS
+)
 _SORTS = regex.compile(
     rf"(?P<placeholder>[%${{]|\#\{{|\#$) | (?P<option>-) | (?P<name>{_NAME}$) | (?P<code>)", _FLAGS
 )

@@ -32,7 +32,8 @@ _QUANTITY = re.compile(
     rf"(?:(?P=group)\d{{3}})*|\d+)(?:(?!(?P=group))(?P<point>[{_POINTS}])(?P<fraction>\d+))?"
 )
 _SIGN_OR_DASH = re.compile(rf"([{_SPACES}]?[-+±−–~〜～][{_SPACES}]?)")
-_DIGIT, _GROUP_MARK = re.compile(r"\d"), re.compile(rf"(?<=\d)[{_GROUP_MARKS}](?=\d{{3}}(?!\d))")
+_DIGIT, _GROUP_MARK = re.compile(r"\d"), re.compile(rf"(?<=\d)[{_GROUP_MARKS}٫](?=\d{{3}}(?!\d))")
+_IP_ADDRESS = re.compile(r"[12]?\d?\d(?:\.[012]\d\d){3}")
 _PLAIN_MARKS = str.maketrans(",٫．：−–‐‑", "...:----", _SPACES)
 # Only a decimal point can be mistaken so, and most text that has one is English.
 _LABELLING = re.compile(r"v|(?:versi|releas|section|chapter|article|figure|table|step)\w*|§|⟨name⟩")
@@ -99,8 +100,8 @@ def _restyled_quantity(
     whole, group, point, fraction = match.group("whole", "group", "point", "fraction")
     if group and group == source.point and source.group and not point and whole.count(group) == 1:
         (whole, point, fraction), group = whole.partition(group), None
-    is_certain = group and (point or whole.count(group) > 1) and group in _POINTS
-    if group and not (is_certain or _alike(group, source.group)):
+    is_certain = point or (group == "," and whole.count(group) > 1)
+    if group and (_IP_ADDRESS.fullmatch(text) or not (is_certain or _alike(group, source.group))):
         return None
     if point and not group and (point != source.point or (is_label and point == ".")):
         return None

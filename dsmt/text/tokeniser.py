@@ -93,14 +93,16 @@ class Tokeniser:
     def split(self, line: str) -> list[Token]:
         tokens = []
         for chunk in self.chunks(line, find_literals(line)):
-            if chunk.kind != Kind.WORD or chunk.accelerator or chunk.text == CLAUSE_SPACE:
+            if chunk.kind != Kind.WORD or chunk.text == CLAUSE_SPACE:
                 tokens.append(chunk)
-                continue
-            base = chunk.stop - len(chunk.text)  # a suffix's mark is not in the line
-            tokens += [
-                Token(text, Kind.WORD, max(base + start, chunk.start), base + stop)
-                for text, start, stop in _cached_split(self, chunk.text)
-            ]
+            elif chunk.accelerator:
+                tokens += _around_marker(chunk, self.split_chunk(chunk.text))
+            else:
+                base = chunk.stop - len(chunk.text)  # a suffix's mark is not in the line
+                tokens += [
+                    Token(text, Kind.WORD, max(base + start, chunk.start), base + stop)
+                    for text, start, stop in _cached_split(self, chunk.text)
+                ]
         return tokens
 
     def is_plain(self, line: str) -> bool:
@@ -187,6 +189,16 @@ def _clitics(words: Iterable[str]) -> frozenset[str]:
     before = Counter(f"{left}'" for left, _ in pairs)
     after = Counter(f"'{right}" for _, right in pairs)
     return frozenset(clitic for clitic, hosts in min(before, after, key=len).items() if hosts > 1)
+
+
+def _around_marker(chunk: Token, parts: list[tuple[str, int, int]]) -> Iterator[Token]:
+    """The tokens of a chunk whose text lacks the marker of its accelerator."""
+    assert chunk.accelerator
+    offset, marker = chunk.accelerator
+    for text, start, stop in parts:
+        own = (offset - start, marker) if start <= offset < stop else None
+        last = chunk.stop if stop == len(chunk.text) else chunk.start + stop + (stop > offset)
+        yield Token(text, Kind.WORD, chunk.start + start + (start > offset), last, accelerator=own)
 
 
 def _spelling(written: str) -> str:

@@ -5,6 +5,7 @@ the words that translate their content. A space is as the source has it, unless 
 have different habits there.
 """
 
+import re
 from bisect import bisect_right
 from collections import defaultdict
 from typing import NamedTuple
@@ -21,6 +22,7 @@ from dsmt.text.spacing import is_wide, shapes
 from dsmt.text.tokens import CLAUSE_SPACE, LITERALS, SUFFIX, Kind, composed, visible
 
 Span = tuple[int, int]
+_ABBREVIATION = re.compile(r"(\w+\.)*\w{1,2}|etc")
 _HYPHENS = "-‐‑"
 _BEFORE_LITERAL, _AFTER_CODE = frozenset("-+−–.,:/"), frozenset("-/_=&%#@+*")  # would change it
 
@@ -130,6 +132,8 @@ class Writer:
             is_free = shown[start].copy_of is None or (
                 texts[start].islower() and not self._is_literal(shown[start])
             )
+            if number and words[start - 1] == "." and _ABBREVIATION.fullmatch(words[start - 2]):
+                continue
             if is_free and (any(later) if number and later else first):
                 texts[start] = casing.capitalise(texts[start])
         return texts

@@ -192,11 +192,9 @@ def test_no_break_spaces_part_words_and_are_learnt(model, train, space):
     assert [line.split() for line in translate(model, sides[0][:8])] == [
         line.split() for line in TARGETS[:8]
     ]
-    other = train(*sides)
-    assert {n for n, file in files_of(other).items() if file != files_of(model)[n]} == {
-        "source.json",
-        "target.json",
-    }
+    other = train(SOURCES, sides[1])
+    changed = [name for name, file in files_of(other).items() if file != files_of(model)[name]]
+    assert changed == ["target.json"]
     assert translate(other, SOURCES[:1]) == sides[1][:1]
 
 

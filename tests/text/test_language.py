@@ -6,9 +6,12 @@ import unicodedata
 import pytest
 
 from dsmt.core.files import read_lines
+from dsmt.text.capitals import fold
 from dsmt.text.escaping import escape, unescape
 from dsmt.text.language import Language
+from dsmt.text.tokens import CLAUSE_SPACE, SUFFIX, Kind
 from dsmt.text.vocabulary import Vocabulary
+from dsmt.text.writing import Output, Writer
 
 ENGLISH = [
     "The dog sees the cat.",
@@ -32,13 +35,31 @@ def learn(lines, tokenized=False):
     return Language.learn(iter(lines), tokenized)[0]
 
 
+def write(target, words, line, source=None):
+    """The text of some `words` that translate a line of a `source` language, with no links."""
+    source = source or learn(ENGLISH)
+    (segment,), _ = source.segments(line, source.tokens(line), whole=True)
+    writer = Writer(source, target, segment, source.words(line))
+    return writer.write([Output(word, (0, len(segment.tokens)), []) for word in words]).text
+
+
+def copied(language, line):
+    """The text of a line's own words, each linked to itself."""
+    segments, end = language.segments(line, language.tokens(line))
+    for segment in reversed(segments):
+        words = language.words_of(segment.tokens)
+        outputs = [
+            Output(word, (n, n + 1), [n], None if token.kind == Kind.WORD else n)
+            for n, (word, token) in enumerate(zip(words, segment.tokens))
+        ]
+        end = segment.before + Writer(language, language, segment, words).write(outputs).text + end
+    return end
+
+
 @pytest.mark.parametrize("line", AWKWARD)
 @pytest.mark.parametrize("training", [[], ENGLISH, ENGLISH + AWKWARD], ids=len)
 def test_round_trip(line, training):
-    language = learn(training)
-    # A corpus that knows only the plain apostrophe writes it.
-    expected = line.replace("’", "'") if training is ENGLISH else line
-    assert language.join(language.split(line), line) == expected
+    assert copied(learn(training), line) == line
 
 
 @pytest.mark.parametrize(
@@ -49,7 +70,11 @@ def test_round_trip(line, training):
         ("(c.-à-d. the dog", "( c.-à-d. the dog"),
         ("THE DOG SEES PARIS, ZORBLAT", "the dog sees Paris , ZORBLAT"),
         ("The Dog Sees Zorblat and Bush", "the dog sees Zorblat and Bush"),
-        ("the Dog sees the CAT", "the Dog sees the CAT"),
+        ("the Dog sees the CAT in paris", "the dog sees the cat in Paris"),
+        ("the do\u00adg\u200e sees", "the dog sees"),
+        ('צה"ל o‘zbek col·legi EU:n ինչո՞ւ', 'צה"ל o‘zbek col·legi EU:n ինչո՞ւ'),
+        ("21st 5-day", f"21 {SUFFIX}st 5 {SUFFIX}-day"),
+        ("เขาไป มา", f"เขา ไป {CLAUSE_SPACE} มา"),
         ("Bush is big", "Bush is big"),
         ("Zorblat don’t", "Zorblat don 't"),
         ("cafe\u0301\u00a03,5\u202fkm\t", "café 3,5 km"),
@@ -66,11 +91,11 @@ def test_split(line, tokens):
 def test_spacing_and_clitics_are_learnt():
     assert learn(FRENCH).split("L'eau d'ici") == ["l'", "eau", "d'", "ici"]
     tokens = ["tom", ":", "«", "l'", "eau", "»", "!"]
-    assert learn(FRENCH * 3).join(tokens, "Tom: water!") == "Tom : « l'eau » !"
-    assert learn(ENGLISH).join(tokens, "Tom : eau !") == "Tom: «l'eau»!"
-    assert learn(FRENCH * 3).join(["«", "2", "!", "»"], "x") == "« 2 ! »"  # no gap here was seen
+    assert learn(FRENCH * 3).join(tokens) == "Tom : « l'eau » !"
+    assert learn(ENGLISH).join(tokens) == "Tom: «l'eau»!"
+    assert learn(FRENCH * 3).join(["«", "2", "!", "»"]) == "« 2 ! »"  # no gap here was seen
     german = learn(["Er sagt „ja“ zu „nein“ und geht."] * 3)
-    assert german.join(["a", "„", "b", "“", "c"], "x") == "a „b“ c"
+    assert german.join(["a", "„", "b", "“", "c"]) == "A „b“ c"
 
 
 @pytest.mark.parametrize(
@@ -82,7 +107,7 @@ def test_spacing_and_clitics_are_learnt():
     ],
 )
 def test_case_follows_the_source(source, expected):
-    joined = learn(ENGLISH).join(['"', "a", "dog", ".", "it", "is"], source)
+    joined = write(learn(ENGLISH), ['"', "a", "dog", ".", "it", "is"], source)
     assert joined.replace('" ', '"') == expected
 
 
@@ -97,7 +122,35 @@ def test_case_follows_the_source(source, expected):
     ],
 )
 def test_quotation_marks_are_matched(source, tokens, expected):
-    assert learn(FRENCH * 3).join(tokens.split(), source) == expected
+    assert write(learn(FRENCH * 3), tokens.split(), source) == expected
+
+
+def test_a_symbol_may_be_a_letter():
+    words = [f"{a}+{b}+" for a in "kmnpt" for b in ("ka", "ma", "ni", "te", "xi")]
+    assert learn(words).split("m+k+ ne+") == ["m+k+", "ne+"]
+    assert learn(ENGLISH).split("m+k+") == ["m", "+", "k", "+"]
+
+
+@pytest.mark.parametrize(
+    ("line", "segments"),
+    [
+        (
+            'He said "Stop." The dog did. Zorblat too! 5 more?',
+            'He said "Stop."|The dog did.|Zorblat too!|5 more?',
+        ),
+        (
+            "Dr. Jones met J. Smith on 3. Mai. I see 5. The end",
+            "Dr. Jones met J. Smith on 3. Mai. I see 5.|The end",
+        ),
+        ("猫来了。“狗”呢？」好", "猫来了。|“狗”呢？」|好"),
+        ("the dog\n  sees\n\nthe cat\tbig   end", "the dog\n  sees|the cat|big|end"),
+        ("- a dog\n# The <b>end. The</b> cat", "a dog|The <b>end.|The</b> cat"),
+    ],
+)
+def test_segments(line, segments):
+    language = learn([*ENGLISH, "the end"])
+    found, _ = language.segments(line, language.tokens(line))
+    assert [each.text for each in found] == segments.split("|")
 
 
 def test_unspaced_text_is_announced(caplog):
@@ -113,7 +166,7 @@ def test_tokenized_text_is_left_alone():
     line = "The cafe\u0301, &apos;s <s>"
     for language in (learn([line], True), Language(Vocabulary(["the"]), tokenized=True)):
         assert language.split(f" {line}\t") == line.split()
-        assert language.join(["a", ",", "B"], "X") == "a , B"
+        assert language.join(["a", ",", "B"]) == "a , B"
 
 
 def test_random_text_loses_nothing_and_is_encoded_as_it_is_split():
@@ -134,11 +187,12 @@ def test_random_text_loses_nothing_and_is_encoded_as_it_is_split():
     loaded = Language.from_json(json.loads(json.dumps(language.to_json())))
     sent = pickle.loads(pickle.dumps(language))  # as to a worker
     for line, ids in zip(lines, corpus.rows(), strict=True):
-        tokens = language.split(line)
-        assert language.vocabulary.decode(ids) == tokens == loaded.split(line) == sent.split(line)
-        assert language.join(tokens, line) == loaded.join(tokens, line)
-        letters = "".join(unicodedata.normalize("NFC", line).split())
-        assert "".join(tokens).casefold() == letters.casefold()
+        words = language.words(line)
+        assert words == loaded.words(line) == sent.words(line)
+        assert list(map(fold, words)) == list(map(fold, language.vocabulary.decode(ids)))
+        assert unicodedata.normalize("NFC", copied(loaded, line)) == unicodedata.normalize(
+            "NFC", line
+        )
 
 
 def test_later_words_do_not_change_the_casing():
@@ -157,7 +211,7 @@ def test_later_words_do_not_change_the_casing():
 def test_real_text_round_trips(shared, training, test, share):
     language = learn(read_lines(shared / "corpora" / training))
     lines = list(read_lines(shared / "corpora" / test))
-    same = sum(language.join(language.split(line), line) == line for line in lines)
+    same = sum(language.join(language.split(line)).lower() == line.lower() for line in lines)
     assert same >= share * len(lines)
 
 

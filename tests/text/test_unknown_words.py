@@ -1,11 +1,16 @@
+from itertools import permutations
+
 import numpy as np
 import pytest
 
+from dsmt.align.links import LINK
+from dsmt.core.ragged import Ragged
 from dsmt.system.encoding import Codec
 from dsmt.text.language import Language
 from dsmt.text.unknown_words import Rarities, StandIns, learn_rarities
 from dsmt.text.vocabulary import Vocabulary
 
+KINDS = ["form", "compound", "capitalised compound", "capitalised hyphenated compound"]
 COUNTS = {"Holz": 9, "Bank": 30, "Tür": 12, "Haus": 40, "Haustür": 1, "spielen": 20, "spielte": 2}
 
 
@@ -24,20 +29,32 @@ COUNTS = {"Holz": 9, "Bank": 30, "Tür": 12, "Haus": 40, "Haustür": 1, "spielen
     ],
 )
 def test_stand_ins(word, expected):
-    rarities = Rarities(np.array([0, 0, 0, *COUNTS.values()]), [True, True])
+    rarities = Rarities(np.array([0, 0, 0, *COUNTS.values()]), KINDS)
     assert StandIns(Vocabulary(COUNTS), rarities)(word) == expected.split()
 
 
-def test_words_that_translators_copy_are_not_replaced():
-    stems = [f"wort{a}{b}" for a in "abcdefg" for b in "abcdefg"]
-    names = [f"Name{stem[4:]}" for stem in stems]
-    source, target = Vocabulary(), Vocabulary()
-    sides = source.add(zip(stems, names)), target.add(("word", name) for name in names)
-    assert learn_rarities(*sides, source, target).replaced == [True, False]
+def test_one_capitalised_word_after_another_is_a_name():
+    stand_ins = StandIns(Vocabulary(COUNTS), Rarities(np.array([0, 0, 0, *COUNTS.values()]), KINDS))
+    assert stand_ins("Holzhausbank", "die") == ["Holz", "Haus", "Bank"]
+    assert stand_ins("Holzhausbank", "Frau") == ["Holzhausbank"]
+
+
+@pytest.mark.parametrize(
+    ("translation", "trusted"), [("{0}o {1}o", ["compound"]), ("{0}{1}", []), ("{0}o other", [])]
+)
+def test_a_kind_of_guess_is_trusted_if_translators_bear_it_out(translation, trusted):
+    stems = ["holz", "bank", "haus", "wald", "berg", "feld"]
+    pairs = [([stem], [f"{stem}o"]) for stem in stems] * 3
+    pairs += [([a + b], translation.format(a, b).split()) for a, b in permutations(stems, 2)]
+    vocabularies = Vocabulary(), Vocabulary()
+    sides = [vocabulary.add(side) for vocabulary, side in zip(vocabularies, zip(*pairs))]
+    links = Ragged.from_rows([[(0, 0)]] * len(pairs), LINK)
+    assert learn_rarities(*sides, links, vocabularies).trusted == trusted
 
 
 def test_a_word_of_the_held_out_pairs_alone_is_unknown():
-    rarities = Rarities(np.array([0, 0, 0, *COUNTS.values(), 0]), [True, True])
+    rarities = Rarities(np.array([0, 0, 0, *COUNTS.values(), 0]), KINDS)
     source = Language(Vocabulary([*COUNTS, "holzbank"]), tokenized=True)
     codec = Codec(source, Language(Vocabulary(), True), StandIns(source.vocabulary, rarities))
-    assert codec.read("Haustür holzbank").tokens == ["Haustür", "Holz", "Bank"]
+    (segment,), _ = source.segments(line := "Haustür holzbank", source.tokens(line))
+    assert codec.read(segment).tokens == ["Haustür", "Holz", "Bank"]
