@@ -26,6 +26,7 @@ import polib
 import dsmt
 from dsmt.core.files import MAX_LINE_LENGTH, read_lines
 from dsmt.formats.bitext import read_pairs
+from dsmt.metrics.scoring import score
 
 OPTION = re.compile(r"(?<![\w-])--?[a-zA-Z][\w-]*")
 SCRIPTS = "amh arb ben bod deu ell fas fra heb hin hye jpn kat khm kor mya rus tam tha tur zho-CN"
@@ -62,7 +63,7 @@ def messages(folder, _):
         entries = [entry for entry in catalogue if not entry.msgid_plural]
         outputs = texts(translator, [entry.msgid for entry in entries])
         references = [[entry.msgstr] for entry in entries]
-        bleu, chrf = dsmt.score(outputs, references, metrics=["bleu", "chrf"])
+        bleu, chrf = score(outputs, references, metrics=["bleu", "chrf"])
         altered = 0
         for entry in catalogue:
             sources = [entry.msgid, *filter(None, [entry.msgid_plural])]
@@ -107,7 +108,7 @@ def numbers(folder, _):
     sources = [source for source, _ in held_out]
     outputs = texts(translator, sources)
     changed = [(s, t) for s, t in zip(sources, outputs) if digits(s) != digits(t)]
-    bleu = dsmt.score(outputs, [[target] for _, target in held_out], metrics=["bleu"])[0].score
+    bleu = score(outputs, [[target] for _, target in held_out], metrics=["bleu"])[0].score
     numbered = sum(map(bool, map(digits, sources)))
     print(f"TICO-19: BLEU {bleu:.1f}; {len(changed)} of {numbered} lines with digits change them")
     for pair in changed:

@@ -86,10 +86,8 @@ def _spelt_values(
     source_values: Array, target_values: Array, source: Ragged, target: Ragged, links: Ragged
 ) -> Array:
     """The number that each target word spells; empty if translators mostly keep the digits."""
-    numbers = np.count_nonzero((source_values != ORDINARY)[source.values])
-    if numbers < max(
-        _FEWEST_NUMBERS, 2 * np.count_nonzero((target_values != ORDINARY)[target.values])
-    ):
+    given = np.count_nonzero((source_values != ORDINARY)[source.values])
+    if given < _FEWEST_NUMBERS or given < 2 * np.count_nonzero(target_values[target.values]):
         return np.empty(0, np.int64)
     pairs = np.repeat(np.arange(links.size), links.lengths)
     values = source_values[source.values[source.offsets[pairs] + links.values["source"]]]
