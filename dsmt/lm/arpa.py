@@ -48,7 +48,18 @@ from dsmt.text.vocabulary import END, RESERVED, START, UNKNOWN, Vocabulary
 MAX_NGRAMS = 1_000_000_000
 MISSING_UNKNOWN = -100.0  # log10 probability of <unk> in a file that lacks it, as in KenLM
 
-_KENLM_BINARY = b"mmap lm "
+_CAPITAL_UNKNOWN = "<UNK>"
+_COMPILE = "Convert it with IRSTLM's compile-lm --text=yes."
+_OTHER_FORMATS = {  # by how a file begins
+    b"mmap lm ": "a KenLM binary file. Give the ARPA file it was built from.",
+    b"SRILM_BINARY": "an SRILM binary file. Convert it with ngram -write-lm.",
+    b"blmt": f"an IRSTLM binary file. {_COMPILE}",
+    b"Qblmt": f"an IRSTLM binary file. {_COMPILE}",
+}
+_OTHER_DIALECTS = {  # by the word on a line before \data\
+    "iARPA": f"IRSTLM's iARPA, whose numbers are not final probabilities. {_COMPILE}",
+    "qARPA": "IRSTLM's qARPA, whose numbers are codes. Give the ARPA file it was quantised from.",
+}
 _BLANKS = " \t\r"
 _FIELD = re.compile(r"[^ \t\r\n]+")
 _COUNT = re.compile(r"ngram\s+(\d{1,9})\s*=\s*(\d{1,18})")
@@ -116,11 +127,10 @@ class _Reader:
     """Reads the parts of a file in turn. Memory follows the lines read, not the counts claimed."""
 
     def __init__(self, path: PathLike, encoding: str) -> None:
-        if Path(path).is_file() and next(read_blocks(path), b"").startswith(_KENLM_BINARY):
-            raise DsmtError(
-                f"{path}, line 1: this is a KenLM binary file. "
-                "Give the ARPA file it was built from."
-            )
+        start = next(read_blocks(path), b"") if Path(path).is_file() else b""
+        for magic, kind in _OTHER_FORMATS.items():
+            if start.startswith(magic):
+                raise DsmtError(f"{path}, line 1: this is {kind}")
         self.name, self.lines = display_name(path), read_lines(path, encoding)
         self.number = 0  # of the last line read
         self.current = ""  # the heading that the last part ended at; empty at the end of the file
@@ -131,6 +141,8 @@ class _Reader:
         while self._next_filled() != "\\data\\":
             if not self.current:
                 raise self._fault("the file ends with no \\data\\ line. Is it an ARPA file?")
+            if dialect := _OTHER_DIALECTS.get(self.current.partition(" ")[0]):
+                raise self._fault(f"this is {dialect}")
         counts: list[int] = []
         while not (self._next_filled().startswith("\\") and counts):
             match = _COUNT.fullmatch(self.current)
@@ -166,8 +178,10 @@ class _Reader:
     def _unigrams(self, count: int, vocabulary: Vocabulary) -> Ngrams:
         lines = self._take(count)
         listed = [field for line in lines for field in _FIELD.findall(line)[1:2]]
-        ids = {word: vocabulary.ids[word] for word in listed if word not in RESERVED}
-        ids |= {word: number for number, word in enumerate(RESERVED)}
+        ids = {word: number for number, word in enumerate(RESERVED)}
+        if not {_CAPITAL_UNKNOWN, RESERVED[UNKNOWN]} <= set(listed):  # with both, it is a word
+            ids[_CAPITAL_UNKNOWN] = UNKNOWN
+        ids |= {word: vocabulary.ids[word] for word in listed if word not in ids}
         self.ids = index_of(fingerprints(_utf8(list(ids))))
         self.ids["value"] = np.array(list(ids.values()))[self.ids["value"]]
         ngrams = self._parse(lines, count, 1)

@@ -109,6 +109,30 @@ def test_a_back_off_at_the_highest_order_is_never_used(read):
     assert read(SRILM.replace("<s> a b", "<s> a b\t-3")).tobytes() == read(SRILM).tobytes()
 
 
+def test_the_unknown_word_may_be_in_capitals(read):
+    lower = SRILM.replace("b\n", "<unk>\n").replace("\tb ", "\t<unk> ")
+    for count in (1, 9):
+        assert read(lower.replace("<unk>", "<UNK>", count)).tobytes() == read(lower).tobytes()
+    assert log10_scores(read(lower.replace("unk", "UNK")), [[9]]) == pytest.approx([-1.4, -0.3])
+    vocabulary = Vocabulary()
+    read(lower.replace("\ta", "\t<UNK>").replace("> a", "> <UNK>"), vocabulary)
+    assert vocabulary.words[3:] == ["<UNK>"]
+
+
+@pytest.mark.parametrize(
+    ("start", "name"),
+    [
+        ("iARPA\n", "iARPA.*compile-lm"),
+        ("\nqARPA 3 256 256 256\n", "qARPA"),
+        ("blmt 3 4 3 1\n\0", "IRSTLM binary"),
+        ("SRILM_BINARY_NGRAM_002\n\0", "SRILM binary"),
+    ],
+)
+def test_other_dialects_are_refused_by_name(read, start, name):
+    with pytest.raises(DsmtError, match=name):
+        read(start + SRILM)
+
+
 def test_a_section_may_be_empty(read):
     cells = read(SRILM.replace("3=1", "3=0").replace("-0.1\t<s> a b\n", ""))
     assert log10_scores(cells, [[3, 4]]) == pytest.approx([-0.2, -0.525, -0.3])
