@@ -121,7 +121,8 @@ def tune_lists(
     log.info("%s of the lists' first entries: %.2f before, %.2f after", metric.name, before, after)
     if output is not None:
         with write_text(output) as stream:
-            stream.writelines(f"{format_entry(entry)}\n" for entry in lists.entries(scores))
+            for entry in lists.entries(scores):
+                stream.write(f"{format_entry(entry, keep_underscores=True)}\n")
     weights: dict[str, list[float]] = {}
     sparse = [(lists.sparse_names[key], w) for key, w in zip(point.keys, point.values) if w]
     for name, weight in [*zip(widened.dense_names, point.dense), *sparse]:

@@ -5,6 +5,7 @@ A line holds the sentence's number from 0, a translation, its features and its m
     0 ||| a small house ||| LM0= -12.5 TranslationModel0= -1.2 -3.4 pp_haus~house= 1 ||| -2.7
 
 As in Moses, a name with an underscore is a sparse feature, which has one value and may be absent.
+But one such as ``TM_in`` is dense if it has several values, or is on every line of the file.
 Fields after the score, such as word links, are passed over. A translation may itself hold ``|||``.
 """
 
@@ -12,14 +13,14 @@ import html
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
-from itertools import groupby
+from itertools import compress, groupby
 from typing import NamedTuple
 
 import numpy as np
 
 from dsmt.core.errors import DsmtError
 from dsmt.core.files import PathLike, display_name, read_lines
-from dsmt.core.ragged import Array, Ragged
+from dsmt.core.ragged import Array, Ragged, offsets_of
 from dsmt.metrics.additive import make_metric
 from dsmt.text.vocabulary import Vocabulary
 from dsmt.tune.loop import Tuned, TuneSettings, tune
@@ -29,6 +30,7 @@ LARGEST = 1e30  # of a feature or a score
 
 _UNWRITABLE, _ESCAPED = re.compile(r"\|{3,}|[\r\n]"), re.compile(r"(?:&#124;){3,}|&#1[03];")
 _SEPARATOR = re.compile(r"(?<!\S)\|\|\|(?!\S)")
+_TIGHT_START = re.compile(r"^([0-9]+)\|\|\|")  # as Moses 2 writes it
 _NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?", re.ASCII)
 
 
@@ -124,11 +126,11 @@ def tune_nbest(
     )
 
 
-def format_entry(entry: Entry) -> str:
+def format_entry(entry: Entry, keep_underscores: bool = False) -> str:
     """The line, without its end. Names are bent to the format: white space becomes ``~``, a dense
-    name's underscores become hyphens, and a sparse name without one gets one in front. In the
-    text, ``|||`` and line ends become character references."""
-    parts = [_dense_format(tuple(entry.names)) % tuple(entry.dense)]
+    name's underscores become hyphens unless kept, and a sparse name without one gets one in front.
+    In the text, ``|||`` and line ends become character references."""
+    parts = [_dense_format(tuple(entry.names), keep_underscores) % tuple(entry.dense)]
     for name, value in entry.sparse.items():
         parts += [_label(name if "_" in name else f"_{name}"), f"{value:.8g}"]
     text = _UNWRITABLE.sub(lambda match: "".join(f"&#{ord(c)};" for c in match[0]), entry.text)
@@ -136,7 +138,7 @@ def format_entry(entry: Entry) -> str:
 
 
 def parse_entry(line: str) -> Entry:
-    fields = [field.strip() for field in _SEPARATOR.split(line)]
+    fields = [field.strip() for field in _SEPARATOR.split(_TIGHT_START.sub(r"\1 ||| ", line))]
     # The score is the last field that is one number.
     last = max((at for at, field in enumerate(fields) if _NUMBER.fullmatch(field)), default=0)
     if last < 3 or not re.fullmatch(r"[0-9]{1,18}", fields[0]):
@@ -145,9 +147,9 @@ def parse_entry(line: str) -> Entry:
     dense: list[float] = []
     sparse: dict[str, float] = {}
     for name, values in _labelled(fields[last - 1].split()):
-        if not values or ("_" in name and len(values) > 1):
-            raise DsmtError(f"the feature '{name:.40}' has {len(values)} values.")
-        if "_" in name:
+        if not values:
+            raise DsmtError(f"the feature '{name:.40}' has 0 values.")
+        if "_" in name and len(values) == 1:
             sparse[name] = sparse.get(name, 0.0) + values[0]
         else:
             names += [name] * len(values)
@@ -175,7 +177,32 @@ def read_nbest(path: PathLike, encoding: str = "utf-8") -> NBest:
         scores.append(np.array([entry.score for entry in entries]))
     if not lists:
         raise DsmtError(f"{display_name(path)} has no translations in it.")
-    return NBest(lists, scores, names, list(keys), vocabulary)
+    nbest = _constant_names_dense(NBest(lists, scores, names, list(keys), vocabulary))
+    if not nbest.dense_names:
+        raise DsmtError(f"{display_name(path)} has no dense feature: none is on every line.")
+    return nbest
+
+
+def _constant_names_dense(nbest: NBest) -> NBest:
+    """Move the sparse features that every line has, such as ``LM_in``, among the dense ones."""
+    counts = np.bincount(np.concatenate([kbest.sparse.values for kbest in nbest.lists]))
+    is_dense = counts == sum(kbest.size for kbest in nbest.lists)
+    if not is_dense.any():
+        return nbest
+    width, lists = np.count_nonzero(is_dense), []
+    new_keys = np.where(is_dense, np.cumsum(is_dense), np.cumsum(~is_dense)) - 1
+    for kbest in nbest.lists:
+        moves = is_dense[kbest.sparse.values]
+        keys, amounts = new_keys[kbest.sparse.values], kbest.firings.values
+        moved = np.empty((kbest.size, width))
+        moved[np.repeat(np.arange(kbest.size), width), keys[moves]] = amounts[moves]
+        sparse = Ragged(keys[~moves], offsets_of(kbest.sparse.lengths - width))
+        lists.append(KBest(kbest.yields, np.hstack([kbest.dense, moved]), sparse, amounts[~moves]))
+    return nbest._replace(
+        lists=lists,
+        dense_names=[*nbest.dense_names, *compress(nbest.sparse_names, is_dense)],
+        sparse_names=list(compress(nbest.sparse_names, ~is_dense)),
+    )
 
 
 def _checked_entries(path: PathLike, encoding: str) -> Iterator[Entry]:
@@ -191,8 +218,6 @@ def _checked_entries(path: PathLike, encoding: str) -> Iterator[Entry]:
                     f"sentence {entry.sentence} where {' or '.join(map(str, expected))} should be. "
                     "Every sentence needs a list, in order from 0."
                 )
-            if not entry.names:
-                raise DsmtError("there is no dense feature. Only sparse names have underscores.")
             if previous and entry.names != previous.names:
                 raise DsmtError("the dense features are not those of the line before.")
         except DsmtError as error:
@@ -204,7 +229,7 @@ def _checked_entries(path: PathLike, encoding: str) -> Iterator[Entry]:
 def _labelled(tokens: Iterable[str]) -> list[tuple[str, list[float]]]:
     features: list[tuple[str, list[float]]] = []
     for token in tokens:
-        if token.endswith("="):
+        if token.endswith(("=", ":")):  # Moses 1 wrote "lm: -12.5"
             features.append((token[:-1], []))
         elif features:
             features[-1][1].append(_number(token))
@@ -220,10 +245,11 @@ def _number(token: str) -> float:
 
 
 @cache
-def _dense_format(names: tuple[str, ...]) -> str:
+def _dense_format(names: tuple[str, ...], keep_underscores: bool) -> str:
+    bent = names if keep_underscores else (name.replace("_", "-") for name in names)
     return " ".join(
-        _label(name.replace("_", "-")).replace("%", "%%") + " %.8g" * len(list(group))
-        for name, group in groupby(names)
+        _label(name).replace("%", "%%") + " %.8g" * len(list(group))
+        for name, group in groupby(bent)
     )
 
 

@@ -41,6 +41,37 @@ def test_reading_and_writing(tmp_path):
     assert np.diff(nbest.rescored(nbest.weights())).ravel() == pytest.approx([-0.25, -1], abs=1e-4)
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        "3||| a b ||| LM0= -1 ||| -2",
+        "3|||a b ||| LM0= -1 ||| -2 ||| 0-0 1-1",
+        "3 ||| a b  ||| LM0: -1 ||| -2",
+    ],
+)
+def test_the_spellings_of_moses(line):
+    assert parse_entry(line) == Entry(3, "a b", ["LM0"], [-1], {}, -2)
+
+
+def test_dense_names_may_have_underscores(tmp_path):
+    lines = [
+        "0 ||| a ||| TM_in= 1 2 w_a= 9 LM_in= 3 LM_out= 4 ||| 0",
+        "0 ||| b ||| TM_in= 5 6 LM_out= 8 LM_in= 7 ||| 0",
+        "1 ||| c ||| TM_in= 0 0 LM_in= 1 LM_out= 2 w_c= 3 w_a= 4 ||| 0",
+    ]
+    nbest = read(tmp_path, "\n".join(lines))
+    assert [format_entry(e, keep_underscores=True) for e in nbest.entries(nbest.scores)] == [
+        "0 ||| a ||| TM_in= 1 2 LM_in= 3 LM_out= 4 w_a= 9 ||| 0",
+        "0 ||| b ||| TM_in= 5 6 LM_in= 7 LM_out= 8 ||| 0",
+        lines[2],
+    ]
+    assert nbest.dense_names == ["TM_in", "TM_in", "LM_in", "LM_out"]
+    assert nbest.sparse_names == ["w_a", "w_c"]
+    assert read(tmp_path, "0 ||| a ||| LM_in= 1 ||| 0").dense_names == ["LM_in"]
+    with pytest.raises(DsmtError, match="no dense feature"):
+        read(tmp_path, "0 ||| a ||| w_a= 1 ||| 0\n0 ||| b ||| w_b= 1 ||| 0")
+
+
 def test_awkward_names_stay_dense_or_sparse():
     entry = parse_entry(format_entry(Entry(0, "x", ["word_count"], [2], {"a ||| b": 1}, 0)))
     assert (entry.names, entry.sparse) == (["word-count"], {"_a~|||~b": 1})
@@ -53,13 +84,13 @@ def test_awkward_names_stay_dense_or_sparse():
         ("0 ||| a ||| LM0= 1", "expected 'number"),
         ("-1 ||| a ||| LM0= 1 ||| 0", "expected 'number"),
         ("2 ||| a ||| LM0= 1 ||| 0", "sentence 2 where 0 or 1"),
-        ("0 ||| a ||| lm: 1 ||| 0", "feature's name"),
+        ("0 ||| a ||| lm 1 ||| 0", "feature's name"),
         ("0 ||| a ||| LM0= nan ||| 0", "'nan' is not a number"),
         ("0 ||| a ||| LM0= 1e999 ||| 0", "not a number between"),
         ("0 ||| a ||| LM0= 1 2 ||| 0", "not those of the line before"),
-        ("0 ||| a ||| LM0= 1 a_b= 1 2 ||| 0", "'a_b' has 2 values"),
+        ("0 ||| a ||| LM0= 1 a_b= 1 2 ||| 0", "not those of the line before"),
         ("0 ||| a ||| LM0= ||| 0", "'LM0' has 0 values"),
-        ("0 ||| a ||| a_b= 1 ||| 0", "no dense feature"),
+        ("0 ||| a ||| a_b= 1 ||| 0", "not those of the line before"),
     ],
 )
 def test_errors_name_the_file_and_line(tmp_path, line, message):
