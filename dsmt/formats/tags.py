@@ -10,6 +10,7 @@ from dsmt.core.files import PathLike, read_lines
 
 NLTK = "nltk"
 _CONLLU_COLUMNS = 10
+_UNSPECIFIED = "_"
 
 
 class Tagger(Protocol):
@@ -38,14 +39,26 @@ def majority_tags(
 
 
 def _read_tags(path: PathLike, encoding: str) -> Iterator[tuple[str, str]]:
+    """In CoNLL-U, a range such as ``1-2`` and an empty node such as ``8.1`` are no words, and
+    ``#`` begins a comment. In a list, ``#`` is a word like any other if one tag follows it."""
+    is_conllu = False
+    hashed: list[tuple[str, str]] = []  # comments, if the file proves to be CoNLL-U
     for number, line in enumerate(read_lines(path, encoding), 1):
         fields, columns = line.split(), line.strip().split("\t")
-        if len(columns) == _CONLLU_COLUMNS:
-            yield columns[1], columns[3]
+        if line.startswith("#"):
+            hashed += [(fields[0], fields[1])] if len(fields) == 2 else []
+        elif len(columns) == _CONLLU_COLUMNS:
+            is_conllu = True
+            word_id, form, _, universal, specific = columns[:5]
+            tag = specific if universal == _UNSPECIFIED else universal
+            if word_id.isdecimal() and tag != _UNSPECIFIED:
+                yield form, tag
         elif len(fields) == 2:
             yield fields[0], fields[1]
-        elif fields and not line.startswith("#"):
+        elif fields:
             raise DsmtError(f"{path}, line {number}: expected a word and its tag, or CoNLL-U.")
+    if not is_conllu:
+        yield from hashed
 
 
 def _english_tagger() -> Tagger:
