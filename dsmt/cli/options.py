@@ -63,7 +63,7 @@ pairs = together(
     click.option(
         "--languages",
         metavar="SOURCE,TARGET",
-        help="The languages to read from a translation memory.",
+        help="The languages to read from a memory, or by a table's header.",
     ),
 )
 bitext = together(pairs, tokenized)

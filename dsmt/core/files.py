@@ -12,7 +12,7 @@ import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -27,6 +27,11 @@ MAX_EXPANSION = 250  # of a compressed file; real text expands 3 to 30 times
 _FREE_EXPANSION = 4 << 20  # bytes that a file may give before its expansion counts
 _LOOK_AHEAD = 3 * _FREE_EXPANSION
 _BLOCK, _SIP = 1 << 16, 1 << 13
+_BYTE_ORDER_MARKS = {  # UTF-32's begins like UTF-16's
+    "utf-32": (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE),
+    "utf-16": (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE),
+    "utf-8": (codecs.BOM_UTF8,),
+}
 
 
 def read_lines(path: PathLike, encoding: str = "utf-8") -> Iterator[str]:
@@ -48,14 +53,24 @@ def read_lines(path: PathLike, encoding: str = "utf-8") -> Iterator[str]:
         yield unfinished.removesuffix("\r")
 
 
+def read_text(path: PathLike, encoding: str = "utf-8") -> str:
+    """A whole file, with its line ends as they are, without a byte order mark."""
+    return "".join(_decoded_blocks(path, encoding))
+
+
 def _decoded_blocks(path: PathLike, encoding: str) -> Iterator[str]:
+    """In the encoding that a byte order mark states, or else in `encoding`."""
     name, line, at_start = display_name(path), 1, True
     try:
         "".encode(encoding)
     except (LookupError, UnicodeError):
         raise DsmtError(f"--encoding: '{encoding}' is not a text encoding.") from None
+    blocks = read_blocks(path)
+    first = next(blocks, b"")
+    stated = (codec for codec, marks in _BYTE_ORDER_MARKS.items() if first.startswith(marks))
+    encoding = next(stated, encoding)
     try:
-        for text in codecs.iterdecode(read_blocks(path), encoding):
+        for text in codecs.iterdecode(chain([first], blocks), encoding):
             if "\0" in text:  # UTF-16 without a byte order mark often passes for UTF-8
                 line += text.count("\n", 0, text.index("\0"))
                 raise _wrong_encoding(name, line, f"a NUL character, so not {encoding} text")
@@ -76,6 +91,15 @@ def read_blocks(path: PathLike) -> Iterator[bytes]:
     yield from blocks
 
 
+def check_expansion(expanded: int, stored: int, place: str) -> None:
+    """Refuse a compression bomb, by its sizes in bytes."""
+    if expanded > _FREE_EXPANSION + MAX_EXPANSION * stored:
+        raise DsmtError(
+            f"{place}: expands more than {MAX_EXPANSION} times, which real text does not. "
+            "If you trust the file, give its text uncompressed."
+        )
+
+
 def _checked_blocks(path: PathLike) -> Iterator[bytes]:
     name, expanded, line = display_name(path), 0, 1
     try:
@@ -87,11 +111,7 @@ def _checked_blocks(path: PathLike) -> Iterator[bytes]:
             file: Any = stack.enter_context(xopen(_Sipping(stored), "rb", threads=0))
             while block := file.read1(_BLOCK):
                 expanded += len(block)
-                if expanded > _FREE_EXPANSION + MAX_EXPANSION * stored.count:
-                    raise DsmtError(
-                        f"{name}, line {line}: expands more than {MAX_EXPANSION} times, which real "
-                        "text does not. If you trust the file, decompress it first."
-                    )
+                check_expansion(expanded, stored.count, f"{name}, line {line}")
                 line += block.count(b"\n")
                 yield block
     except DsmtError:

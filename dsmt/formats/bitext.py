@@ -1,20 +1,25 @@
-"""Sentence pairs from two parallel files or one file of pairs."""
+"""Sentence pairs from two parallel files or one file of pairs, and a glossary's terms."""
 
 from collections.abc import Iterator
-from itertools import chain, islice, zip_longest
+from itertools import zip_longest
 from pathlib import Path
+from typing import get_args
 
 from dsmt.core.errors import DsmtError
-from dsmt.core.files import MAX_LINE_LENGTH, PathLike, display_name, read_lines
+from dsmt.core.files import MAX_LINE_LENGTH, PathLike, display_name, read_lines, read_text
 from dsmt.core.progress import log
 from dsmt.formats.input_settings import Format, InputSettings, Pair
 from dsmt.formats.memories import read_po, read_tmx, read_xliff
-from dsmt.formats.tables import SAMPLE_LINES, read_json_lines, read_table, read_terms
+from dsmt.formats.rows import Row, csv_rows, json_rows, split_rows, tsv_rows
+from dsmt.formats.tables import read_table
+from dsmt.formats.workbooks import workbook_rows
 
 _FORMATS: dict[str, Format] = {
     ".tsv": "tsv",
     ".tab": "tsv",
     ".csv": "csv",
+    ".xlsx": "xlsx",
+    ".xlsm": "xlsx",
     ".jsonl": "jsonl",
     ".ndjson": "jsonl",
     ".tmx": "tmx",
@@ -26,7 +31,7 @@ _FORMATS: dict[str, Format] = {
 }
 _MEMORIES = {"tmx": read_tmx, "xliff": read_xliff, "po": read_po}
 _COMPRESSED = (".gz", ".bz2", ".xz")
-_SPREADSHEETS = (".xlsx", ".xls", ".ods")
+_OTHER_SPREADSHEETS = (".xls", ".xlsb", ".ods", ".numbers")
 
 
 def read_pairs(
@@ -69,58 +74,88 @@ def _two_files(source: PathLike, target: PathLike, settings: InputSettings) -> I
 
 
 def read_glossary(path: PathLike, settings: InputSettings) -> list[Pair]:
-    has_options = settings.format or settings.columns or settings.languages
-    if has_options or _format_by_name(path) in (*_MEMORIES, "jsonl"):
-        return [pair for pair in read_pairs(path, None, settings) if all(pair)]
-    return list(read_terms(list(read_lines(path, settings.encoding)), display_name(path)))
+    """Read as a file of pairs is, except that it may have comments, and be CSV under any name."""
+    try:
+        terms = list(filter(all, _one_file(path, settings, is_glossary=True)))
+    except DsmtError as error:  # where a glossary is given, --format describes the text
+        raise DsmtError(str(error).replace(" --format", " --glossary-format")) from None
+    if not terms:
+        raise DsmtError(f"{display_name(path)}: found no term with a translation.")
+    return terms
 
 
 def _format_by_name(path: PathLike) -> Format | None:
     suffixes = [suffix.lower() for suffix in Path(path).suffixes]
     suffix = next((suffix for suffix in reversed(suffixes) if suffix not in _COMPRESSED), "")
-    if suffix in _SPREADSHEETS:
-        raise DsmtError(f"{path}: save the sheet as CSV in UTF-8, and give that file.")
+    if suffix in _OTHER_SPREADSHEETS:
+        raise DsmtError(f"{path}: save the sheet as .xlsx or CSV, and give that file.")
     return _FORMATS.get(suffix)
 
 
-def _one_file(path: PathLike, settings: InputSettings) -> Iterator[Pair]:
-    name, by_name = display_name(path), _format_by_name(path)
-    format_ = settings.format or by_name
+def _one_file(path: PathLike, settings: InputSettings, is_glossary: bool = False) -> Iterator[Pair]:
+    name, format_ = display_name(path), settings.format or _format_by_name(path)
     if format_ in _MEMORIES:
         if settings.columns:
             raise DsmtError(f"{name} has no columns. Choose its sides with --languages.")
         pairs = _translated(_MEMORIES[format_](path, settings), name)
     else:
-        lines = read_lines(path, settings.encoding)
-        sample = list(islice(lines, SAMPLE_LINES))
-        if len(sample) == 1 and "\r" in sample[0]:
-            raise DsmtError(f"{name}: its rows end in CR alone. Save it with LF or CRLF line ends.")
-        format_, lines = format_ or _recognise(sample, name), chain(sample, lines)
-        if format_ == "jsonl":
-            pairs = read_json_lines(lines, name, settings)
-        else:
-            pairs = read_table(lines, name, format_, settings)
+        rows = read_table(_rows(path, format_, settings, is_glossary), name, settings)
+        pairs = _terms(rows, name) if is_glossary else ((r.cell(0), r.cell(1)) for r in rows)
     for number, (source, target) in enumerate(pairs, 1):
         if max(len(source), len(target)) > MAX_LINE_LENGTH:
             raise DsmtError(f"{name}, pair {number}: longer than {MAX_LINE_LENGTH:,} characters.")
         yield source.replace("\n", " "), target.replace("\n", " ")
 
 
-def _recognise(sample: list[str], name: str) -> Format:
-    """The one format that most of a file's first lines look like."""
-    lines = [line for line in sample if line.strip()]
-    votes: dict[Format, int] = {
-        "tsv": sum("\t" in line for line in lines),
-        "pipes": sum("|||" in line for line in lines),
-        "jsonl": sum(line.startswith('{"') for line in lines),
-    }
-    likely = [format_ for format_, count in votes.items() if 2 * count > len(lines)]
-    if lines and len(likely) != 1:
-        raise DsmtError(
-            f"{name}: cannot tell how it holds its pairs. Give the translations as a second file, "
-            "or name the layout with --format tsv, csv, pipes, jsonl, tmx, xliff or po."
-        )
-    return likely[0] if lines else "tsv"
+def _rows(
+    path: PathLike, format_: Format | None, settings: InputSettings, is_glossary: bool
+) -> Iterator[Row]:
+    if format_ == "xlsx":
+        return workbook_rows(path, settings)
+    name, lines = display_name(path), _table_lines(path, settings.encoding)
+    if is_glossary:
+        lines = ["" if line == "#" or line.startswith("# ") else line for line in lines]
+    if not any(map(str.strip, lines)):
+        raise DsmtError(f"{name} has no text in it.")
+    match format_ or _recognise(lines, name, is_glossary):
+        case "csv":
+            return csv_rows(lines, name)
+        case "jsonl":
+            return json_rows(lines, name, with_paths="." in "".join(settings.columns or ()))
+        case "pipes":
+            return split_rows(lines, "|||")
+    return split_rows(lines, "\t") if settings.format else tsv_rows(lines, name)
+
+
+def _table_lines(path: PathLike, encoding: str) -> list[str]:
+    """Excel for the Mac ends rows in CR alone, which is plain to see in a file with no LF."""
+    text = read_text(path, encoding).replace("\r\n", "\n")
+    end = "\n" if "\n" in text else "\r"
+    return text.removesuffix(end).split(end)
+
+
+def _recognise(lines: list[str], name: str, is_glossary: bool) -> Format:
+    """The format that the first line shows, of a file whose suffix does not say."""
+    first, *others = filter(str.strip, lines)
+    if first.startswith(('{"', '{ "')):
+        if others:  # one object alone may be a mapping from terms to their translations
+            return "jsonl"
+    elif ("\t" in first) != ("|||" in first):
+        return "tsv" if "\t" in first else "pipes"
+    elif is_glossary and "\t" not in first and ("," in first or ";" in first):
+        return "csv"
+    cure = "Name" if is_glossary else "Give the translations as a second file, or name"
+    raise DsmtError(
+        f"{name}: cannot tell how it holds its pairs. "
+        f"{cure} the layout with --format {', '.join(get_args(Format))}."
+    )
+
+
+def _terms(rows: Iterator[Row], name: str) -> Iterator[Pair]:
+    for row in rows:
+        if bool(row.cell(0)) != bool(row.cell(1)):
+            log.warning(f"{name}, line {row.line}: no term with a translation, so it is left out.")
+        yield row.cell(0), row.cell(1)
 
 
 def _translated(units: Iterator[Pair], name: str) -> Iterator[Pair]:

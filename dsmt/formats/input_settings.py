@@ -1,4 +1,4 @@
-"""How a bitext is read. Each field is the command-line option of the same name."""
+"""How a bitext or a glossary is read. Each field is the command-line option of the same name."""
 
 from typing import Any, Literal
 
@@ -6,14 +6,14 @@ from pydantic import field_validator
 
 from dsmt.core.settings import Settings
 
-Format = Literal["tsv", "csv", "pipes", "jsonl", "tmx", "xliff", "po"]
+Format = Literal["tsv", "csv", "xlsx", "pipes", "jsonl", "tmx", "xliff", "po"]
 Pair = tuple[str, str]
 
 
 class InputSettings(Settings):
-    # Of every format but TMX and XLIFF, which declare their own.
+    # Of a file that does not state its own.
     encoding: str = "utf-8"
-    # Of a single file. By default its suffix says, or else its first lines.
+    # Of a single file. By default its suffix says, or else its first line.
     format: Format | None = None
     # The source's and the target's column or JSON field: names, or numbers from 1.
     columns: Pair | None = None

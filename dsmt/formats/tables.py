@@ -1,254 +1,170 @@
-"""Sentence pairs from the rows of a table: TSV, CSV, ``source ||| target`` or JSON Lines.
+"""Which two columns of a table hold the source and the target, of sentences or of terms.
 
-The first rows settle the layout. Where they leave it open, the error names the option that decides.
+The options decide, or else the header, or else there must be just two columns of text. Where that
+leaves doubt, the error names the option that settles it.
 """
 
-import csv
-import json
+import locale
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Collection, Iterator
 from itertools import chain, islice
-from typing import Any, NamedTuple
 
 from dsmt.core.errors import DsmtError
 from dsmt.core.progress import log
-from dsmt.formats.input_settings import Format, InputSettings, Pair, match_language
+from dsmt.formats.input_settings import InputSettings, match_language
+from dsmt.formats.rows import Row
 
-SAMPLE_LINES = 2_000
-_DELIMITERS = "\t;,"
-_SOURCE = re.compile(r"(source|src|original)([ _-]?(text|sentence|segment))?", re.IGNORECASE)
-_TARGET = re.compile(r"(target|tgt|trg|translation)([ _-]?(text|sentence|segment))?", re.IGNORECASE)
-_LANGUAGE = re.compile(
-    r"([a-z]{2}|[A-Z]{2})([-_][A-Za-z]{2,4})?|(?i:eng|fra|deu|spa|english|french|français|german"
-    r"|deutsch|spanish|español|italian|portuguese|dutch|czech|polish|russian|arabic|hindi|chinese"
-    r"|japanese|korean|turkish)"
+_TITLE_ROWS = 20  # that may come before a header
+_SAMPLE_ROWS = 1_000  # that show which columns hold text
+_SIDES = ("source", "target")
+_LABEL = re.compile(
+    r"(?:(?P<source>source|src|original|terms?)|(?P<target>target|tgt|trg|translation))"
+    r"([ _-]?(text|sentence|segment|terms?))?( \(.*\))?"
+    r"|(?P<language>\w\w(?=[-_])|\w+)([-_]\w{2,4}){0,2}( \(.*\))?"
 )
-_CODES = {"EN", "DE", "FR", "ES", "IT", "PT", "NL", "CS", "PL", "RU", "ZH", "JA"}
-_ONE_LANGUAGE = [{"deutsch", "german"}, {"français", "french"}, {"español", "spanish"}]
-_NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?")
-_QUOTED_CELL = re.compile(r'(?<![^\t\n])"((?:[^"]|"")*+)"(?![^\t\n])')
+# Python's own table gives the code of "de", "german" and "deutsch", and so of "ger" and "deu".
+_LANGUAGES = {
+    spelling: code.partition("_")[0]
+    for alias, code in locale.locale_alias.items()
+    if "_" in code and len(name := re.split("[-_.@]", alias)[0]) not in (1, 3)
+    for spelling in (name, name[:3])
+}
+_NO_TEXT = re.compile(r"[-+]?\d+([.,]\d+)?|True|False")
+_NOT_FUZZY = ("", "false", "no", "0")
 
 
-class _Row(NamedTuple):
-    line: int
-    cells: list[str]
-
-    @property
-    def filled(self) -> list[int]:
-        return [column for column, cell in enumerate(self.cells) if cell.strip()]
-
-    def cell(self, column: int) -> str:
-        return self.cells[column].strip() if column < len(self.cells) else ""
-
-
-def read_table(
-    lines: Iterator[str], name: str, format_: Format, settings: InputSettings
-) -> Iterator[Pair]:
-    rows = _rows(lines, name, format_, settings)
-    sample = list(islice(rows, SAMPLE_LINES))
-    header = next((row for row in sample if len(row.filled) > 1), None)
-    if header is None:
-        raise DsmtError(f"{name}: found no row with two columns. Is --format {format_} right?")
-    # Cells past these betray a delimiter inside a sentence, which would shift the columns.
-    width = len(header.cells)
-    names = [cell.strip() for cell in header.cells]
-    filled = sorted({column for row in sample for column in row.filled if column < width})
-    body = sample[sample.index(header) + 1 :]
-    numbered = [column for column in filled if _holds_numbers(row.cell(column) for row in body)]
-    texts = [column for column in filled if column not in numbered]
-    source, target = _choose_columns(names, texts, name, settings)
-    is_labelled = any(names[column] and not _holds_numbers([names[column]]) for column in numbered)
-    if is_labelled or _is_header(names[source], names[target], settings):
-        log.info(f"{name}: translating column '{names[source]}' into '{names[target]}'.")
-        sample = body
-    for row in chain(sample, rows):
-        if any(map(str.strip, row.cells[width:])) and not (settings.columns and format_ != "csv"):
-            cure = "quote the cell that holds it" if format_ == "csv" else "choose two --columns"
+def read_table(rows: Iterator[Row], name: str, settings: InputSettings) -> Iterator[Row]:
+    """Each row below the header, with its source in column 0 and its target in column 1."""
+    top = list(islice(rows, _SAMPLE_ROWS))
+    header = find_header(top, settings)
+    head = header or next((row for row in top if len(row.cells) > 1), None)
+    if head is None:
+        raise DsmtError(f"{name}: found no row with two columns. Name its layout with --format.")
+    body = top[top.index(header) + 1 :] if header else top
+    sides = _choose_columns(head, body, name, settings)
+    if not settings.columns:
+        _check_header(header, top, sides, name, settings)
+    shown = " into ".join(f"'{head.cell(column):.30}'" for column in sides)
+    log.info(f"{name}: {'translating column' if header else 'no header, so translating'} {shown}.")
+    marks = _named("fuzzy", header) if header else []
+    fuzzy, typed = [], []
+    for row in chain(body, rows):
+        is_ragged = row.width > head.width and max(row.cells, default=0) > max(head.cells)
+        if is_ragged and (row.is_csv or not settings.columns):
+            cure = "quote its cell, or name every column" if row.is_csv else "choose two --columns"
             raise DsmtError(
-                f"{name}, line {row.line}: {len(row.cells)} columns, but line {header.line} has "
-                f"{width}. Remove the stray delimiter, or {cure}."
+                f"{name}, line {row.line}: {row.width} columns, but line {head.line} has "
+                f"{head.width}. Remove the stray delimiter, or {cure}."
             )
-        yield row.cell(source), row.cell(target)
-
-
-def read_terms(lines: list[str], name: str) -> Iterator[Pair]:
-    """A glossary's first two columns. Comments, a header and untranslated rows are passed over."""
-    lines = ["" if re.match(r"#(\s|$)", line) else line for line in lines]
-    format_: Format = "tsv" if any("\t" in line for line in lines) else "csv"
-    format_ = "pipes" if any("|||" in line for line in lines) else format_
-    rows = [row for row in _rows(iter(lines), name, format_, InputSettings()) if row.filled]
-    if not any(len(row.filled) > 1 for row in rows):
-        raise DsmtError(
-            f"{name}: expected a term, a tab or comma, and its translation on each line."
-        )
-    columns = [0, 1]
-    if _heads_terms(names := [cell.strip() for cell in rows[0].cells]):
-        labels = [re.sub("(?i)^term$|[ _-]?terms?$", "", cell) or "source" for cell in names]
-        sides = [
-            i
-            for side in (_SOURCE, _TARGET)
-            for i, cell in enumerate(labels)
-            if side.fullmatch(cell)
-        ]
-        rows, columns = rows[1:], sides if len(sides) == 2 else columns
-    for row in rows:
-        source, target = map(row.cell, columns)
-        if source and target:
-            yield source, target
+        if any(row.cell(column).lower() not in _NOT_FUZZY for column in marks):
+            fuzzy.append(row.line)
+        elif any(column in row.typed for column in sides):
+            typed.append(row.line)
         else:
-            log.warning(f"{name}, line {row.line}: no term with a translation, so it is left out.")
+            yield Row(row.line, dict(enumerate(map(row.cell, sides))))
+    no_text = "with a date, a formatted number or a formula's error in place of text"
+    for lines, why in (fuzzy, "marked fuzzy"), (typed, no_text):
+        if lines:
+            log.warning(f"{name}: left out {len(lines):,} row(s) {why} (first: line {lines[0]}).")
 
 
-def _heads_terms(cells: list[str]) -> bool:
-    """Two labels or languages. KI and AI are acronyms, and Deutsch and German are one language."""
-    kinds = (_SOURCE, _TARGET, _LANGUAGE, re.compile(r"(?i)((source|target)[ _-]?)?terms?"))
-    labels = {cell.lower() for cell in cells if any(kind.fullmatch(cell) for kind in kinds)}
-    acronyms = any(len(cell) == 2 and cell.isupper() and cell not in _CODES for cell in cells[:2])
-    return len(labels) > 1 and not acronyms and labels not in _ONE_LANGUAGE
+def find_header(rows: list[Row], settings: InputSettings) -> Row | None:
+    """The first row with the names that the options give, or with two names of sides or languages;
+    or else a first row that has a name above a column of numbers."""
+    wide = [row for row in rows[:_SAMPLE_ROWS] if len(row.cells) > 1]
+    top, numbered = wide[:_TITLE_ROWS], []
+    if settings.columns and all(map(str.isdecimal, settings.columns)):
+        numbered = _wanted(Row(0, {}), settings)
+        top = [row for row in top if all(map(row.cell, numbered))][:1]
+    elif settings.columns or settings.languages:
+        return next((row for row in top if len(_wanted(row, settings)) > 1), None)
+    for row in top:
+        if row.line == 0 or _are_labels(row, numbered or row.cells):
+            return row
+    numbers = _without_text(wide[1:]) - _without_text(wide[:1]) - set(numbered)
+    is_named = any(all(row.cell(c) and row.width <= wide[0].width for row in wide) for c in numbers)
+    return wide[0] if is_named else None
 
 
-def read_json_lines(lines: Iterator[str], name: str, settings: InputSettings) -> Iterator[Pair]:
-    """Objects or arrays, one a line. Nested fields go by their own names, or by ``outer.inner``."""
-    keys: list[str] = []
-    for number, line in enumerate(lines, 1):
-        if not line.strip():
-            continue
-        try:
-            fields = dict(_fields(json.loads(line, strict=False), ""))
-            if not keys:
-                keys = _choose_fields(fields, name, settings)
-            source, target = (fields[key] for key in keys)
-            yield _json_text(source), _json_text(target)
-        except KeyError as error:
-            raise DsmtError(f"{name}, line {number}: no field {error}. See --columns.") from None
-        except (ValueError, RecursionError) as error:
-            cause = getattr(error, "msg", error)
-            raise DsmtError(
-                f"{name}, line {number}: not one JSON record ({cause}). JSON Lines has one a line."
-            ) from None
-
-
-def _fields(value: Any, path: str) -> Iterator[tuple[str, Any]]:
-    if isinstance(value, dict | list):
-        for key, inner in value.items() if isinstance(value, dict) else enumerate(value, 1):
-            yield from _fields(inner, f"{path}.{key}" if path else str(key))
+def _choose_columns(head: Row, body: list[Row], name: str, settings: InputSettings) -> list[int]:
+    rows = [row for row in body if row.line >= head.line]
+    filled = {column for row in (head, *rows) for column in row.cells if column < head.width}
+    if settings.columns or settings.languages:
+        choices = [[column for column in _wanted(head, settings) if column in filled]]
     else:
-        yield path, value
-
-
-def _choose_fields(fields: dict[str, Any], name: str, settings: InputSettings) -> list[str]:
-    paths = list(fields)
-    names = [path.rpartition(".")[2] for path in paths]
-    if len(set(names)) < len(names) or any("." in column for column in settings.columns or ()):
-        names = paths
-    texts = [column for column, path in enumerate(paths) if isinstance(fields[path], str | None)]
-    source, target = (paths[column] for column in _choose_columns(names, texts, name, settings))
-    log.info(f"{name}: translating field '{source}' into '{target}'.")
-    return [source, target]
-
-
-def _json_text(value: Any) -> str:
-    text = "" if value is None else str(value)
-    text.encode()  # JSON can spell half a surrogate pair, which no file could hold
-    return text
-
-
-def _choose_columns(
-    names: list[str], filled: list[int], name: str, settings: InputSettings
-) -> list[int]:
-    """The source's and the target's column. `names` is the first row, which may be a header."""
-    if settings.columns:
-        chosen = [_find_column(wanted, names) for wanted in settings.columns]
-    elif settings.languages:
-        codes = [match_language(wanted, names) for wanted in settings.languages]
-        chosen = [names.index(code) for code in codes if code]
-    else:
-        sides = [i for side in (_SOURCE, _TARGET) for i in filled if side.fullmatch(names[i])]
-        tongues = [i for i in filled if _LANGUAGE.fullmatch(names[i]) and names[i].lower() != "id"]
-        chosen = next((found for found in (sides, tongues) if len(found) == 2), filled)
-    if len(chosen) == len(set(chosen) - {-1}) == 2:
-        return chosen
+        labels = {c: _label(head.cell(c)) for c in sorted(filled - _without_text(rows))}
+        texts = sorted(labels, key=lambda c: (labels[c] == "target") - (labels[c] == "source"))
+        sides = [column for column in texts if labels[column] in _SIDES]
+        languages = [column for column in texts if labels[column] not in (*_SIDES, "id", None)]
+        choices = [*(found for found in (sides, languages) if _are_labels(head, found)), texts]
+    for chosen in choices:
+        if len(chosen) == len(set(chosen)) == 2:
+            return chosen
     sought = " and ".join(settings.columns or settings.languages or ("the source", "the target"))
-    listed = ", ".join(f"{i} '{cell[:30]}'" for i, cell in enumerate(names[:10], 1))
+    listed = ", ".join(f"{c + 1} '{cell:.30}'" for c, cell in islice(head.cells.items(), 10))
     raise DsmtError(
         f"{name}: cannot tell which columns hold {sought}. It has {listed}. "
         "Name or number the two, as in --columns 1,2."
     )
 
 
-def _holds_numbers(cells: Iterable[str]) -> bool:
-    """Whether a column holds ids or scores rather than text."""
-    filled = list(filter(None, cells))
-    return bool(filled) and all(map(_NUMBER.fullmatch, filled))
-
-
-def _find_column(wanted: str, names: list[str]) -> int:
-    """A column by its number or name; -1 unless there is exactly one."""
-    found = [
-        column
-        for column, name in enumerate(names)
-        if wanted.lower() == (str(column + 1) if wanted.isdecimal() else name.lower())
-    ]
-    return found[0] if len(found) == 1 else -1
-
-
-def _is_header(source: str, target: str, settings: InputSettings) -> bool:
-    if settings.columns and not all(map(str.isdecimal, settings.columns)):
-        return True
-    if settings.languages and not settings.columns:
-        return True
-    labels = (_SOURCE, _TARGET, _LANGUAGE)
-    return source != target and all(
-        any(label.fullmatch(cell) for label in labels) for cell in (source, target)
-    )
-
-
-def _rows(
-    lines: Iterator[str], name: str, format_: Format, settings: InputSettings
-) -> Iterator[_Row]:
-    sample = list(islice(lines, SAMPLE_LINES))
-    if format_ == "csv":
-        if sample and re.fullmatch("sep=.", sample[0]):  # Excel's way of naming the delimiter
-            return islice(
-                _quoted_rows(chain([""], sample[1:], lines), name, sample[0][-1]), 1, None
-            )
-        delimiter = max(_DELIMITERS, key=lambda delimiter: _regularity(sample, delimiter))
-        return _quoted_rows(chain(sample, lines), name, delimiter)
-    if format_ == "tsv" and not settings.format and _is_quoted("\n".join(sample)):
-        return _quoted_rows(chain(sample, lines), name, "\t")
-    delimiter = "\t" if format_ == "tsv" else "|||"
-    return (_Row(n, line.split(delimiter)) for n, line in enumerate(chain(sample, lines), 1))
-
-
-def _quoted_rows(lines: Iterable[str], name: str, delimiter: str) -> Iterator[_Row]:
-    ended = (line.replace("\r", " ") + "\n" for line in lines)
-    reader = csv.reader(ended, delimiter=delimiter, skipinitialspace=True, strict=True)
-    start = 1
-    try:
-        for cells in reader:
-            yield _Row(start, cells)
-            start = reader.line_num + 1
-    except csv.Error as error:
+def _check_header(
+    header: Row | None, top: list[Row], sides: list[int], name: str, settings: InputSettings
+) -> None:
+    """Stop where a header could be taken for a pair, or a pair for a header or a title."""
+    pairs = [row for row in top if all(map(row.cell, sides))]
+    below = [row for row in pairs if not header or row.line > header.line]
+    if header and below and _are_labels(below[0], sides):
         raise DsmtError(
-            f"{name}, line {start}: a quoted cell is not closed properly ({error}). Double the "
-            "quotes inside it; or, if tabs part the cells and quotes are text, use --format tsv."
-        ) from None
+            f"{name}, line {below[0].line}: '{below[0].cell(sides[0]):.30}' and "
+            f"'{below[0].cell(sides[1]):.30}' look like a header's names, not text. "
+            "Choose the columns of text with --columns."
+        )
+    if not pairs or settings.languages:
+        return
+    row = header or pairs[0]
+    labels = list(filter(_label, row.cells.values()))
+    is_half_header = len(labels) == 1 and len(labels[0]) > 3  # a code alone is too like a word
+    if pairs[0].line < row.line or (not header and is_half_header):
+        names = ",".join(f"{row.cell(column):.30}" for column in sides)
+        raise DsmtError(
+            f'{name}, line {row.line}: if this is the header, give --columns "{names}". '
+            f"If there is none, give --columns {sides[0] + 1},{sides[1] + 1}."
+        )
 
 
-def _regularity(sample: list[str], delimiter: str) -> int:
-    """How many rows the delimiter cuts into the same number of cells, two or more."""
-    widths: Counter[int] = Counter()
-    with suppress(DsmtError):  # counting ends where the quotes stop making sense
-        for row in _quoted_rows(sample, "", delimiter):
-            widths[len(row.cells)] += len(row.cells) > 1
-    return max(widths.values(), default=0)
+def _wanted(header: Row, settings: InputSettings) -> list[int]:
+    """The columns that the options ask for."""
+    found = []
+    for wanted in settings.columns or settings.languages or ():
+        if settings.columns:
+            found += [int(wanted) - 1] if wanted.isdecimal() else _named(wanted, header)
+        elif code := match_language(wanted, list(header.cells.values())):
+            found += _named(code, header)
+        else:
+            found += [c for c, cell in header.cells.items() if _label(cell) == wanted.lower()]
+    return found
 
 
-def _is_quoted(text: str) -> bool:
-    """Whether tab-separated text is quoted as a spreadsheet does it, rather than holding speech."""
-    cells, rest = _QUOTED_CELL.findall(text), _QUOTED_CELL.sub("", text)
-    were_needed = any(re.search('["\t\n]', cell) for cell in cells)
-    are_habit = not rest.strip() or ("," not in rest and all("," in cell for cell in cells))
-    return bool(cells) and '"' not in rest and (were_needed or are_habit)
+def _named(name: str, header: Row) -> list[int]:
+    return [column for column, cell in header.cells.items() if cell.lower() == name.lower()]
+
+
+def _without_text(rows: list[Row]) -> set[int]:
+    """The columns of ids, scores and dates."""
+    cells = [(row, column, cell) for row in rows for column, cell in row.cells.items()]
+    texts = {c for row, c, cell in cells if c not in row.typed and not _NO_TEXT.fullmatch(cell)}
+    return {column for _, column, _ in cells} - texts
+
+
+def _are_labels(row: Row, columns: Collection[int]) -> bool:
+    """Whether two of these cells label different things. Deutsch and German are only a term."""
+    return len({_label(row.cell(column)) for column in columns} - {None}) > 1
+
+
+def _label(cell: str) -> str | None:
+    """The side that a header's cell names, or the code of the language."""
+    match = _LABEL.fullmatch(cell.lower())
+    if not match:
+        return None
+    return next(filter(match.group, _SIDES), None) or _LANGUAGES.get(match["language"])

@@ -133,7 +133,7 @@ SPELLINGS = {
         suffix: (suffix, lambda lines, codec=codec: codec.compress(text_of(lines).encode()), "utf8")
         for suffix, codec in {".gz": gzip, ".bz2": bz2, ".xz": lzma}.items()
     },
-    "UTF-16": (".txt", lambda lines: text_of(lines, "\r\n").encode("utf-16"), "utf-16"),
+    "UTF-16": (".txt", lambda lines: text_of(lines, "\r\n").encode("utf-16"), "utf-8"),
 }
 
 
@@ -213,7 +213,7 @@ def test_pipes(model, train, tmp_path):
     assert files_of(train(*pipes)) == files_of(model)
 
 
-@pytest.mark.parametrize("encoding", ["latin-1", "utf-16"])
+@pytest.mark.parametrize("encoding", ["latin-1", "utf-16-le"])
 def test_other_encodings_must_be_named(model, train, write, tmp_path, encoding):
     text, links = write("old.txt", "Café\n".encode(encoding)), write("links", "0-0\n")
     for command in (

@@ -36,13 +36,20 @@ def test_block_boundaries_change_nothing(tmp_path):
     assert lines_of(tmp_path, "\r\n".join(lines).encode()) == lines
 
 
-@pytest.mark.parametrize("encoding", ["latin-1", "utf-16", "utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("encoding", ["latin-1", "utf-16-le", "utf-16-be"])
 def test_other_encodings_must_be_named(tmp_path, encoding):
     data = "one\ncafé\n".encode(encoding)
     line = 2 if encoding == "latin-1" else r"\d"
     with pytest.raises(DsmtError, match=rf"x.txt, line {line}: .*--encoding"):
         lines_of(tmp_path, data)
     assert lines_of(tmp_path, data, encoding=encoding) == ["one", "café"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
+def test_a_byte_order_mark_states_the_encoding(tmp_path, encoding):
+    data = "\ufeffone\r\ncafé\n".encode(encoding)
+    assert lines_of(tmp_path, data) == ["one", "café"]
+    assert lines_of(tmp_path, gzip.compress(data), "a.gz", encoding="latin-1") == ["one", "café"]
 
 
 def test_bad_input_is_named(tmp_path):

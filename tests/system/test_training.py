@@ -268,7 +268,7 @@ def test_a_glossary_is_always_honoured(folder):
     [
         "KI\tAcme, Inc.\n",
         "\ufeff# Ours\r\nTerm\tTranslation\tNote\r\n\r\nKI\tAcme, Inc.\r\nlater\t\r\n",
-        'de,en\nKI,"Acme, Inc.",a note\n',
+        'de,en,note\nKI,"Acme, Inc.",a note\n',
         "target;source\nAcme, Inc.;KI\n",
     ],
 )
