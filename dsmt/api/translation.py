@@ -1,26 +1,35 @@
 """``dsmt translate``"""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import chain, islice
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 
 from dsmt.align.pharaoh import format_links
 from dsmt.api.arguments import Text, check_output, is_file, jobs_of, lines_of, pairs_of
 from dsmt.core.cluster import open_cluster
-from dsmt.core.files import PathLike, write_text
+from dsmt.core.errors import DsmtError
+from dsmt.core.files import PathLike, display_name, write_text
 from dsmt.core.parallel import chunks, streaming_map
 from dsmt.core.progress import progress
 from dsmt.formats.bitext import read_glossary
-from dsmt.formats.input_settings import InputSettings
+from dsmt.formats.documents import document_lines, format_of, plain_lines, translate_document
+from dsmt.formats.input_settings import InputSettings, Pair
 from dsmt.report.translations import Translator
 from dsmt.search.decision import DecisionRule
+from dsmt.system.recipe import validated
 from dsmt.system.translation import Unknown, feature_table
 
 Line = tuple[int, str]  # with its number
-Render = Callable[[Line], list[str]]
+Result = TypeVar("Result")
+Render = Callable[[Line], Result]
 _LINES_PER_TASK = 100
 Terms = PathLike | Mapping[str, str] | Iterable[tuple[str, str]]
+
+
+class _Filling(NamedTuple):
+    text: str
+    from_memory: bool
 
 
 def load(
@@ -30,6 +39,9 @@ def load(
     unknown: Unknown | None = None,
     decision: DecisionRule | None = None,
     glossary: Terms | None = None,
+    glossary_format: str | None = None,
+    columns: str | Sequence[str | int] | None = None,
+    languages: str | Sequence[str] | None = None,
     memory: bool | None = None,
     encoding: str = "utf-8",
 ) -> Translator:
@@ -37,14 +49,10 @@ def load(
 
     An `unknown` word is guessed from its parts or stem where it can be, and else copied; or it
     is always copied, marked ``[[so]]`` or dropped. A `glossary` is a file, a mapping or a list
-    of pairs; its terms are always honoured. With `memory` false, even the sources of the training
-    text are decoded.
+    of pairs; its terms are always honoured. `glossary_format`, `columns` and `languages` describe
+    its file. With `memory` false, even the sources of the training text are decoded.
     """
-    terms: Any = glossary.items() if isinstance(glossary, Mapping) else glossary
-    if is_file(terms):
-        terms = read_glossary(terms, InputSettings(encoding=encoding))
-    elif terms is not None:
-        terms = pairs_of(terms, None, {})
+    terms = _terms(glossary, encoding, format=glossary_format, columns=columns, languages=languages)
     choices = {"beam": beam, "unknown": unknown, "decision": decision, "glossary": terms}
     choices["memory"] = memory
     given: dict[str, Any] = {name: value for name, value in choices.items() if value is not None}
@@ -58,6 +66,8 @@ def translate(
     text: Text,
     output: PathLike | None = None,
     *,
+    format: str | None = None,
+    target_language: str | None = None,
     beam: int | None = None,
     kbest: int | None = None,
     scores: bool = False,
@@ -65,6 +75,9 @@ def translate(
     unknown: Unknown | None = None,
     decision: DecisionRule | None = None,
     glossary: Terms | None = None,
+    glossary_format: str | None = None,
+    columns: str | Sequence[str | int] | None = None,
+    languages: str | Sequence[str] | None = None,
     memory: bool | None = None,
     scheduler: str | None = None,
     jobs: int | None = None,
@@ -75,7 +88,13 @@ def translate(
 
     `scores` puts the model score and a tab before each translation, and `links` a tab and its word
     links after it. `kbest` gives that many distinct translations, in Moses' n-best format.
+
+    A file in PO, XLIFF or HTML, by its suffix or by `format`, is translated as a document, which
+    is labelled with `target_language`.
     """
+    path: Any = text if is_file(text) else None
+    kind = format_of(path or "", format)
+    _check_options(kind, path, target_language, kbest=kbest is not None, scores=scores, links=links)
     if output is not None:
         check_output(output, overwrite, text, glossary)
     translator = load(
@@ -84,31 +103,85 @@ def translate(
         unknown=unknown,
         decision=decision,
         glossary=glossary,
+        glossary_format=glossary_format,
+        columns=columns,
+        languages=languages,
         memory=memory,
         encoding=encoding,
     )
+    if kind != "text":
+        fillings = partial(_fillings, translator, scheduler, jobs_of(jobs))
+        document = translate_document(path, kind, fillings, encoding, target_language)
+        if output is None:
+            return document_lines(document, kind, encoding)
+        with write_text(output) as stream:
+            stream.buffer.write(document)
+        return None
     if kbest is None:
         render = partial(_best, translator, scores, links)
     else:
         render = partial(_nbest, translator, kbest, links)
-    numbered = enumerate(lines_of(text, encoding))
-    results = (
-        _on_cluster(render, numbered, scheduler)
-        if scheduler
-        else streaming_map(render, numbered, jobs_of(jobs))
-    )
+    lines = lines_of(text, encoding)
+    if path and format is None:
+        lines = plain_lines(lines, display_name(path))
+    results = _rendered(render, lines, scheduler, jobs_of(jobs))
     if output is None:
-        return [line for lines in progress(results, "Translating") for line in lines]
+        return list(chain.from_iterable(progress(results, "Translating")))
+    _write(results, output)
+    return None
+
+
+def _terms(glossary: Any, encoding: str, **layout: Any) -> list[Pair] | None:
+    if is_file(glossary):
+        return read_glossary(glossary, validated(InputSettings, layout | {"encoding": encoding}))
+    if any(value is not None for value in layout.values()):
+        raise DsmtError(
+            "--glossary-format, --columns and --languages describe a --glossary file, but none is "
+            "given. A document's language is --target-language."
+        )
+    terms = glossary.items() if isinstance(glossary, Mapping) else glossary
+    return None if terms is None else pairs_of(terms, None, {})
+
+
+def _check_options(kind: str, path: Any, target_language: str | None, **for_lines: bool) -> None:
+    if kind == "text":
+        if target_language is not None:
+            raise DsmtError("--target-language labels a document: a file in PO, XLIFF or HTML.")
+    elif path is None:
+        raise DsmtError(f"Give a document in {kind.upper()} as a file, not as lines.")
+    elif option := next(filter(for_lines.get, for_lines), None):
+        raise DsmtError(
+            f"--{option} is for plain text, but {display_name(path)} is {kind.upper()}."
+        )
+
+
+def _write(results: Iterator[list[str]], output: PathLike) -> None:
     with write_text(output) as stream:
         piped = str(output) == "-" or not stream.seekable()
         for lines in results if stream.isatty() else progress(results, "Translating"):
             stream.write("\n".join(lines) + "\n")
             if piped:
                 stream.flush()
-    return None
 
 
-def _on_cluster(render: Render, numbered: Iterator[Line], scheduler: str) -> Iterator[list[str]]:
+def _fillings(
+    translator: Translator, scheduler: str | None, jobs: int, texts: Sequence[str]
+) -> Iterable[_Filling]:
+    results = _rendered(partial(_filling, translator), texts, scheduler, jobs)
+    return progress(results, "Translating", len(texts))
+
+
+def _rendered(
+    render: Render[Result], lines: Iterable[str], scheduler: str | None, jobs: int
+) -> Iterator[Result]:
+    if scheduler:
+        return _on_cluster(render, enumerate(lines), scheduler)
+    return streaming_map(render, enumerate(lines), jobs)
+
+
+def _on_cluster(
+    render: Render[Result], numbered: Iterator[Line], scheduler: str
+) -> Iterator[Result]:
     with open_cluster(scheduler) as cluster:
         assert cluster
         while lines := list(islice(numbered, 8 * _LINES_PER_TASK * cluster.threads)):
@@ -116,8 +189,13 @@ def _on_cluster(render: Render, numbered: Iterator[Line], scheduler: str) -> Ite
             yield from chain.from_iterable(cluster.map(_render_all, render, tasks))
 
 
-def _render_all(render: Render, lines: list[Line]) -> list[list[str]]:
+def _render_all(render: Render[Result], lines: list[Line]) -> list[Result]:
     return list(map(render, lines))
+
+
+def _filling(translator: Translator, numbered: Line) -> _Filling:
+    best = translator.translate(numbered[1])
+    return _Filling(best.text, best.from_memory)
 
 
 def _best(translator: Translator, scores: bool, links: bool, numbered: Line) -> list[str]:

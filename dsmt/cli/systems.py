@@ -46,6 +46,10 @@ def train(**arguments: Any) -> None:
 @click.command()
 @click.argument("model")
 @options.streams
+@click.option(
+    "--format", metavar="NAME", help="Of the input: text, po, xliff or html.  [default: by suffix]"
+)
+@click.option("--target-language", metavar="CODE", help="The language to label a document with.")
 @click.option("--beam", type=int, metavar="N", help="Hypotheses popped for each stack.")
 @click.option("--kbest", type=int, metavar="K", help="Write K-best lists in Moses' format.")
 @click.option("--scores", is_flag=True, help="Write the model score and a tab first.")
@@ -62,7 +66,16 @@ def train(**arguments: Any) -> None:
     type=click.Choice(["best", "sum", "mbr", "lattice-mbr"]),
     help="How to choose a translation.  [default: as the model does]",
 )
-@click.option("--glossary", metavar="FILE", help="Terms and their translations, as TSV or CSV.")
+@click.option(
+    "--glossary", metavar="FILE", help="Terms and their translations, in any file of pairs."
+)
+@click.option(
+    "--glossary-format", metavar="NAME", help="Of the glossary, if its name does not tell."
+)
+@click.option("--columns", metavar="SOURCE,TARGET", help="The glossary's, by name or number.")
+@click.option(
+    "--languages", metavar="SOURCE,TARGET", help="The languages to read from the glossary."
+)
 @click.option(
     "--memory/--no-memory",
     default=True,
@@ -71,7 +84,10 @@ def train(**arguments: Any) -> None:
 @options.scheduler
 @options.jobs
 def translate(**arguments: Any) -> None:
-    """Translate text, one line out for each line in."""
+    """Translate text, one line out for each line in, or a document.
+
+    In PO and XLIFF, what is untranslated is filled in and marked for review. HTML keeps its markup.
+    """
     dsmt.translate(**arguments)
 
 

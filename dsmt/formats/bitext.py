@@ -9,10 +9,12 @@ from dsmt.core.errors import DsmtError
 from dsmt.core.files import MAX_LINE_LENGTH, PathLike, display_name, read_lines, read_text
 from dsmt.core.progress import log
 from dsmt.formats.input_settings import Format, InputSettings, Pair
-from dsmt.formats.memories import read_po, read_tmx, read_xliff
+from dsmt.formats.po import read_po
 from dsmt.formats.rows import Row, csv_rows, json_rows, split_rows, tsv_rows
 from dsmt.formats.tables import read_table
+from dsmt.formats.tmx import read_tmx
 from dsmt.formats.workbooks import workbook_rows
+from dsmt.formats.xliff import read_xliff
 
 _FORMATS: dict[str, Format] = {
     ".tsv": "tsv",

@@ -1,0 +1,61 @@
+"""Translating texts whose codes must all come out again, or else their document would break.
+
+A translator keeps codes, but a hit in its memory is whatever a person once wrote. Where a
+translation's codes will not do, the texts between the codes are translated one by one instead.
+"""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
+
+from dsmt.core.errors import DsmtError
+from dsmt.core.files import MAX_LINE_LENGTH
+from dsmt.core.progress import log
+from dsmt.formats.filling import Translate
+
+Parts = list[str]  # texts, some of them empty, with a code between each and the next
+
+
+class CodedText(NamedTuple):
+    parts: Parts
+    pattern: re.Pattern[str]  # of a code, all in its one group
+    accepts: Callable[[list[str]], bool]  # whether a translation may have these codes
+
+
+class Filled(NamedTuple):
+    parts: Parts
+    from_memory: bool
+
+
+def check_length(line: str, place: str) -> None:
+    if len(line) > MAX_LINE_LENGTH:
+        raise DsmtError(f"{place}: a text is longer than {MAX_LINE_LENGTH:,} characters.")
+
+
+def fill(texts: Sequence[CodedText], translate: Translate, name: str) -> list[Filled]:
+    """A translation of each text, with acceptable codes and the same white space at its edges."""
+    lines = ["".join(text.parts) for text in texts]
+    wholes, filled, unfit = _translations(lines, translate), [], []
+    for number, (text, line) in enumerate(zip(texts, lines)):
+        translation, from_memory = wholes[line]
+        filled.append(Filled(text.pattern.split(translation), from_memory))
+        if not text.accepts(filled[-1].parts[1::2]):
+            unfit.append(number)
+    pieces = _translations((part for n in unfit for part in texts[n].parts[::2]), translate)
+    for number in unfit:
+        parts, pattern = list(texts[number].parts), texts[number].pattern
+        parts[::2] = [pattern.sub("", pieces[part][0]) for part in parts[::2]]
+        filled[number] = Filled(parts, from_memory=False)
+    recalled = sum(each.from_memory for each in filled)
+    log.info(f"{name}: filled in {len(filled):,} translations, {recalled:,} from the memory.")
+    return filled
+
+
+def _translations(lines: Iterable[str], translate: Translate) -> dict[str, tuple[str, bool]]:
+    """Each distinct line's translation, and whether it is from the memory."""
+    found = {line: (line, False) for line in lines}
+    asked = [line for line in found if line.strip()]
+    for line, result in zip(asked, translate(asked) if asked else (), strict=True):
+        before, _, after = line.partition(line.strip())
+        found[line] = before + (result.text.strip() or line.strip()) + after, result.from_memory
+    return found

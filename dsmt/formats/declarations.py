@@ -1,0 +1,77 @@
+"""What a translators' file says of itself: its encoding and its languages."""
+
+import codecs
+import json
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain
+
+from dsmt.core.errors import DsmtError
+from dsmt.formats.input_settings import Pair, match_language
+
+_HEAD = 1 << 16  # bytes, within which an encoding is declared
+
+
+def decoded(
+    blocks: Iterable[bytes], declaration: re.Pattern[bytes], default: str, name: str
+) -> tuple[str, Iterator[str]]:
+    """A file's encoding, and its text in blocks.
+
+    The encoding is that of a byte order mark, else what `declaration` finds, else the `default`.
+    """
+    blocks, head = iter(blocks), b""
+    while len(head) < _HEAD and (block := next(blocks, None)) is not None:
+        head += block
+    marked, declared = json.detect_encoding(head), declaration.search(head, 0, _HEAD)
+    encoding = marked if marked != "utf-8" else declared[1].decode() if declared else default
+    advice = "Correct its header." if declared else "Name its encoding, as in --encoding latin-1."
+
+    def texts() -> Iterator[str]:
+        line = 1
+        try:
+            "".encode(encoding)
+            for text in codecs.iterdecode(chain([head], blocks), encoding):
+                line += text.count("\n")
+                yield text
+        except (LookupError, UnicodeError) as error:
+            if isinstance(error, UnicodeDecodeError):
+                line += error.object.count(b"\n", 0, error.start)
+            raise DsmtError(f"{name}, line {line}: not {encoding} text. {advice}") from None
+
+    return encoding, texts()
+
+
+def order_of(found: Pair, wanted: Pair | None) -> int:
+    """1 if a file's languages are those wanted, -1 if they are the other way round, else 0.
+
+    A language that the file does not state may be any.
+    """
+    for order in (1, -1):
+        pairs = zip(found[::order], wanted or ())
+        if all(not code or match_language(name, [code]) for code, name in pairs):
+            return order
+    return 0
+
+
+def which_languages(name: str, codes: Iterable[str]) -> DsmtError:
+    return DsmtError(
+        f"{name} has text in {_listed(codes)}. "
+        "Name the source's language and the target's, as in --languages en,fr."
+    )
+
+
+def chosen_targets(stated: list[str], wanted: str | None, name: str) -> set[str]:
+    """Which of the target languages that a document states are to be filled in. "" may be any."""
+    chosen = {code for code in stated if not (code and wanted) or match_language(wanted, [code])}
+    if stated and not chosen:
+        raise DsmtError(f"{name} asks for {_listed(stated)}, but --target-language is {wanted}.")
+    if len({re.split("[-_]", code.lower())[0] for code in chosen if code}) > 1:
+        raise DsmtError(
+            f"{name} asks for translations into {_listed(stated)}. "
+            "Name the model's with --target-language."
+        )
+    return chosen
+
+
+def _listed(codes: Iterable[str]) -> str:
+    return ", ".join(list(dict.fromkeys(filter(None, codes)))[:20])

@@ -1,0 +1,116 @@
+"""Telling documents from plain text, and translating each in its own format."""
+
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from dsmt.core.errors import DsmtError
+from dsmt.core.files import PathLike, display_name, read_blocks
+from dsmt.formats import html_tokens, po, xml_files
+from dsmt.formats.declarations import decoded
+from dsmt.formats.filling import Translate
+from dsmt.formats.html import translate_html
+from dsmt.formats.xliff import translate_xliff
+
+FORMATS = ("text", "po", "xliff", "html")
+MAX_DOCUMENT_BYTES = 200 << 20
+
+_SUFFIXES = {
+    "po": ".po .pot",
+    "xliff": ".xlf .xliff .sdlxliff .mqxliff .mxliff",
+    "html": ".html .htm .xhtml",
+    # These are refused.
+    "an office document": ".doc .docx .odt .rtf .pdf .epub .ppt .pptx .odp .idml",
+    "a spreadsheet": ".xls .xlsx .xlsm .ods",
+    "a table": ".csv .tsv",
+    "a translation memory or term base": ".tmx .tbx .sdltm",
+    "a compiled catalogue": ".mo .gmo .qm",
+    "an archive": ".zip .tar .sdlppx .xlz .mqxlz",
+    "XML": ".xml .resx .resw .svg .dita .plist .stringsdict",
+    "Qt Linguist's XML": ".ts",
+    "JSON": ".json .jsonl .ndjson .arb .xcstrings .ipynb",
+    "YAML": ".yaml .yml",
+    "a file of keys and values": ".properties .strings .ini .toml .ftl",
+    "subtitles": ".srt .vtt .ass .ttml",
+    "Markdown": ".md .markdown .mdx",
+    "a typesetter's source": ".tex .rst .adoc",
+}
+_KINDS = {suffix: kind for kind, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
+_OPENINGS = {
+    "XML": r"<\?xml\s[^>]*\?>|<(?:xliff|tmx)\s",
+    "HTML": r"(?i:<!doctype\s+html|<html[\s>])",
+    "RTF": r"\{\\rtf1",
+    "PDF": r"%PDF-\d",
+    "subtitles": r"WEBVTT\b",
+}
+_MESSAGE = re.compile(r'msgid\s+".*"\s*')
+_LANGUAGE = re.compile(r"[A-Za-z]{1,8}(?:[-_@][A-Za-z0-9]{1,8})*")
+_ADVICE = (
+    "Only PO, XLIFF and HTML are translated as documents: name one with --format, or convert it. "
+    "If it is plain text, add --format text."
+)
+
+
+def format_of(path: PathLike, stated: str | None) -> str:
+    """One of `FORMATS`: that which is `stated`, or else that of the file's suffix."""
+    if stated is not None:
+        if stated not in FORMATS:
+            raise DsmtError(f"--format must be one of {', '.join(FORMATS)}, not '{stated}'.")
+        return stated
+    suffix = Path(re.sub(r"\.(gz|bz2|xz)$", "", str(path).lower())).suffix
+    kind = _KINDS.get(suffix, "text")
+    if kind not in FORMATS:
+        raise DsmtError(f"{path}: {suffix} means {kind}. {_ADVICE}")
+    return kind
+
+
+def plain_lines(lines: Iterable[str], name: str) -> Iterator[str]:
+    """The lines of a text, unless they show that it is a document whose name does not say so."""
+    has_begun = False  # PO begins with comments
+    for number, line in enumerate(lines, 1):
+        if not has_begun:
+            openings = _OPENINGS.items() if number == 1 else ()
+            kinds = [kind for kind, opening in openings if re.match(opening, line.lstrip())]
+            if kinds := kinds + ["PO"] * bool(_MESSAGE.fullmatch(line)):
+                raise DsmtError(f"{name}, line {number}: this is {kinds[0]}. {_ADVICE}")
+            has_begun = line.strip() != "" and not line.startswith(("#", "msgctxt"))
+        yield line
+
+
+def translate_document(
+    path: PathLike,
+    format_: str,
+    translate: Translate,
+    encoding: str = "utf-8",
+    language: str | None = None,
+) -> bytes:
+    """The file in translation into `language`. `encoding` is for one that states none."""
+    if language is not None and not _LANGUAGE.fullmatch(language):
+        raise DsmtError(f"--target-language must be a code like de or pt-BR, not '{language}'.")
+    name, data = display_name(path), bytearray()
+    for block in read_blocks(path):
+        data += block
+        if len(data) > MAX_DOCUMENT_BYTES:
+            raise DsmtError(f"{name}: a document may have at most {MAX_DOCUMENT_BYTES >> 20} MB.")
+    if format_ != "html":
+        fill_in = po.translate_po if format_ == "po" else translate_xliff
+        return fill_in(bytes(data), translate, name, encoding, language)
+    try:
+        return translate_html(bytes(data), translate, _unless_default(encoding), language)
+    except DsmtError as error:
+        raise DsmtError(f"{name}: {error}") from None
+
+
+def document_lines(data: bytes, format_: str, encoding: str) -> list[str]:
+    """The lines of what `translate_document` gave."""
+    if format_ == "html":
+        text = html_tokens.decode(data, _unless_default(encoding))[1]
+    else:
+        declaration = po.DECLARATION if format_ == "po" else xml_files.DECLARATION
+        text = "".join(decoded([data], declaration, encoding, "The translation")[1])
+    return text.replace("\r\n", "\n").removesuffix("\n").split("\n")
+
+
+def _unless_default(encoding: str) -> str | None:
+    """The default must not overrule what a page states."""
+    return None if encoding == "utf-8" else encoding

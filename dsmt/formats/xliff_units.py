@@ -1,0 +1,184 @@
+"""The segments of an XLIFF unit and their states, in version 1.2, version 2 and Trados' dialect."""
+
+from collections.abc import Iterator
+from copy import deepcopy
+from enum import Enum, auto
+
+from lxml import etree
+
+from dsmt.formats.xml_files import XML, Element, inherited, tag_of
+
+UNITS = ("trans-unit", "unit")
+_SDL = "{http://sdl.com/FileTypes/SdlXliff/1.0}"
+_SDL_DRAFTS = {"Draft", "RejectedTranslation", "RejectedSignOff"}
+_SUGGESTIONS = ("fuzzy-match", "mt-suggestion", "tm-suggestion", "leveraged-mt", "rejected-")
+
+
+class State(Enum):
+    """What a file says of a segment's target."""
+
+    NEW = auto()  # it is yet to be translated, even if it has text
+    DRAFT = auto()  # a suggestion that nobody has accepted
+    USUAL = auto()  # it is translated if it has text
+    CLOSED = auto()  # approved, even if it is empty
+
+
+class Segment:
+    """A source, and its target if it has one. This class is a `<segment>` of version 2."""
+
+    def __init__(self, holder: Element, source: Element, target: Element | None) -> None:
+        self.holder, self.source, self.target = holder, source, target
+
+    @property
+    def state(self) -> State:
+        state = self.holder.get("state")
+        if state in ("reviewed", "final"):
+            return State.CLOSED
+        if state == "initial":
+            return State.NEW
+        return State.DRAFT if self.holder.get("subState", "").startswith("dsmt:") else State.USUAL
+
+    @property
+    def is_locked(self) -> bool:
+        return False
+
+    def made_target(self) -> Element:
+        return _added_target(self.source) if self.target is None else self.target
+
+    def mark(self, from_memory: bool) -> None:
+        """Say that the target awaits review, and where it is from."""
+        self.holder.set("state", "translated")
+        self.holder.set("subState", "dsmt:tm" if from_memory else "dsmt:mt")
+
+
+class _TransUnit:
+    """What the segments of a `<trans-unit>` share."""
+
+    def __init__(self, element: Element) -> None:
+        self.element, self.target = element, element.find("{*}target")
+        self.segmented = element.find("{*}seg-source")
+        self.marks = _marks(self.target)
+        # A segment that Trados has split has an id such as "3 a", and the mark "3_x0020_a".
+        self.definitions = {
+            each.get("id", "").replace(" ", "_x0020_"): each for each in element.iter(f"{_SDL}seg")
+        }
+        self.state = self._state()
+        self.all_from_memory = True
+        self.is_blank = self.target is None or not "".join(self.target.itertext()).strip()
+
+    def _state(self) -> State:
+        attributes = {} if self.target is None else self.target.attrib
+        state, qualifier = attributes.get("state", ""), attributes.get("state-qualifier", "")
+        approved = self.element.get("approved")
+        if approved == "yes" or state in ("final", "signed-off"):
+            return State.CLOSED
+        if state in ("new", "needs-translation"):
+            return State.NEW
+        if state.startswith("needs-") and (qualifier or approved == "no" or state == "needs-l10n"):
+            return State.DRAFT
+        is_suggestion = state != "translated" and qualifier.startswith(_SUGGESTIONS)
+        return State.DRAFT if is_suggestion else State.USUAL
+
+    def made_target(self) -> Element:
+        if self.target is None:
+            last = self.element.find("{*}source") if self.segmented is None else self.segmented
+            self.target = _added_target(last)
+        return self.target
+
+    def made_mark(self, mid: str) -> Element:
+        """A segment's place in the target, which is first laid out as the source is."""
+        if mid not in self.marks:
+            target, layout = self.made_target(), deepcopy(self.segmented)
+            target.text, target[:] = layout.text, list(layout)
+            self.marks = _marks(target)
+            for mark in self.marks.values():
+                mark.text, mark[:] = None, []
+        return self.marks[mid]
+
+
+class _UnitSegment(Segment):
+    """A whole `<trans-unit>`, or the part of one whose mark has the id `mid`."""
+
+    def __init__(self, unit: _TransUnit, source: Element, mid: str | None = None) -> None:
+        super().__init__(unit.element, source, unit.target if mid is None else unit.marks.get(mid))
+        self.unit, self.mid = unit, mid
+
+    @property
+    def state(self) -> State:
+        return self.unit.state
+
+    @property
+    def is_locked(self) -> bool:
+        """A translated target that lacks the segment's mark has no place for it."""
+        return self.target is None and not self.unit.is_blank
+
+    def made_target(self) -> Element:
+        return self.unit.made_target() if self.mid is None else self.unit.made_mark(self.mid)
+
+    def mark(self, from_memory: bool) -> None:
+        self.unit.all_from_memory &= from_memory
+        origin = "leveraged-tm" if self.unit.all_from_memory else "mt-suggestion"
+        self.unit.made_target().set("state", "needs-review-translation")
+        self.unit.made_target().set("state-qualifier", origin)
+
+
+class _TradosSegment(_UnitSegment):
+    """Its state is in an `<sdl:seg>`."""
+
+    @property
+    def definition(self) -> Element:
+        return self.unit.definitions[self.mid]
+
+    @property
+    def state(self) -> State:
+        level = self.definition.get("conf", "Unspecified")
+        if level == "Unspecified":
+            return State.NEW
+        return State.DRAFT if level in _SDL_DRAFTS else State.CLOSED
+
+    @property
+    def is_locked(self) -> bool:
+        return self.definition.get("locked") == "true" or super().is_locked
+
+    def mark(self, from_memory: bool) -> None:
+        origin = {"origin": "tm", "percent": "100"} if from_memory else {"origin": "mt"}
+        self.definition.attrib.pop("percent", None)
+        self.definition.attrib.update({"conf": "Draft", **origin, "origin-system": "dsmt"})
+
+
+def segments_of(unit: Element) -> Iterator[Segment]:
+    """None if the unit is not for translation."""
+    if inherited(unit, "translate") == "no" or unit.get("restype") == "x-gettext-domain-header":
+        return
+    if tag_of(unit) == "unit":
+        for holder in unit.iterfind("{*}segment"):
+            if (source := holder.find("{*}source")) is not None:
+                yield Segment(holder, source, holder.find("{*}target"))
+        return
+    shared, source = _TransUnit(unit), unit.find("{*}source")
+    marks = _marks(shared.segmented)
+    if marks and (shared.is_blank or shared.marks):
+        for mid, mark in marks.items():
+            yield (_TradosSegment if mid in shared.definitions else _UnitSegment)(shared, mark, mid)
+    elif source is not None:
+        is_layout = _SDL[1:-1] in unit.nsmap.values() and not "".join(source.itertext()).strip()
+        yield from () if is_layout else [_UnitSegment(shared, source)]
+
+
+def _marks(element: Element | None) -> dict[str, Element]:
+    """The marks of segments by their ids."""
+    found = () if element is None else element.iter("{*}mrk")
+    segments = [mark for mark in found if mark.get("mtype") == "seg"]
+    return {mark.get("mid", f"#{number}"): mark for number, mark in enumerate(segments)}
+
+
+def _added_target(source: Element) -> Element:
+    """An empty target after the `source`, indented as it is."""
+    parent, previous = source.getparent(), source.getprevious()
+    target = etree.SubElement(parent, source.tag.removesuffix(tag_of(source)) + "target")
+    if space := source.get(f"{XML}space"):
+        target.set(f"{XML}space", space)
+    indent = parent.text if previous is None else previous.tail
+    target.tail, source.tail = source.tail, indent if indent and indent.isspace() else None
+    source.addnext(target)
+    return target
