@@ -15,19 +15,33 @@ import re
 import shutil
 import tempfile
 import warnings
+import zipfile
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 
 os.environ.setdefault("NUMBA_BOUNDSCHECK", "1")
 
+import openpyxl
+
 import dsmt
-from dsmt.formats.bitext import read_pairs
+from dsmt.formats.bitext import read_glossary, read_pairs
+from dsmt.formats.documents import format_of, translate_document
+from dsmt.formats.input_settings import InputSettings
 from dsmt.system.moses_import import read_moses
 from dsmt.system.translator import Translator
 from dsmt.tune.nbest import read_nbest
 
+_TRADOS = (
+    '<xliff xmlns:sdl="http://sdl.com/FileTypes/SdlXliff/1.0"><file><body><trans-unit><source>a'
+    '</source><seg-source><mrk mtype="seg" mid="1">a</mrk> <mrk mtype="seg" mid="2">b <g id="1">c'
+    '</g><x ctype="lb"/><bpt id="2">[</bpt>d<ept id="2"/></mrk></seg-source><target><mrk '
+    'mtype="seg" mid="1">e<mrk mtype="x-sdl-deleted">f</mrk></mrk> <mrk mtype="seg" mid="2"/>'
+    '</target><sdl:seg id="1" conf="Translated"/><sdl:seg id="2"/></trans-unit></body></file>'
+    "</xliff>"
+)
 SAMPLES = {
     "moses.ini": "[mapping]\n0 T 0\n[distortion-limit]\n3\n[feature]\nWordPenalty\nDistortion\n"
     "PhraseDictionaryMemory name=T num-features=2 path=phrases table-limit=2\n"
@@ -48,6 +62,7 @@ SAMPLES = {
     'class = { order = 3, target = "class4" }\n'
     '[features.templates]\nwords = ["link: source-1 target.class4", "jump: jump"]\n',
     "pairs.csv": 'id;en;fr\r\n1;"a ""b""";c\r\n2;d;"e\nf"\r\n',
+    "glossary.txt": '# terms\nsource,target,note\nWHO,OMS,"a, b"\nc d,e,\n',
     "pairs.tsv": 'a "b"\tc\nd\te\n',
     "pairs.jsonl": '{"id": 1, "t": {"en": "a", "fr": "b"}}\n{"t": {"en": "c", "fr": null}}\n',
     "pairs.po": 'msgid ""\nmsgstr "Language: fr\\n"\n\n#, fuzzy\nmsgid "a"\nmsgstr "b"\n\n'
@@ -56,8 +71,20 @@ SAMPLES = {
     '</tuv><tuv xml:lang="fr"><seg>b &amp; c</seg></tuv></tu></body></tmx>',
     "pairs.xlf": '<xliff><file source-language="en" target-language="fr"><body><trans-unit>'
     '<source>a<g>b</g></source><target state="final">c</target></trans-unit></body></file></xliff>',
+    "pairs.sdlxliff": _TRADOS,
+    "document.sdlxliff": _TRADOS,
+    "document.xlf": '<?xml version="1.0" encoding="utf-8"?><xliff srcLang="en" trgLang="de"><file>'
+    '<unit><segment state="initial"><source>a <pc id="1">b <ph id="2" equiv="%s"/></pc> '
+    '<sc id="3"/>c<ec startRef="3"/><sm id="4" translate="no"/>d<em startRef="4"/> &lt;g1></source>'
+    "</segment><segment><source>e&#30;</source><target>f</target></segment></unit></file></xliff>",
+    "document.po": 'msgid ""\nmsgstr ""\n"Content-Type: text/plain; charset=latin-1\\n"\n'
+    '"Plural-Forms: nplurals=3; plural=n%10==1 ? 0 : n ? 1 : 2;\\n"\n\n#, c-format\n'
+    '#| msgid "z"\nmsgctxt "y"\nmsgid "%s \\351\\x41 %d\\n"\nmsgstr ""\n\nmsgid "c"\n'
+    'msgid_plural "cs"\nmsgstr[0] "d"\nmsgstr[1] ""\n\n#~ msgid "e"\n#~ msgstr "f"\n',
+    "document.html": '<!doctype html><meta charset="utf-8"><title>a</title><p lang=en><a href="x" '
+    "title='c &amp; d'>e <b>f</b></a><br>g &#233; <code>h</code><!-- i --><script>j<k</script>",
 }
-TARGETS = [*SAMPLES, "model"]
+TARGETS = [*SAMPLES, "workbook", "pairs.xlsx", "model"]
 _ODDITIES = [
     *(b"", b" ", b"\n", b"\r", b"\t", b"\0", b"\xff", b"|||", b"=", b"#", b"[", b"]", b'"', b"\\"),
     *(b"0", b"1", b"2", b"-1", b"255", b"256", b"1e38", b"1e999", b"nan", b"-inf", b"9" * 30),
@@ -107,8 +134,18 @@ def _prepared(target: str, folder: Path) -> tuple[list[Path], Callable[[], objec
         expected = dsmt.import_moses(folder / "moses.ini", path, jobs=1).translate(_SENTENCE).score
         files = sorted(path.glob("*/*"))
         return files + [path / "model.json"] * len(files), partial(_load, path, expected)
+    if target in ("workbook", "pairs.xlsx"):  # the parts of one, or the archive itself
+        book = openpyxl.Workbook()
+        for row in (["id", "source", "target"], [1, "a b", "c"], [2, "d", 1.5], [3, "007", "e"]):
+            book.active.append(row)
+        book.save(folder / "pairs.xlsx")
+    if target == "workbook":
+        with zipfile.ZipFile(folder / "pairs.xlsx") as archive:
+            archive.extractall(path)
+        return sorted(filter(Path.is_file, path.rglob("*"))), partial(_read_workbook, path)
     uses = {"links": _extract, "nbest": _rescore, "recipe.toml": dsmt.load_recipe}
-    use = _read_pairs if target.startswith("pairs") else uses.get(target, _import)
+    uses |= {"pairs": _read_pairs, "glossary": _read_glossary, "document": _fill_in}
+    use = uses.get(target) or uses.get(path.stem, _import)
     return [path], partial(use, path)
 
 
@@ -136,6 +173,33 @@ def _read_pairs(path: Path) -> None:
     assert all("\n" not in source + target for source, target in read_pairs(path))
 
 
+def _read_workbook(parts: Path) -> None:
+    with zipfile.ZipFile(path := parts.with_suffix(".xlsx"), "w") as archive:
+        for part in parts.rglob("*"):
+            archive.write(part, part.relative_to(parts))
+    _read_pairs(path)
+
+
+def _read_glossary(path: Path) -> None:
+    assert all(map(all, read_glossary(path, InputSettings())))
+
+
+def _fill_in(path: Path) -> None:
+    """What is written must be read again, even if the translator garbles the codes."""
+
+    def backwards(texts: Sequence[str]) -> list[SimpleNamespace]:
+        lines = (" ".join(text.split()[::-1]) for text in texts)
+        return [SimpleNamespace(text=line, from_memory=len(line) % 2) for line in lines]
+
+    kind, output = format_of(path, None), path.with_stem("filled")
+    output.write_bytes(translate_document(path, kind, backwards, language="de"))
+    try:
+        again = translate_document(output, kind, backwards, language="de")
+    except dsmt.DsmtError as error:
+        raise AssertionError(f"A broken document was written: {error}") from None
+    assert kind == "html" or again == output.read_bytes(), "Something was left untranslated."
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("targets", nargs="*", metavar="FILE", help=f"of {', '.join(TARGETS)}")
@@ -150,7 +214,7 @@ def main() -> None:
         for outcome in fuzz(target, folder, arguments.rounds, arguments.seed):
             faulthandler.dump_traceback_later(_PATIENCE, exit=True)
             outcomes[outcome] += 1
-        print(f"{target:<12} {outcomes['accepted']:6} accepted {outcomes['refused']:6} refused")
+        print(f"{target:<18} {outcomes['accepted']:6} accepted {outcomes['refused']:6} refused")
     shutil.rmtree(folder)
 
 
