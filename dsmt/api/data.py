@@ -1,6 +1,5 @@
 """``dsmt data``: list, download and split corpora."""
 
-import shlex
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 from dsmt.api.arguments import Text, pairs_of
 from dsmt.core.files import PathLike
 from dsmt.core.progress import log
+from dsmt.core.shell import command_line
 from dsmt.corpora import catalogue
 from dsmt.corpora.splits import as_files, split_pairs, write_files
 
@@ -57,8 +57,8 @@ def split_corpus(
 
 
 def _announced(paths: list[Path]) -> list[Path]:
-    train, dev = ([shlex.quote(str(p)) for p in paths if p.stem == s] for s in ("train", "dev"))
+    train, dev = ([path for path in paths if path.stem == split] for split in ("train", "dev"))
     if train:
-        tuning = " --dev-source {} --dev-ref {}".format(*dev) if dev else ""
-        log.info("Next: dsmt train %s %s%s -o model", *train, tuning)
+        tuning = ["--dev-source", dev[0], "--dev-ref", dev[1]] if dev else []
+        log.info("Next: %s", command_line("dsmt", "train", *train, *tuning, "-o", "model"))
     return paths

@@ -12,6 +12,7 @@ import dsmt.cli
 from dsmt.cli.interrupts import stopping_on_signals
 from dsmt.core.errors import DsmtError
 from dsmt.core.progress import log
+from dsmt.core.shell import use_utf8
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -32,6 +33,8 @@ for module in pkgutil.iter_modules(dsmt.cli.__path__):
 def main() -> None:
     # Our threads use the cores; a linear algebra library's would only contend with them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    use_utf8(sys.stdout)
+    use_utf8(sys.stderr)
     try:
         with stopping_on_signals():
             command()

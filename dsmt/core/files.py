@@ -19,6 +19,7 @@ from typing import Any, TextIO
 from xopen import xopen
 
 from dsmt.core.errors import DsmtError
+from dsmt.core.shell import use_utf8
 
 PathLike = str | Path
 
@@ -126,8 +127,7 @@ def write_text(path: PathLike) -> Iterator[TextIO]:
     """A UTF-8 file that appears whole or not at all. Pipes and devices are written directly."""
     try:
         if str(path) == "-":
-            if isinstance(sys.stdout, io.TextIOWrapper):
-                sys.stdout.reconfigure(encoding="utf-8", newline="\n")
+            use_utf8(sys.stdout)
             yield sys.stdout
             sys.stdout.flush()
         else:
@@ -161,9 +161,16 @@ def _replacing(path: Path) -> Iterator[Path]:
         yield draft
         if final.exists():
             shutil.copymode(final, draft)
-        draft.replace(final)
-    finally:
+    except BaseException:
         draft.unlink(missing_ok=True)
+        raise
+    try:
+        draft.replace(final)
+    except OSError as error:
+        raise DsmtError(
+            f"Cannot replace {path}: {error.strerror}. Is it open in another program? "
+            f"The new text is kept in {draft}."
+        ) from None
 
 
 def _wrong_encoding(name: str, line: int, fault: str) -> DsmtError:
