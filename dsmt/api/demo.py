@@ -1,11 +1,10 @@
 """``dsmt demo``"""
 
 from dataclasses import dataclass
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from dsmt.api.training import train
+from dsmt.core.store import temporary_folder
 from dsmt.corpora.toy import toy_corpus
 from dsmt.metrics.scoring import score
 from dsmt.report.features import FeatureNames, NamedWeight
@@ -54,16 +53,16 @@ def demo(*, seed: int = 1, jobs: int | None = None) -> Demo:
     pairs = toy_corpus(_TRAIN + _DEV + _TEST, seed)
     dev, test = pairs[_TRAIN:-_TEST], pairs[-_TEST:]
     outputs = []
-    with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+    with temporary_folder() as folder:
         for recipe, settings in _SYSTEMS.items():
             translator = train(
                 pairs[:_TRAIN],
-                output=Path(folder, recipe),
+                output=folder / recipe,
                 dev_source=[source for source, _ in dev],
                 dev_references=[[target] for _, target in dev],
                 recipe=recipe,
                 settings=settings,
-                work=Path(folder, "work"),
+                work=folder / "work",
                 seed=seed,
                 jobs=jobs,
             )
@@ -71,6 +70,7 @@ def demo(*, seed: int = 1, jobs: int | None = None) -> Demo:
                 [each.text for each in translator.translate_all([s for s, _ in test], jobs)]
             )
         features = _ties(FeatureNames(translator.model).strongest(200))
+        del translator
     before, after = (
         score(lines, [[t] for _, t in test], metrics=["bleu"])[0].score for lines in outputs
     )

@@ -4,23 +4,23 @@ import json
 import os
 import time
 from collections.abc import Iterable, Sequence
-from importlib.util import find_spec
 from itertools import chain, groupby, islice
 from pathlib import Path
 from string import Template
-from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 from dsmt.api.arguments import jobs_of, pairs_of, parallel_lines
 from dsmt.api.training import train
 from dsmt.core.errors import DsmtError
+from dsmt.core.extras import MissingExtra
 from dsmt.core.files import PathLike, read_lines, write_text
 from dsmt.core.progress import log
+from dsmt.core.store import temporary_folder
 from dsmt.corpora.toy import toy_corpus
 from dsmt.metrics.scoring import score
 from dsmt.report.features import FeatureNames
 from dsmt.report.grid import SPLITS, Cell, Grid, Task, slug
-from dsmt.report.pages import NEEDS_EXTRA
+from dsmt.report.result_plots import write_plots
 from dsmt.report.results import Results, Run, read_run, run_path
 from dsmt.report.significance import sentence_scores, statistics_of
 from dsmt.system.corpus import checksum
@@ -81,7 +81,9 @@ def experiment(
                 "work": Path(work or folder / "work", slug(name)),
                 "scheduler": None if cell.recipe.learn.remembers else scheduler,
             }
-            run = _run(cell, data, folder, keep_models, jobs, place)
+            with temporary_folder(folder) as scratch:
+                model = folder / "models" / cell.name if keep_models else scratch
+                run = _run(cell, data, model, jobs, place)
             with write_text(run_path(folder, cell)) as stream:
                 json.dump({"data": digest} | run, stream, ensure_ascii=False)
             log.info("== BLEU %.2f on dev, %.2f on test", run["dev"]["bleu"], run["test"]["bleu"])
@@ -91,12 +93,10 @@ def experiment(
 def _report(grid: Grid, folder: Path) -> Results:
     results = Results(grid, folder)
     results.write()
-    if find_spec("matplotlib"):
-        from dsmt.report.result_plots import write_plots
-
+    try:
         write_plots(results)
-    elif grid.design.plots:
-        log.warning("No plots were drawn. %s", NEEDS_EXTRA)
+    except MissingExtra as error:
+        log.warning("No plots were drawn. %s", error)
     log.info("The tables and plots are in %s", folder)
     return results
 
@@ -151,35 +151,34 @@ def _read(task: Task, folder: Path) -> Data:
     return Data(kept[0], kept[1], kept[2], extra, task.tokenized)
 
 
-def _run(cell: Cell, data: Data, folder: Path, keep: bool, jobs: int, place: dict[str, Any]) -> Run:
-    with TemporaryDirectory(prefix="model-", dir=folder, ignore_cleanup_errors=True) as scratch:
-        translator = train(
-            [(source, target) for source, target in data.train],
-            output=folder / "models" / cell.name if keep else scratch,
-            dev_source=[row[0] for row in data.dev],
-            dev_references=[row[1:] for row in data.dev],
-            recipe=cell.recipe,
-            settings={"every_pair": False},  # dev is scored with the finished model
-            tokenized=data.tokenized,
-            monolingual=data.monolingual,
-            jobs=jobs,
-            seed=cell.seed,
-            **place,
-        )
-        model = translator.model
-        dense = dict(zip(model.parts.dense_names, model.parts.weights.dense.tolist()))
-        return {
-            "dev": _evaluate(translator, data.dev, data.tokenized, jobs),
-            "test": _evaluate(translator, data.test, data.tokenized, jobs),
-            "features": int((model.sparse.values != 0).sum()),
-            "dense_features": sum(not name.startswith("unused.") for name in dense),
-            # A stage's time is recorded with it, so a shared one counts for all who use it.
-            **{clock: sum(model.record[clock].values()) for clock in ("seconds", "cpu_seconds")},
-            "weights": dense,
-            "extremes": FeatureNames(model).extremes(_EXTREMES),
-            "record": model.record,
-            "recipe": model.recipe.model_dump(mode="json"),
-        }
+def _run(cell: Cell, data: Data, output: Path, jobs: int, place: dict[str, Any]) -> Run:
+    translator = train(
+        [(source, target) for source, target in data.train],
+        output=output,
+        dev_source=[row[0] for row in data.dev],
+        dev_references=[row[1:] for row in data.dev],
+        recipe=cell.recipe,
+        settings={"every_pair": False},  # dev is scored with the finished model
+        tokenized=data.tokenized,
+        monolingual=data.monolingual,
+        jobs=jobs,
+        seed=cell.seed,
+        **place,
+    )
+    model = translator.model
+    dense = dict(zip(model.parts.dense_names, model.parts.weights.dense.tolist()))
+    return {
+        "dev": _evaluate(translator, data.dev, data.tokenized, jobs),
+        "test": _evaluate(translator, data.test, data.tokenized, jobs),
+        "features": int((model.sparse.values != 0).sum()),
+        "dense_features": sum(not name.startswith("unused.") for name in dense),
+        # A stage's time is recorded with it, so a shared one counts for all who use it.
+        **{clock: sum(model.record[clock].values()) for clock in ("seconds", "cpu_seconds")},
+        "weights": dense,
+        "extremes": FeatureNames(model).extremes(_EXTREMES),
+        "record": model.record,
+        "recipe": model.recipe.model_dump(mode="json"),
+    }
 
 
 def _evaluate(translator: Translator, rows: Rows, tokenized: bool, jobs: int) -> dict[str, Any]:

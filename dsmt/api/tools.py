@@ -94,8 +94,6 @@ def extract(
     encoding: str = "utf-8",
 ) -> None:
     """Write ``phrase-table.gz`` and ``reordering-table.gz`` for tokenised text, as Moses would."""
-    from tempfile import TemporaryDirectory
-
     from dsmt.align.links import MAX_SENTENCE_LENGTH
     from dsmt.align.pharaoh import read_links
     from dsmt.btu.moses_writer import write_table
@@ -109,7 +107,7 @@ def extract(
         load_recipe(Recipe.model_validate({"table": AS_MOSES}), settings).table,
         jobs_of(jobs),
     )
-    with new_folder(output) as folder, TemporaryDirectory(dir=folder) as scratch:
+    with new_folder(output) as folder:
         pairs = pairs_of(source, target, {"encoding": encoding})
         vocabularies = Vocabulary(), Vocabulary()
         sides = [vocabularies[side].add(pair[side].split() for pair in pairs) for side in range(2)]
@@ -118,9 +116,8 @@ def extract(
         if not fits.all():
             log.warning("Skipped %d pairs of over %d words.", (~fits).sum(), MAX_SENTENCE_LENGTH)
         bitext = sides[0].take(fits), sides[1].take(fits), links.take(fits)
-        counts = extract_phrases(
-            *bitext, np.zeros(fits.sum(), np.int32), table, jobs, Path(scratch)
-        )
+        scratch = folder.parent  # its files delete themselves, but only once they are closed
+        counts = extract_phrases(*bitext, np.zeros(fits.sum(), np.int32), table, jobs, scratch)
         write_table(
             counts.table(), vocabularies[0].words, vocabularies[1].words, folder, True, jobs
         )

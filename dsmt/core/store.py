@@ -2,13 +2,19 @@
 
 A value is an array, a named tuple of values, an object with ``to_json`` and ``from_json``, or plain
 JSON data. The caller says which type to load, so a folder never names code to run.
+
+Windows will not replace, move or delete a file that is open or mapped, nor a folder that holds one.
+So new files are moved in one by one, and what cannot be deleted is left for a later run to delete.
 """
 
+import filecmp
+import gc
 import json
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from types import SimpleNamespace
 from typing import Any, TypeVar, get_type_hints
 
@@ -53,6 +59,27 @@ def load(kind: type[Value], folder: Path, name: str) -> Value:
     return loaded
 
 
+def move_files(paths: Iterable[Path], folder: Path) -> None:
+    """Move files into a folder, but spare any there that has the same bytes: it may be mapped."""
+    folder.mkdir(exist_ok=True)
+    for path in list(paths):
+        final = folder / path.name
+        if final.is_file() and filecmp.cmp(path, final, shallow=False):
+            path.unlink()
+        else:
+            path.replace(final)
+
+
+@contextmanager
+def temporary_folder(parent: Path | None = None) -> Iterator[Path]:
+    """A folder that is deleted after the block. By then, hold no value that was loaded from it."""
+    with TemporaryDirectory(prefix="dsmt-", dir=parent, ignore_cleanup_errors=True) as folder:
+        try:
+            yield Path(folder)
+        finally:
+            gc.collect()  # arrays in reference cycles keep their files mapped
+
+
 @contextmanager
 def exclusive(folder: Path) -> Iterator[None]:
     """Make a folder this thread's alone, until it is done or killed. Uses may nest.
@@ -75,12 +102,13 @@ def exclusive(folder: Path) -> Iterator[None]:
     try:
         yield
     finally:
-        with suppress(OSError):
-            if lock.lock_counter == 1:
+        if lock.lock_counter == 1:
+            with suppress(OSError):  # on Windows it is `release` that deletes the file
                 (folder / LOCK).unlink()
-            if is_new:
-                folder.rmdir()
         lock.release()
+        if is_new:
+            with suppress(OSError):
+                folder.rmdir()
 
 
 def unwritable(folder: Path, error: OSError) -> DsmtError:

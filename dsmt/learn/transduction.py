@@ -13,6 +13,7 @@ import numpy as np
 from pydantic import Field
 
 from dsmt.core.errors import DsmtError
+from dsmt.core.extras import needing_extra
 from dsmt.core.parallel import parallel_map
 from dsmt.core.ragged import Array, Ragged
 from dsmt.core.settings import Settings
@@ -105,7 +106,9 @@ class _Linear:
         self, events: Events, candidates: Array, settings: TransducerSettings, jobs: int
     ) -> None:
         from scipy.sparse import csr_array
-        from sklearn.linear_model import LogisticRegression
+
+        with needing_extra("transduction"):
+            from sklearn.linear_model import LogisticRegression
 
         self._keys, columns = np.unique(events.keys, return_inverse=True)
         columns = columns.reshape(events.keys.shape).astype(np.int32)
@@ -144,7 +147,8 @@ class _Trees:
     def __init__(
         self, events: Events, candidates: Array, settings: TransducerSettings, jobs: int
     ) -> None:
-        import lightgbm
+        with needing_extra("transduction"):
+            import lightgbm
 
         options = {
             "objective": "multiclassova",

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from dsmt.core.errors import DsmtError
-from dsmt.report.pages import NEEDS_EXTRA, Picture
+from dsmt.core.extras import needing_extra
+from dsmt.report.pages import Picture
 
 # Okabe and Ito's colours, which readers of every colour vision can tell apart.
 COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555"]
@@ -24,11 +24,9 @@ _STYLE: Any = {
 @contextmanager
 def drawing(width: float, height: float) -> Iterator[Any]:
     """A figure of so many inches, to draw on and to turn into a `picture` within the block."""
-    try:
+    with needing_extra("reports"):
         import matplotlib
         from matplotlib.figure import Figure
-    except ImportError:
-        raise DsmtError(NEEDS_EXTRA) from None
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # only measuring needs the font
         yield Figure((width, height), layout="constrained")

@@ -3,10 +3,8 @@
 from functools import cache
 from typing import Any, NamedTuple
 
-from dsmt.core.errors import DsmtError
+from dsmt.core.extras import needing_extra
 from dsmt.core.files import PathLike, write_text
-
-NEEDS_EXTRA = "Pages and plots need the 'reports' extra: pip install '.[reports]' in dsmt's folder."
 
 
 class Picture(NamedTuple):
@@ -31,10 +29,8 @@ def render(template: str, **values: Any) -> str:
 
 @cache
 def _environment() -> Any:
-    try:
+    with needing_extra("reports"):
         import jinja2
-    except ImportError:
-        raise DsmtError(NEEDS_EXTRA) from None
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("dsmt.report"),
         autoescape=True,

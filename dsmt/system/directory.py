@@ -17,7 +17,7 @@ from typing import Any
 
 from dsmt.core.errors import DsmtError
 from dsmt.core.files import PathLike
-from dsmt.core.store import LOCK, UNREADABLE, exclusive, load, save, unwritable
+from dsmt.core.store import LOCK, UNREADABLE, exclusive, load, move_files, save, unwritable
 from dsmt.system.migration import from_format_1
 from dsmt.system.model import Model, Parts
 from dsmt.system.recipe import Recipe, validated
@@ -69,6 +69,7 @@ def save_model(model: Model, folder: PathLike) -> None:
             shutil.rmtree(draft, ignore_errors=True)
         for path in list(folder.iterdir()):
             if _ARRAYS.fullmatch(path.name) and path != arrays:
+                # What a translator still maps may stay until the next model is saved here.
                 shutil.rmtree(path, ignore_errors=True)
 
 
@@ -119,10 +120,10 @@ def _write(model: Model, draft: Path) -> dict[str, Any]:
 
 def _switch_over(folder: Path, draft: Path, content: dict[str, Any]) -> Path:
     arrays: Path = folder / content["arrays"]
-    arrays.mkdir(exist_ok=True)  # if it is there, it holds these same bytes
+    move_files((draft / name for name in content["files"]), arrays)
     checked = _checked_time(draft)
     for name in content["files"]:
-        _mark((draft / name).replace(arrays / name), checked)
+        _mark(arrays / name, checked)
     (draft / MANIFEST).replace(folder / MANIFEST)
     return arrays
 

@@ -2,7 +2,8 @@
 
 A stage's key is a digest of its settings and of the keys of the stages that it reads. Changing a
 setting or an input therefore redoes exactly what depends on it. Results are read back as mapped
-files, so a fold's models take memory only while they are in use.
+files, so a fold's models take memory only while they are in use. Each file of a stage
+appears whole, and a stage that lacks one is computed again.
 """
 
 import hashlib
@@ -15,6 +16,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
+from tempfile import mkdtemp
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -22,7 +24,7 @@ from pydantic import BaseModel
 
 from dsmt.core.errors import DsmtError
 from dsmt.core.ragged import Array
-from dsmt.core.store import UNREADABLE, exclusive, load, save, unwritable
+from dsmt.core.store import UNREADABLE, exclusive, load, move_files, save, unwritable
 
 Value = TypeVar("Value")
 _COSTS = ("seconds", "cpu_seconds")
@@ -47,11 +49,8 @@ class Workspace:
         return Stage(self, key, kind, compute)
 
     def scratch(self, name: str) -> Path:
-        """A folder for files that are worthless once this run ends."""
-        folder = self.folder / f"{name}.partial"
-        shutil.rmtree(folder, ignore_errors=True)
-        folder.mkdir()
-        return folder
+        """A new folder for files that are worthless once this run ends."""
+        return Path(mkdtemp(prefix=f"{name}.", suffix=".partial", dir=self.folder))
 
     def clocks(self) -> Array:
         """Wall and CPU time, less what has been charged: a stage does not pay for those within."""
@@ -79,7 +78,7 @@ class Workspace:
         """Delete the stages that no one has declared: those of earlier settings or inputs."""
         for path in self.folder.glob("*-" + "[0-9a-f]" * 20):
             if path.name not in self._declared:
-                _discard(path)
+                shutil.rmtree(path, ignore_errors=True)
 
 
 @dataclass
@@ -92,11 +91,8 @@ class Stage(Generic[Value]):
     def __call__(self) -> Value:
         """The stage's result, computed first if it is not on disk."""
         folder = self.workspace.folder / self.key
-        if folder.exists():
-            try:
-                return load(self.kind, folder, "value")
-            except UNREADABLE:  # someone has tidied up, perhaps to make room
-                _discard(folder)
+        with suppress(*UNREADABLE):
+            return load(self.kind, folder, "value")
         began = self.workspace.clocks()
         value = self.compute()
         self._keep(value, self.workspace.charge(began), folder)
@@ -107,7 +103,7 @@ class Stage(Generic[Value]):
             partial = self.workspace.scratch(self.key)
             save(value, partial, "value")
             save(cost, partial, "cost")
-            partial.rename(folder)
+            move_files(sorted(partial.iterdir()), folder)  # the cost first
         except OSError as error:
             raise DsmtError(
                 f"{unwritable(folder.parent, error)} Once that is mended, the same command resumes."
@@ -142,11 +138,6 @@ def open_workspace(folder: Path) -> Iterator[Workspace]:
 def _sweep(folder: Path) -> None:
     for path in folder.glob("*.partial"):
         shutil.rmtree(path, ignore_errors=True)
-
-
-def _discard(stage: Path) -> None:
-    """Rename it first, so that half a stage is never taken for a whole one."""
-    shutil.rmtree(stage.rename(f"{stage}.old.partial"), ignore_errors=True)
 
 
 def _describe(value: Any) -> Any:

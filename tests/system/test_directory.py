@@ -75,7 +75,7 @@ def test_another_manifest(model, change, is_signed, message):
 
 def test_saving_stopped_at_any_step_leaves_a_whole_model(model, tmp_path, monkeypatch):
     new, replace = train(tmp_path / "new", [("a", "new")]).model, os.replace
-    for steps in (0, 1, len(content(model)) - 1):
+    for steps in (0, 1, len(content(model)) - 2):  # the last stops at the manifest
         allowed = iter(range(steps))
 
         def stopping(*paths, allowed=allowed):
