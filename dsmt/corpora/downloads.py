@@ -8,12 +8,15 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from urllib.parse import urlsplit
 
 from dsmt.core.errors import DsmtError
 from dsmt.core.files import MAX_EXPANSION, PathLike
 from dsmt.core.progress import log
+from dsmt.core.store import temporary_folder
+
+TIMEOUT = 30.0  # seconds for which a server may be silent
+RETRIES = 2
 
 
 def fetch(url: str, checksum: str | None, cache: PathLike | None = None) -> Path:
@@ -23,17 +26,21 @@ def fetch(url: str, checksum: str | None, cache: PathLike | None = None) -> Path
 
     def download(*arguments: object) -> None:
         log.info(f"Downloading {url}")
-        pooch.HTTPDownloader(progressbar=sys.stderr.isatty())(*arguments)
+        pooch.HTTPDownloader(progressbar=sys.stderr.isatty(), timeout=TIMEOUT)(*arguments)
 
     pooch.get_logger().setLevel(logging.WARNING)
     folder = Path(cache or pooch.os_cache("dsmt"), hashlib.sha256(url.encode()).hexdigest()[:16])
+    name = urlsplit(url).path.rpartition("/")[2]
+    files = pooch.Pooch(folder, "", {name: checksum}, {name: url}, retry_if_failed=RETRIES)
     try:
-        return Path(pooch.retrieve(url, checksum, url.rpartition("/")[2], folder, None, download))
+        return Path(files.fetch(name, downloader=download))
     except (requests.ConnectionError, requests.Timeout):
         raise DsmtError(
-            f"Cannot reach {urlsplit(url).hostname} to download {url}. Are you offline? "
-            "`dsmt demo` needs no network."
+            f"Cannot download {url}: {urlsplit(url).hostname} did not answer, or fell silent. "
+            "Are you offline? `dsmt demo` needs no network."
         ) from None
+    except requests.exceptions.ChunkedEncodingError:
+        raise DsmtError(f"Cannot download {url}: the connection keeps breaking off.") from None
     except OSError as error:  # which includes the server's refusals
         raise DsmtError(f"Cannot download {url}: {error}") from None
     except ValueError:
@@ -46,7 +53,7 @@ def fetch(url: str, checksum: str | None, cache: PathLike | None = None) -> Path
 @contextmanager
 def unzipped(archive: Path, *members: str) -> Iterator[list[Path]]:
     """Temporary copies of some members, checked against the archive's own CRCs."""
-    with TemporaryDirectory(dir=archive.parent) as folder:
+    with temporary_folder(archive.parent) as folder:
         try:
             with zipfile.ZipFile(archive) as opened:
                 size = sum(opened.getinfo(member).file_size for member in members)

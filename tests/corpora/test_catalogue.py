@@ -29,6 +29,7 @@ def site(tmp_path, monkeypatch):
     threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
     url = f"http://127.0.0.1:{server.server_port}"
     monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setattr("dsmt.corpora.downloads.RETRIES", 0)
     monkeypatch.setattr(catalogue, "MULTI30K_URL", url)
     monkeypatch.setattr(catalogue, "OPUS_URL", url)
     monkeypatch.setattr(catalogue, "COMTRANS_URL", f"{url}/comtrans.zip")
