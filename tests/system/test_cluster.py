@@ -1,7 +1,5 @@
 """Sharded training and translation, on a real Dask scheduler with two workers on loopback."""
 
-import subprocess
-import sys
 import threading
 
 import numpy as np
@@ -13,6 +11,7 @@ from dsmt.corpora.toy import toy_corpus
 from dsmt.features.weights import NAME, SparseVector
 from dsmt.learn.parameters import State
 from dsmt.learn.shards import mix
+from tests.dask_cluster import dask_cluster
 
 PAIRS = toy_corpus(400, seed=1)
 SOURCES = [source for source, _ in PAIRS[:150]]
@@ -21,24 +20,8 @@ SETTINGS = {"learn": {"epochs": 2, "folds": 2, "round": 50}, "tune": False, "ret
 
 @pytest.fixture
 def cluster(tmp_path):
-    distributed = pytest.importorskip("distributed")
-
-    def start(*arguments):
-        local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-        command = [sys.executable, "-m", "dask", *arguments, *local, "--scheduler-file", "file"]
-        return subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.DEVNULL)
-
-    processes = [start("scheduler", "--port", "0")]
-    processes += [start("worker", "--nthreads", "1", "--no-nanny") for _ in range(2)]
-    try:
-        with distributed.Client(scheduler_file=tmp_path / "file", timeout=120) as client:
-            client.wait_for_workers(2, timeout=120)
-            address = client.scheduler.address
-        yield address, processes[1:]
-    finally:
-        for process in processes:
-            process.kill()
-            process.wait()
+    with dask_cluster(tmp_path, workers=2) as started:
+        yield started.address, started.workers
 
 
 def test_a_cluster_that_loses_a_worker_learns_what_threads_do(cluster, tmp_path, monkeypatch):
@@ -55,13 +38,13 @@ def test_a_cluster_that_loses_a_worker_learns_what_threads_do(cluster, tmp_path,
         if len(rounds) == 5:
             threading.Timer(0.05, workers[0].kill).start()
         results = run_round(self, *arguments)
-        rounds.append(len(self._sent))
+        rounds.append({future.key for future in self._sent.values()})
         return results
 
     monkeypatch.setattr(Cluster, "map", watched)
     remote = dsmt.train(PAIRS, output=tmp_path / "remote", settings=SETTINGS, scheduler=address)
     assert workers[0].poll() is not None
-    assert len(rounds) > 6 and rounds[-1] == 2  # each fold's models were sent once
+    assert len(rounds) > 6 and len(set().union(*rounds[:5])) == 2  # a fold's models travel once
     assert remote.model.record["epochs"] == local.model.record["epochs"]
     assert (remote.model.sparse.values == local.model.sparse.values).all()
     first, second = local.model.record["epochs"]
