@@ -19,9 +19,10 @@ Result = TypeVar("Result")
 
 
 def all_cores() -> int:
-    from joblib import cpu_count
+    """How many this process may run on, unless ``NUMBA_NUM_THREADS`` says otherwise."""
+    from numba import config
 
-    return int(cpu_count())
+    return int(config.NUMBA_NUM_THREADS)
 
 
 def parallel_map(
