@@ -29,6 +29,7 @@ _LANGUAGES = {
     if "_" in code and len(name := re.split("[-_.@]", alias)[0]) not in (1, 3)
     for spelling in (name, name[:3])
 }
+_CODE = re.compile(r"[a-z]{2,3}([-_]\w{2,4})?")
 _NO_TEXT = re.compile(r"[-+]?\d+([.,]\d+)?|True|False")
 _NOT_FUZZY = ("", "false", "no", "0")
 
@@ -114,10 +115,11 @@ def _check_header(
     """Stop where a header could be taken for a pair, or a pair for a header or a title."""
     pairs = [row for row in top if all(map(row.cell, sides))]
     below = [row for row in pairs if not header or row.line > header.line]
-    if header and below and _are_labels(below[0], sides):
+    has_codes = any(_are_codes([row.cell(column) for row in below]) for column in sides)
+    if header and below and (has_codes or _are_labels(below[0], sides)):
         raise DsmtError(
             f"{name}, line {below[0].line}: '{below[0].cell(sides[0]):.30}' and "
-            f"'{below[0].cell(sides[1]):.30}' look like a header's names, not text. "
+            f"'{below[0].cell(sides[1]):.30}' look like labels, not text. "
             "Choose the columns of text with --columns."
         )
     if not pairs or settings.languages:
@@ -155,6 +157,11 @@ def _without_text(rows: list[Row]) -> set[int]:
     cells = [(row, column, cell) for row in rows for column, cell in row.cells.items()]
     texts = {c for row, c, cell in cells if c not in row.typed and not _NO_TEXT.fullmatch(cell)}
     return {column for _, column, _ in cells} - texts
+
+
+def _are_codes(cells: list[str]) -> bool:
+    """Whether a column repeats what could be languages' codes, known or not."""
+    return 2 * len(set(cells)) <= len(cells) and all(map(_CODE.fullmatch, cells))
 
 
 def _are_labels(row: Row, columns: Collection[int]) -> bool:

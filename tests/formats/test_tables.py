@@ -78,6 +78,7 @@ def test_layouts(read, name, text, settings):
         ("a.tsv", CODES, {}, "line 2: 'de' and 'en'.*--columns"),
         ("a.tsv", CODES, {"languages": "de,en"}, "--columns"),
         ("a.jsonl", FIELDS, {}, "--columns"),
+        ("a.jsonl", FIELDS.replace('"en"', '"quy"'), {}, "'de' and 'quy'.*--columns"),
         ("a.csv", TITLED, {}, 'line 2: .*--columns "German,English".*--columns 1,2'),
         ("a.csv", "Swahili,English\n" + CSV, {}, 'line 1: .*--columns "Swahili,English"'),
         ("a.csv", "de,fr,en\n" + NOTES, {}, "1 'de', 2 'fr', 3 'en'.*--columns"),
@@ -189,3 +190,9 @@ def test_a_workbook_neither_explodes_nor_reads_files(read, tmp_path):
     cell = b'<row r="3"><c t="str"><v>&e;</v></c><c t="str"><v>x</v></c></row></sheetData>'
     with pytest.raises(DsmtError, match="damaged"):
         read("a.xlsx", altered(data, b"</sheetData>", cell))
+
+
+def test_the_other_suffixes_of_memories(read):
+    unit = "<trans-unit><source>Hund</source><target>hound</target></trans-unit>"
+    assert read("a.sdlxliff", f"<xliff><file><body>{unit}</body></file></xliff>") == PETS[:1]
+    assert read("a.pot", 'msgid "Hund"\nmsgstr "hound"\n') == PETS[:1]
