@@ -30,6 +30,8 @@ _SPACES = re.compile(f"[{SPACE}]+")
 _LETTER = re.compile(r"[^\W\d_]")
 _STAND_IN = re.compile(r'(<g id="\d+">|</g>|<(?:x|br) id="\d+"/>)')
 _END = "</g>"
+_MULTILINE = ("placeholder", "title")  # the attributes whose line breaks are shown
+_TEMPLATE_START = re.compile(r"\{(?=[{%#])")
 
 
 class _Edit(NamedTuple):
@@ -64,7 +66,8 @@ def _translated(source: str, translate: Translate, language: str | None, top: bo
     page = Page(source)
     passages = list(_passages(source, page.pieces))
     for attribute in page.readable:
-        pieces = text_pieces(source, Piece(Kind.TEXT, attribute.start, attribute.stop, True))
+        keeps_space = attribute.name in _MULTILINE
+        pieces = text_pieces(source, Piece(Kind.TEXT, attribute.start, attribute.stop, keeps_space))
         passages += _passages(source, pieces, in_attribute=True)
     results = _translations(source, sorted(passages), translate)
 
@@ -102,6 +105,11 @@ def _has_words(source: str, piece: Piece) -> bool:
     return piece.kind == Kind.TEXT and bool(_LETTER.search(_decoded(source, piece)))
 
 
+def _is_shown(source: str, piece: Piece) -> bool:
+    is_text = piece.kind == Kind.TEXT and not _decoded(source, piece).isspace()
+    return is_text or piece.kind == Kind.CODE
+
+
 def _decoded(source: str, text: Piece) -> str:
     raw = source[text.start : text.stop]
     return unescape(raw if text.keeps_space else _SPACES.sub(" ", raw))
@@ -120,20 +128,13 @@ def _partners(run: list[Piece]) -> dict[int, int]:
 
 def _trimmed(source: str, run: list[Piece]) -> list[Piece]:
     """A run that has words, without the space and images at its edges and the tags around it."""
-
-    def is_blank(piece: Piece) -> bool:
-        is_space = piece.kind == Kind.TEXT and _decoded(source, piece).isspace()
-        return is_space or piece.kind in (Kind.EMPTY, Kind.BREAK)
-
-    first, last, partners = 0, len(run) - 1, _partners(run)
-    while True:
-        while is_blank(run[first]):
-            first += 1
-        while is_blank(run[last]):
-            last -= 1
-        if partners.get(first) != last:
-            break
-        first, last = first + 1, last - 1
+    shown = [number for number, piece in enumerate(run) if _is_shown(source, piece)]
+    first, last = shown[0], shown[-1]
+    for opening, closing in _partners(run).items():
+        if opening < shown[0] < closing < shown[-1]:
+            first = min(first, opening)
+        elif shown[0] < opening < shown[-1] < closing:
+            last = max(last, closing)
     run = run[first : last + 1]
     if run[0].kind == Kind.TEXT:
         text = source[run[0].start : run[0].stop].lstrip(SPACE)
@@ -204,9 +205,13 @@ def _parents(text: str) -> dict[str, str] | None:
 def _edit(source: str, passage: _Passage, translation: str, inner: list[_Edit]) -> _Edit:
     """The translation, with the source's tags, and the `inner` edits made in them."""
     parts, closings = [], list[Piece]()
+    texts = (piece for piece in passage.pieces if piece.kind == Kind.TEXT)
+    # A translation starts no template expression, unless its source starts one that holds a tag.
+    brace = "{" if any(_TEMPLATE_START.search(source, t.start, t.stop) for t in texts) else "&#123;"
     for number, part in enumerate(_STAND_IN.split(translation) if passage.tags else [translation]):
         if number % 2 == 0:
-            parts.append(escape(part.replace("\0", ""), quote=passage.in_attribute))
+            text = escape(part.replace("\0", ""), quote=passage.in_attribute)
+            parts.append(_TEMPLATE_START.sub(brace, text))
             continue
         tag, *closing = [closings.pop()] if part == _END else passage.tags[part]
         closings += closing

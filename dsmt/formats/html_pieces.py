@@ -11,6 +11,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from enum import Enum, auto
+from html.entities import html5
 from typing import NamedTuple
 
 from dsmt.formats.html_tokens import SPACE, Attribute, Role, Token, attributes, tokens
@@ -72,10 +73,11 @@ _READ_METADATA = _names(
     "application-name description keywords og:description og:image:alt og:title "
     "twitter:description twitter:image:alt twitter:title"
 )
-_TEMPLATE = re.compile(
+_EMBEDDED = re.compile(
     r"""(?P<statement> \{%(?:(?!\{%).)*?%\} | \{\#(?:(?!\{\#).)*?\#\} | <%(?!=)(?:(?!<%).)*?%>
                      | \{\{\s?(?:[\#^/]|else\b)[^{}]*+\}\} | </> )
       | \{\{(?:(?!\{\{).)*?\}\}+ | <%(?:(?!<%).)*?%> | <\?(?:(?!<\?).)*?\?>
+      | &(?P<entity> [A-Za-z][\w.-]*+; )
     """,
     re.VERBOSE | re.DOTALL,
 )
@@ -113,9 +115,11 @@ class _Element(NamedTuple):
 
 
 def text_pieces(source: str, text: Piece) -> Iterator[Piece]:
-    """The `text`, with the expressions and statements of template languages set apart."""
+    """The `text`, with template code and the entities that HTML does not define set apart."""
     done = text.start
-    for match in _TEMPLATE.finditer(source, text.start, text.stop):
+    for match in _EMBEDDED.finditer(source, text.start, text.stop):
+        if match["entity"] in html5:
+            continue
         if done < match.start():
             yield text._replace(start=done, stop=match.start())
         yield Piece(Kind.BOUNDARY if match["statement"] else Kind.CODE, *match.span())

@@ -23,6 +23,8 @@ _MARKS = {
     codecs.BOM_UTF16_LE: "utf-16-le",
     codecs.BOM_UTF16_BE: "utf-16-be",
 }
+# As in the standard: a label that could be read as ASCII cannot rightly say UTF-16.
+_READ_AS = {"utf-16be": "utf-8", "utf-16le": "utf-8", "x-user-defined": "cp1252"}
 _HEAD_SIZE = 65_536  # bytes, in which a page may state its encoding
 _CHARSET = re.compile(r"""charset\s*=\s*["']?([\w:.-]+)""", re.IGNORECASE)
 _XML_ENCODING = re.compile(r"""\A\s*<\?xml\s[^>]*encoding\s*=\s*["']([\w:.-]+)""")
@@ -52,6 +54,7 @@ class Token(NamedTuple):
 
 
 class Attribute(NamedTuple):
+    name: str  # in lower case
     value: str  # as it is written, without its quotation marks
     start: int  # the value is source[start:stop]
     stop: int
@@ -84,8 +87,8 @@ def _stated_encoding(data: bytes) -> str | None:
         elif "http-equiv" in found:
             labels += _CHARSET.findall(head[token.start : token.stop])
     for stated in map(webencodings.lookup, labels + _XML_ENCODING.findall(head)):
-        if stated:  # A label that could be read as ASCII cannot rightly say UTF-16.
-            return "utf-8" if stated.name.startswith("utf-16") else stated.codec_info.name
+        if stated:
+            return _READ_AS.get(stated.name, stated.codec_info.name)
     return None
 
 
@@ -109,9 +112,8 @@ def attributes(source: str, tag: Token) -> dict[str, Attribute]:
         if value := match[2]:
             is_quoted = value[0] in "\"'"
             start, stop = match.start(2) + is_quoted, match.end(2) - is_quoted
-            found.setdefault(
-                match[1].lower(), Attribute(source[start:stop], start, stop, is_quoted)
-            )
+            attribute = Attribute(match[1].lower(), source[start:stop], start, stop, is_quoted)
+            found.setdefault(attribute.name, attribute)
     return found
 
 

@@ -44,6 +44,11 @@ def texts_of(page):
         ("<li><a href=x> <img src=y> <b>Home</b></a>", ["Home"]),
         ("<code>ls <b>-l</b></code> lists<br>files", ['<x id="1"/> lists<br id="2"/>files']),
         ("Use <svg><g><path/></g></svg> or <!-- c --> it", ['Use <x id="1"/> or <x id="2"/> it']),
+        (
+            "<i> </i><b><br>One</b> <u>two</u><i> </i>",
+            ['<g id="1"><br id="2"/>One</g> <g id="3">two</g>'],
+        ),
+        ("<img alt='a\n  b' title='c\nd'>Get &product;", ["a b", "c\nd", 'Get <x id="1"/>']),
         ("<a>Home</a> | <b><a>About <i>us</i></a></b>", ["Home", 'About <g id="1">us</g>']),
         ("<label>I take the <a>terms</a></label>", ['I take the <g id="1">terms</g>']),
         ("<b>one <i>two</b> three</i>", ["one", "two", "three"]),
@@ -113,6 +118,16 @@ def test_text_that_looks_like_a_stand_in_stays_text():
     assert translated("a <b>b &lt;/g&gt;</b>") == "A <b>B &lt;/g&gt;</b>"
 
 
+def test_a_translation_neither_starts_nor_breaks_template_code():
+    assert translated("a &#123;&#123; b }} {{ c }}") == "A &#123;{ B }} {{ c }}"
+    assert translated("{# a <hr> #}") == "{# A <hr> #}"
+
+
+def test_an_embedded_page_stays_within_its_attribute():
+    result = translated('<iframe srcdoc="<p>a"></iframe>', lambda text: '"<b>')
+    assert result == '<iframe srcdoc="&lt;p&gt;&quot;&amp;lt;b&amp;gt;"></iframe>'
+
+
 def test_a_blank_translation_erases_nothing():
     assert translated("<a>Home</a>", lambda text: " ") == "<a>Home</a>"
 
@@ -124,6 +139,7 @@ def test_a_blank_translation_erases_nothing():
         ("<!-- <meta charset=koi8-r> --><meta charset='ISO-8859-1'>", "cp1252", None, "é’&#1078;"),
         ("<meta http-equiv=a content='text/html; charset=latin1'>", "cp1252", None, "é’&#1078;"),
         ("<?xml version='1.0' encoding='windows-1252'?>", "cp1252", None, "é’&#1078;"),
+        ("<meta charset=x-user-defined>", "cp1252", None, "é’&#1078;"),
         ("<meta charset=utf-16>", "utf-8", None, "é’ж"),
         ("<meta charset=utf-8>", "cp1252", "cp1252", "é’&#1078;"),
         ("\ufeff<meta charset=latin1>", "utf-16-be", None, "é’ж"),
