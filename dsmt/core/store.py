@@ -11,6 +11,7 @@ import filecmp
 import gc
 import json
 import os
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -27,6 +28,7 @@ Value = TypeVar("Value")
 LOCK = ".dsmt.lock"
 # What `load` raises for files that are not as `save` left them.
 UNREADABLE = (OSError, ValueError, EOFError, LookupError, TypeError, RecursionError)
+_OPEN_FILES = 4096  # a model keeps about 65 open, and counting a large corpus 128 more
 
 
 def save(value: Any, folder: Path, name: str) -> None:
@@ -47,6 +49,7 @@ def save(value: Any, folder: Path, name: str) -> None:
 def load(kind: type[Value], folder: Path, name: str) -> Value:
     loaded: Any
     if kind in (Array, np.ndarray):
+        _allow_open_files()
         # Copy-on-write, because Numba compiles a second copy of a kernel for read-only arrays.
         loaded = np.asarray(np.load(folder / f"{name}.npy", mmap_mode="c", allow_pickle=False))
     elif hasattr(kind, "_fields"):
@@ -113,6 +116,16 @@ def exclusive(folder: Path) -> Iterator[None]:
 
 def unwritable(folder: Path, error: OSError) -> DsmtError:
     return DsmtError(f"Cannot write in {folder}: {error.strerror or error}.")
+
+
+def _allow_open_files() -> None:
+    """Each mapped array keeps its file open, and macOS allows only 256 until asked for more."""
+    if sys.platform != "win32":
+        import resource
+
+        allowed, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+        if allowed < _OPEN_FILES:
+            resource.setrlimit(resource.RLIMIT_NOFILE, (min(_OPEN_FILES, most), most))
 
 
 @contextmanager
