@@ -28,11 +28,12 @@ from dsmt.core.files import MAX_LINE_LENGTH, read_lines
 from dsmt.formats.bitext import read_pairs
 from dsmt.metrics.scoring import score
 
-OPTION = re.compile(r"(?<![\w-])--?[a-zA-Z][\w-]*")
+OPTION = re.compile(r"(?<![\w-])(?<!\w')--?[a-zA-Z][\w-]*")
 SCRIPTS = "amh arb ben bod deu ell fas fra heb hin hye jpn kat khm kor mya rus tam tha tur zho-CN"
 HARD_LINES = {
     "words": "the file cannot be opened and ",
     "Han characters": "无法打开文件",
+    "the same with digits": "无法打开文件" * 5000 + "1",
     "exclamation marks": "!",
     "combining marks": "\u0323\u0301",
     "sentences": "No. ",
@@ -87,7 +88,7 @@ def messages(folder, _):
     stored = {}
     for source, target in read_pairs(corpora() / "gettext/train.de.po.gz"):
         if source.strip() and target.strip():
-            stored.setdefault(source.strip(), Counter())[target.strip()] += 1
+            stored.setdefault(source.strip(), Counter())[target.strip().lstrip("\ufeff")] += 1
     same = sum(
         stored[source][text] == max(stored[source].values())
         for source, text in zip(stored, texts(translator, stored))

@@ -15,7 +15,7 @@ from dsmt.core.hashing import fingerprints
 from dsmt.core.parallel import random_stream
 from dsmt.core.progress import log
 from dsmt.core.ragged import Array, Ragged
-from dsmt.system.pairing import pair_literals
+from dsmt.system.pairing import pair_literals, with_pairings
 from dsmt.text.cleaning import CleaningSettings, usable_pairs
 from dsmt.text.language import Language
 
@@ -60,6 +60,10 @@ class Corpus(NamedTuple):
     usable: Array  # bool for each pair of the input
     lengths: Array  # [side, pair of the input], in tokens
 
+    def linked(self, links: Ragged) -> Ragged:
+        """An aligner's links, with the pairings."""
+        return with_pairings(links, self.pairings, self.source, self.source_language)
+
 
 class Split(NamedTuple):
     training: Array  # rows of the corpus
@@ -99,13 +103,16 @@ def usable_corpus(
     if not usable.any():
         raise NothingToCount("The training text has no usable sentence pair.")
     source, target = (side.take(usable) for side in sides)
+    pairings = pair_literals(list(compress(text.pairs, usable)), (source, target), languages)
+    for language, restyled in zip(languages, zip(*pairings.restyled)):
+        language.numbers = language.numbers.corrected(restyled)
     return Corpus(
         source_language=languages[0],
         target_language=languages[1],
         source=source,
         target=target,
         monolingual=monolingual.take(monolingual.lengths > 0),
-        pairings=pair_literals(list(compress(text.pairs, usable)), (source, target), languages),
+        pairings=pairings.links,
         usable=usable,
         lengths=np.stack([side.lengths for side in sides]),
     )

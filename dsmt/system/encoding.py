@@ -7,7 +7,7 @@ import numpy as np
 
 from dsmt.core.ragged import Array, Ragged
 from dsmt.learn.candidates import Example
-from dsmt.search.constraints import ORDINARY, Constraints, constrain
+from dsmt.search.constraints import Constraints, constrain
 from dsmt.search.forest import Sentence
 from dsmt.system.values import Values, value_of
 from dsmt.text.codes import is_unnumbered
@@ -113,12 +113,11 @@ class Codec:
         tokens = [segment.tokens[origin] for origin in origins]
         values = [value_of(word, token.kind, signs) for word, token in zip(seen, tokens)]
         first = np.searchsorted(origins, range(len(segment.tokens) + 1)).tolist()
-        zones = [(first[start], first[stop]) for start, stop in ties(segment)]
-        # The corpus has nothing to teach of tied words that it lacks, nor of a number's parts.
+        tied = [(first[start], first[stop], is_rigid) for start, stop, is_rigid in ties(segment)]
         bare = [
             place
-            for start, stop in zones
-            if UNKNOWN in known[start:stop] or ORDINARY not in values[start:stop]
+            for start, stop, is_rigid in tied
+            if is_rigid or UNKNOWN in known[start:stop]  # of which the corpus teaches nothing
             for place in range(start, stop)
         ]
         arguments = [
@@ -130,7 +129,7 @@ class Codec:
             ordered=sorted({*arguments, *bare}),
             bare=bare,
             walls=[first[wall] for wall in segment.walls],
-            zones=zones,
+            zones=[(start, stop) for start, stop, _ in tied],
             elements=[(first[each.start], first[each.stop]) for each in segment.elements],
         )
 

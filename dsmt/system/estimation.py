@@ -29,7 +29,6 @@ from dsmt.system.corpus import (
 )
 from dsmt.system.memory import Memory, remember
 from dsmt.system.model import Bitext, Generative, Model
-from dsmt.system.pairing import with_pairings
 from dsmt.system.recipe import Recipe
 from dsmt.system.stages import Stage, Workspace
 from dsmt.text.views import Views, view_table
@@ -119,7 +118,7 @@ class Estimation:
             "align",
             Ragged,
             [corpus, digest],
-            lambda: with_pairings(links.take(self.corpus.usable), self.corpus.pairings),
+            lambda: self.corpus.linked(links.take(self.corpus.usable)),
         )
 
     def _bitext(self, complete: bool) -> Bitext:
@@ -230,7 +229,7 @@ def align_corpus(corpus: Corpus, recipe: Recipe, jobs: int) -> Ragged:
     log.info("Aligning %s sentence pairs", f"{corpus.source.size:,}")
     vocabularies = corpus.source_language.vocabulary, corpus.target_language.vocabulary
     links = align(corpus.source, corpus.target, *vocabularies, recipe.align, jobs)
-    return with_pairings(links, corpus.pairings)
+    return corpus.linked(links)
 
 
 def _check_tokenisation(text: TrainingText, corpus: Corpus, links: Ragged) -> None:

@@ -21,7 +21,6 @@ from dsmt.system.corpus import Corpus, NothingToCount, assign_folds, checksum, u
 from dsmt.system.estimation import Estimation
 from dsmt.system.memory import remember
 from dsmt.system.model import Bitext, Model
-from dsmt.system.pairing import with_pairings
 from dsmt.system.recipe import Recipe
 from dsmt.text.views import Views
 from dsmt.text.vocabulary import RESERVED, Vocabulary
@@ -106,7 +105,7 @@ class FurtherEstimation(Estimation):
         )
         vocabularies = new.source_language.vocabulary, new.target_language.vocabulary
         links = align(*sides, *vocabularies, self.recipe.align, self.jobs)
-        return with_pairings(links.take(np.arange(old.source.size, links.size)), new.pairings)
+        return new.linked(links.take(np.arange(old.source.size, links.size)))
 
     def _bitext(self, complete: bool) -> Bitext:
         old, language = self.base.parts.bitext, self.corpus.source_language

@@ -21,8 +21,9 @@ from dsmt.text.tokens import LITERALS, Kind, Token, composed, visible
 from dsmt.text.writing import restyle
 
 ENTRY = np.dtype([("key", np.int64), ("generation", np.int32), ("count", np.int32)])
+_LITERAL, _TAGS = "\0", "\1\2"  # what a pattern has for a literal, an opening and a closing tag
 _CANDIDATES = 20  # entries of one pattern that are tried
-_CONTEXT = 100  # characters, that hold the word before a number
+_CONTEXT = 100  # characters, that hold the words before a number
 _PLAIN_SPACES = str.maketrans("\u00a0\u202f", "  ")
 
 
@@ -85,8 +86,8 @@ def recall(
 ) -> Hit | None:
     """The stored translation of a `text`, if there is one.
 
-    If it `is_part` of a line, the translation must keep its numbers, codes and line breaks, since
-    the rest of the line may depend on them.
+    If it `is_part` of a line, the translation must keep its numbers, codes, line breaks and
+    accelerators, since the rest of the line may depend on them.
     """
     if not len(memory.patterns):
         return None
@@ -130,7 +131,7 @@ def _adapted(
         return None
     if is_part and not (
         len(partners) == len(old) == len(slots)
-        and all(text.count(space) == stored.count(space) for space in "\n\t")
+        and all(text.count(mark) == stored.count(mark) for mark in "\n\t&_")
     ):
         return None
     pieces, expected, done = [], [], 0
@@ -142,9 +143,9 @@ def _adapted(
         ):
             written = token.text
             if token.kind == Kind.NUMBER:
-                before = source.words(text[max(token.start - _CONTEXT, 0) : token.start])[-1:]
+                before = source.words(text[max(token.start - _CONTEXT, 0) : token.start])[-2:]
                 is_quantity = slot.text != old[partners[number]].text  # the translator restyled it
-                written = restyle(source, target, written, [] if is_quantity else before)
+                written = restyle(source, target, written, [] if is_quantity else before, "")
         pieces += [stored[done : slot.start], written]
         expected.append(written)
         done = slot.stop
@@ -189,8 +190,8 @@ def _pattern(key: str, language: Language) -> int:
     pieces, done = [], 0
     for token in language.literals(key):
         if token.kind in LITERALS or token.partner is not None:
-            role = 0 if token.partner is None else 1 + (token.partner < token.start)
-            pieces += [key[done : token.start], chr(role)]
+            slot = _LITERAL if token.partner is None else _TAGS[token.partner < token.start]
+            pieces += [key[done : token.start], slot]
             done = token.stop
     return digest("".join(pieces) + key[done:])
 

@@ -21,7 +21,7 @@ from dsmt.system.model import Model
 from dsmt.system.recipe import validated
 from dsmt.system.translation import Decoded, Piece, Translation, Unknown, measure
 from dsmt.system.values import has_signs
-from dsmt.text.glossary import Glossary
+from dsmt.text.glossary import Glossary, has_term
 from dsmt.text.language import Language
 from dsmt.text.segments import LONGEST_SEGMENT, Segment
 from dsmt.text.tokens import MARKUP, Kind, Token
@@ -163,8 +163,8 @@ class Translator:
         hit = self.memory and recall(
             parts.memory, segment.text, parts.source, parts.target, is_part
         )
-        terms = [token.text.casefold() for token in segment.tokens if token.kind == Kind.TERM]
-        if not hit or not all(term in hit.text.casefold() for term in terms):
+        terms = [token.text for token in segment.tokens if token.kind == Kind.TERM]
+        if not hit or not all(has_term(hit.text, term) for term in terms):
             return None
         source = [
             token._replace(start=segment.start + token.start, stop=segment.start + token.stop)

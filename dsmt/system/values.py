@@ -22,8 +22,8 @@ from dsmt.text.tokens import LITERALS, MARKUP, Kind, Token
 from dsmt.text.vocabulary import RESERVED
 
 # One more or one fewer of these would change an amount, or break a format string or markup.
-_UNITS = frozenset("%‰$¢£¥€₹₽₩₺₪₫฿₴₦")
-_SIGNS = _UNITS | frozenset("{}\\<>&")
+_UNITS = frozenset("%‰$¢£¥€₹₽₩₺₪₫฿₴₦<>≤≥")
+_SIGNS = _UNITS | frozenset("{}\\&")
 _SUFFIXED_NUMBER = re.compile(r"([-+−]?\d(?:\W?\d)*)\D*")  # "21st" may become "21e"
 _FEWEST_NUMBERS = 200  # that can show that translators spell them out
 _FEWEST_LINKS, _ONE_MEANING = 2, 0.8  # of a word's links to numbers go to the one that it spells

@@ -11,6 +11,8 @@
 from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
 
+import regex
+
 from dsmt.core.errors import DsmtError
 from dsmt.text.capitals import fold
 from dsmt.text.tokens import LINE_BREAKS, SUFFIX, Kind, Token
@@ -58,6 +60,11 @@ class Glossary:
                     taken.update(range(start, span.stop))
         kept = (place for place in range(len(tokens)) if place in terms or place not in taken)
         return [terms.get(place, tokens[place]) for place in kept]
+
+
+def has_term(text: str, term: str) -> bool:
+    """Whether a text has a term in any case, and not only as a part of a longer word."""
+    return bool(regex.search(rf"(?i)(?<!\p{{LC}}){regex.escape(term)}(?!\p{{LC}})", text))
 
 
 def _texts(tokens: Sequence[Token]) -> _Key:

@@ -117,11 +117,16 @@ class Language:
         return self.words_of([token for token in self.tokens(line) if token.kind not in MARKUP])
 
     def split(self, line: str) -> list[str]:
-        """The `words` of a line, but with its numbers, codes and markup as they were written."""
+        """A line's `words`, but with numbers, codes, markup and menu items as they were written."""
         tokens = self.tokens(line)
         words = iter(self.words_of([token for token in tokens if token.kind not in MARKUP]))
         found = [token.text if token.kind in MARKUP else next(words) for token in tokens]
-        return [word if t.kind == Kind.WORD else t.text for word, t in zip(found, tokens)]
+        return [
+            word
+            if token.kind == Kind.WORD and not token.accelerator
+            else line[token.start : token.stop]
+            for word, token in zip(found, tokens)
+        ]
 
     def join(self, tokens: list[str]) -> str:
         """The reverse of `split`, as far as the language's habits tell."""

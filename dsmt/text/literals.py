@@ -17,8 +17,8 @@ from functools import cache, lru_cache
 
 import regex
 
-from dsmt.text.codes import CODES, IDENTIFIERS, LETTER, is_unnumbered, sort_of
-from dsmt.text.markup import BLOCKS, DELIMITERS, ICU, ICU_START, TAGS, paired
+from dsmt.text.codes import CODES, FLAGS, LETTER, NAMES, either, is_unnumbered, sort_of
+from dsmt.text.markup import BLOCKS, DELIMITERS, ESCAPES, ICU, ICU_START, TAGS, paired
 from dsmt.text.numbers import NUMBER, value_of
 from dsmt.text.tokens import LITERALS, Kind, Token, composed
 
@@ -34,17 +34,16 @@ SIMILAR_LABELS |= {
 }
 SIMILAR_LABELS[NUMBER_ARGUMENT] = [ANY_NUMBER, STRING_ARGUMENT]
 
-_FLAGS = regex.VERBOSE | regex.V1
-_MAY_HAVE_ANY = re.compile(r"[\d%{$<&\\/@_*`\[~#=+>•¼-¾⅐-⅞]|(?<!\w)-|\.[a-z]|:[a-z:]|\(\)")
+_MAY_HAVE_ANY = re.compile(r"[\d%{$<&\\/@_*`\[~#=+>•¼-¾⅐-⅞]|(?<!\w)-|\.[a-zA-Z]|:[a-z:]|\(\)")
 _ACCELERATOR = rf"""
     (?<![^\s(>"'“„«]) (?P<accelerator> (?!\p{{Lu}}++[&_]\p{{Lu}}) (?=&|_|{LETTER}++&|\p{{Lu}})
     (?:{LETTER}++[-'’]?)?+ [&_] (?=\p{{LC}}) (?:{LETTER}++[-'’]?){{1,3}}+ ) (?![\w;/=&(]|\.\w)
 """
 _LONGEST_LABEL = 8  # words of a menu item
 _KINDS = {"number": Kind.NUMBER, "accelerator": Kind.WORD, "tag": Kind.TAG, "delimiter": Kind.TAG}
-_KINDS |= {"block": Kind.BREAK, "icu": Kind.BREAK}
+_KINDS |= {"block": Kind.BREAK, "icu": Kind.BREAK, "escape": Kind.TAG}
 _JOINT = re.compile(r"[-/:=.+*_|@^~#$%&\\]{0,3}")
-_ICU_START = regex.compile(ICU_START, _FLAGS)
+_ICU_START = regex.compile(ICU_START, FLAGS)
 _YEAR = re.compile(r"(19|20)\d\d")
 
 
@@ -138,15 +137,7 @@ def _joined(line: str, tokens: list[Token]) -> list[Token]:
 @cache
 def _pattern(icu: bool) -> regex.Pattern[str]:
     """The first alternative that matches wins. The very first only passes over plain words."""
-    alternatives = [
-        r"(?:\p{L}++,?(?=\s)|\s++)++(*SKIP)(*FAIL)",
-        *[ICU] * icu,
-        BLOCKS,
-        CODES,
-        TAGS,
-        DELIMITERS,
-        _ACCELERATOR,
-        IDENTIFIERS,
-        f"(?P<number>{NUMBER})",
-    ]
-    return regex.compile("|".join(f"(?:{each}\n)" for each in alternatives), _FLAGS)
+    plain_words = r"(?:(?<!\p{L})\p{L}++,?(?=\s)|\s++)++(*SKIP)(*FAIL)"
+    markup = [*[ICU] * icu, BLOCKS, ESCAPES]
+    rest = [CODES, TAGS, DELIMITERS, _ACCELERATOR, NAMES, f"(?P<number>{NUMBER})"]
+    return regex.compile(either(plain_words, *markup, *rest), FLAGS)

@@ -14,45 +14,55 @@ _BLOCK_NAMES = (
     "|form|h[1-6]|head|header|hr|html|label|legend|li|main|nav|ol|option|p|section|select|summary"
     "|table|tbody|td|tfoot|th|thead|title|tr|ul"
 )
-_INLINE = {"a", "abbr", "b", "big", "em", "font", "i", "mark", "small", "span", "strong", "sub"}
-_INLINE |= {"sup", "u"}
-_ATTRIBUTES = r"""(?:\s(?:[^<>"']|"[^"]{0,5000}+"|'[^']{0,5000}+'|['"]){0,5000}+)?"""
+_INLINE_NAMES = "a|abbr|b|big|em|font|i|mark|small|span|strong|sub|sup|u"
+# Prose is no list of attributes, as in "T<Tmax and age>60": one of them must have a value.
+_ANY_ATTRIBUTES = r"""(?:\s(?:[^<>"']|"[^"]{0,5000}+"|'[^']{0,5000}+'|['"]){0,5000}+)?"""
+_ATTRIBUTES = rf"(?:\s*+(?=/?>)|(?=(?:\s++[\w:.@-]++){{1,9}}+\s*+=){_ANY_ATTRIBUTES})"
 _SELECTOR = r"\s*+(?:=\d++|[\w-]++)\s*+\{"
 
 # Verbose syntax, for the regex module.
 ICU_START = rf"""
     \{{\s*+[\w.]++\s*+,\s*+(?:plural|select|selectordinal)\s*+,(?:\s*+offset:\s*+\d++)? {_SELECTOR}
 """
-ICU = rf"(?P<icu> {ICU_START} | \}}(?:{_SELECTOR}|\s*+\}}) ) | (?P<count>\#)"
+ICU = rf"""
+    (?P<icu> {ICU_START} | \}}(?:{_SELECTOR}|\s*+\}}) )
+  | (?P<code> \# | (?<!\p{{L}}(?='\{{\w))'[{{}}\#][^'\n]{{0,100}}+' )  # the count, and quoted syntax
+"""
+# Escaped white space, quotation marks and tags.
+ESCAPES = r"""
+    (?P<escape> (?<=\S)\\[nrt] | \\[nrt](?![a-z]) | &(?:nbsp|\#160|quot); | &lt;/?\w{1,20}+&gt; )
+"""
 BLOCKS = rf"""
-    (?P<block> </?(?i:{_BLOCK_NAMES}){_ATTRIBUTES}/?> | <!(?i:doctype)[^<>]{{0,500}}>
+    (?P<block> </?(?i:{_BLOCK_NAMES}){_ANY_ATTRIBUTES}/?> | <!(?i:doctype)[^<>]{{0,500}}>
              | \{{\{{\s?(?:[\#^/]|else\b)[^{{}}\n]{{0,300}}+\}}\}}  # mustache
              | \{{%-?\s[^{{}}\n]{{0,300}}?\s-?%\}}                    # Jinja
              | (?:[-*+•>]|\#{{1,6}}) (?=[\ \t]++\S)                   # a bullet or heading
                (?<=(?:^|\n)[\ \t]{{0,40}}(?:.|\#+)) )
 """
 TAGS = rf"""
-    (?P<tag> </?(?:\p{{L}}[\w:.-]*+|\d{{1,2}}){_ATTRIBUTES}/?>
+    (?P<tag> </?\p{{L}}[\w:.-]*+{_ATTRIBUTES}/?> | </?\d{{1,3}}/?>
+           | <(?:input|video|audio|details|\w++-[\w-]++){_ANY_ATTRIBUTES}/?>
            | \[/?(?:[biu]|url|color|size|quote)(?:=[^\]\s]{{1,500}})?\] )
 """
 _LINK_END = (
-    r"\](?:\((?:[^()\n]|\([^()\n]{0,100}\)){0,2000}+\)|\[[\w-]{1,50}\](?<=\p{L}{2}\]\[.{1,51}))"
+    r"\](?:\((?:[^()\n]|\([^()\n]{0,100}\)){0,2000}+\)|\[[\w\ -]{1,50}\](?<=\p{L}{2}\]\[.{1,51}))"
 )
 # An underscore opens only if another may close, since it also begins identifiers and menu items.
 DELIMITERS = rf"""
     (?P<delimiter> \*{{1,3}} | ~~
                  | (?<![{ALNUM}_]) _{{1,3}}+ (?=[^\s_][^_\n]{{0,500}}+(?<=\S)_++(?!{ALNUM}))
                  | (?<=[^\s_]) _{{1,3}}+ (?!{ALNUM})
-                 | !?\[ (?=[^\[\]\n]{{0,500}}+{_LINK_END}) | {_LINK_END} )
+                 | !?\[ (?=(?:[^\[\]\n]|\[[^\[\]\n]{{0,99}}+\](?![(\[])){{0,500}}+{_LINK_END})
+                 | {_LINK_END} )
 """
-_NAME = regex.compile(r"[<\[](/?)([^\s/>=\]]+)")
+_NAME = regex.compile(r"(?:[<\[]|&lt;)(/?)([^\s/>=\]&]+)")
 _IS_ALNUM = regex.compile(ALNUM)
 
 
 def paired(line: str, tokens: list[Token]) -> list[Token]:
     """The `tokens`, with each tag given its partner.
 
-    A Markdown delimiter without one is left out, since it is punctuation. A lone tag that is empty,
+    A lone Markdown delimiter of one character is left out, as punctuation. A lone tag that is empty,
     like ``<img/>``, or that is no formatting, like ``<file>``, is a code.
     """
     result: dict[int, Token] = dict(enumerate(tokens))
@@ -74,8 +84,9 @@ def paired(line: str, tokens: list[Token]) -> list[Token]:
             depths.setdefault(name, []).append(len(unclosed))
             unclosed.append((name, number))
         if not name.startswith("<"):
-            del result[number]
-        elif not closes and (not opens or name[1:] not in _INLINE):
+            if len(token.text) == 1:
+                del result[number]
+        elif not closes and (not opens or name[1:] not in _INLINE_NAMES.split("|")):
             result[number] = token._replace(kind=Kind.CODE)
     return [result[number] for number in sorted(result)]
 
@@ -87,6 +98,9 @@ def _role(line: str, tag: Token) -> tuple[str, bool, bool]:
         return f"<{match[2].lower()}", not (match[1] or text.endswith("/>")), bool(match[1])
     if text[0] in "![]":
         return "[", text[0] != "]", text[0] == "]"
+    if text[0] in "\\&" and text != "&quot;":  # white space
+        return text, False, False
     before, after = line[tag.start - 1 : tag.start] or " ", line[tag.stop : tag.stop + 1] or " "
-    opens = not (after.isspace() or _IS_ALNUM.match(before))
-    return text, opens, not (before.isspace() or _IS_ALNUM.match(after))
+    # Only ** and ~~ may stand within a word.
+    joined = [text not in ("**", "~~") and _IS_ALNUM.match(side) for side in (before, after)]
+    return text, not (after.isspace() or joined[0]), not (before.isspace() or joined[1])

@@ -10,7 +10,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 _SPACES = " \u00a0\u202f\u2009"
@@ -35,8 +35,13 @@ _SIGN_OR_DASH = re.compile(rf"([{_SPACES}]?[-+±−–~〜～][{_SPACES}]?)")
 _DIGIT, _GROUP_MARK = re.compile(r"\d"), re.compile(rf"(?<=\d)[{_GROUP_MARKS}٫](?=\d{{3}}(?!\d))")
 _IP_ADDRESS = re.compile(r"[12]?\d?\d(?:\.[012]\d\d){3}")
 _PLAIN_MARKS = str.maketrans(",٫．：−–‐‑", "...:----", _SPACES)
-# Only a decimal point can be mistaken so, and most text that has one is English.
-_LABELLING = re.compile(r"v|(?:versi|releas|section|chapter|article|figure|table|step)\w*|§|⟨name⟩")
+# Words that mark "2.1" as a label or "10.30" as a time. Only a decimal point can be mistaken so,
+# and most text that has one is English.
+_BEFORE_LABEL = re.compile(
+    r"(?i)(?:^| )(?:v|§|(?:versi|releas|section|chapter|article|paragraph|figure|table|step)\w*)"
+    r"(?: (?:[:.=]|is|number))?$"
+)
+_AFTER_LABEL = re.compile(r"(?i)[ap]\.?m\.?")
 _FEWEST_EXAMPLES, _USUAL_SHARE, _DIGITS_SHARE = 2, 0.6, 0.9
 
 
@@ -61,11 +66,17 @@ class NumberStyle(NamedTuple):
         groups[spaces.most_common(1)[0][0]] = spaces.total()  # one habit, however it is typed
         return cls(point, _usual(groups, _USUAL_SHARE), _usual(zeros, _DIGITS_SHARE))
 
+    def corrected(self, restyled: Iterable[str]) -> "NumberStyle":
+        """With the habits of the numbers that translators have `restyled`, which are no versions."""
+        point, group, _ = NumberStyle.learn(restyled)
+        point = point or self.point * (self.point != group)
+        return self._replace(point=point, group=group or self.group * (self.group != point))
 
-def restyled(number: str, source: NumberStyle, target: NumberStyle, is_label: bool = False) -> str:
+
+def restyled(number: str, source: NumberStyle, target: NumberStyle, label: bool = False) -> str:
     """A number as the target writes it. What is ambiguous, or is no quantity, keeps its marks.
 
-    With `is_label`, "3.11" is a version or a section, and no decimal.
+    As a `label`, "3.11" is a version or a section, and no decimal.
     """
     if source == target:
         return number
@@ -74,15 +85,22 @@ def restyled(number: str, source: NumberStyle, target: NumberStyle, is_label: bo
         return number
     (zero,) = zeros
     parts = _SIGN_OR_DASH.split(_in_digits(number, "0"))
-    quantities = [_restyled_quantity(part, source, target, is_label) for part in parts[::2]]
+    quantities = [_restyled_quantity(part, source, target, label) for part in parts[::2]]
     if None not in quantities and sum(map(bool, quantities)) <= 2:  # one, or a range
         parts[::2] = quantities
     return _in_digits("".join(parts), target.zero or zero)
 
 
-def names_a_label(word: str) -> bool:
-    """Whether a number after this word is likely no quantity, as in "Python 3.11"."""
-    return word[:1].isupper() or bool(_LABELLING.fullmatch(word))
+def is_label(number: str, before: list[str], after: str, knows: Callable[[str], bool]) -> bool:
+    """Whether a number with a point is likely no quantity, by the words around it.
+
+    It is a label after a name, as in "Python 3.11", unless it looks like 0.5 or 1.125.
+    """
+    if _BEFORE_LABEL.search(" ".join(before)) or _AFTER_LABEL.fullmatch(after):
+        return True
+    name = before[-1] if before else ""
+    is_name = name == "⟨name⟩" or (name.isalpha() and (name != name.lower() or not knows(name)))
+    return is_name and not re.fullmatch(r"0\.\d+|\d+\.\d{3}", number)
 
 
 def value_of(number: str) -> str:
@@ -91,19 +109,20 @@ def value_of(number: str) -> str:
 
 
 def _restyled_quantity(
-    text: str, source: NumberStyle, target: NumberStyle, is_label: bool
+    text: str, source: NumberStyle, target: NumberStyle, label: bool
 ) -> str | None:
     """None unless the text is a quantity that the source's habits explain."""
     match = _QUANTITY.fullmatch(text)
     if not match:
         return None if text else ""
     whole, group, point, fraction = match.group("whole", "group", "point", "fraction")
+    # "1.234" was read as thousands, but is a decimal where the point is "."
     if group and group == source.point and source.group and not point and whole.count(group) == 1:
         (whole, point, fraction), group = whole.partition(group), None
     is_certain = point or (group == "," and whole.count(group) > 1)
     if group and (_IP_ADDRESS.fullmatch(text) or not (is_certain or _alike(group, source.group))):
         return None
-    if point and not group and (point != source.point or (is_label and point == ".")):
+    if point and not group and (point != source.point or (label and point == ".")):
         return None
     new_point, new_group = target.point or point, target.group or group
     if group and new_group == new_point:

@@ -5,11 +5,13 @@ The punctuation of a sentence is not tied, since "the black dog." is "le chien n
 
 from functools import lru_cache
 from itertools import groupby
+from typing import NamedTuple
 
 import regex
 
+from dsmt.text.capitals import has_case
 from dsmt.text.segments import Segment
-from dsmt.text.tokens import CLAUSE_SPACE, LITERALS, UNSPACED, Kind, visible
+from dsmt.text.tokens import CLAUSE_SPACE, LITERALS, UNSPACED, Kind, Token, visible
 
 _PUNCTUATION = regex.compile(r"""[\p{Pi}\p{Pf}\p{Ps}\p{Pe}\p{Pd}\p{Term}"'`¿¡…]+""")
 _ENCLOSING = regex.compile(r"""[\p{Pi}\p{Pf}\p{Ps}"'`][\p{Pi}\p{Pf}\p{Pe}"']""")
@@ -19,8 +21,18 @@ _LOOSE = regex.compile(
 )
 
 
-def ties(segment: Segment) -> list[tuple[int, int]]:
-    """The start and stop of each run of tied tokens. None holds a wall or an element's tag."""
+_COMPARISONS = frozenset("<>≤≥≈~")
+_MINUS = regex.compile(r"[-−]\p{Sc}")
+
+
+class Tie(NamedTuple):
+    start: int
+    stop: int
+    is_rigid: bool  # whether its tokens must be translated one for one, in order
+
+
+def ties(segment: Segment) -> list[Tie]:
+    """The runs of tied tokens. None holds a wall or an element's tag."""
     tokens, found = segment.tokens, []
     apart = {*segment.walls, *(edge for element in segment.elements for edge in element[:2])}
     is_loose = [token.kind == Kind.WORD and _is_loose(token.text) for token in tokens]
@@ -28,8 +40,9 @@ def ties(segment: Segment) -> list[tuple[int, int]]:
     def touches(place: int) -> bool:
         if place in apart or is_loose[place - 1] or is_loose[place]:
             return False
-        both_numbers = tokens[place - 1].kind == tokens[place].kind == Kind.NUMBER
-        return both_numbers or not visible(segment.gaps[place])
+        left, is_number = tokens[place - 1], tokens[place].kind == Kind.NUMBER
+        qualifies = left.kind == Kind.NUMBER or left.text in _COMPARISONS  # "555 1234", "> 65"
+        return (is_number and qualifies) or not visible(segment.gaps[place])
 
     for is_tied, run in groupby(range(1, len(tokens)), touches):
         places = list(run)
@@ -44,9 +57,20 @@ def ties(segment: Segment) -> list[tuple[int, int]]:
         is_enclosed = places[0] <= start and stop <= places[-1] and tokens[start].kind in LITERALS
         if is_enclosed and _ENCLOSING.fullmatch(tokens[start - 1].text + tokens[stop].text):
             start, stop = start - 1, stop + 1
+        elif places[0] <= start and _MINUS.fullmatch(tokens[start - 1].text + tokens[start].text):
+            start -= 1
         if stop - start > 1:
-            found.append((start, stop))
+            found.append(Tie(start, stop, _is_rigid(tokens[start:stop])))
     return found
+
+
+def _is_rigid(tokens: list[Token]) -> bool:
+    """A corpus may teach "20 $" for "$20", but nothing of "$10-$20", "-$20", ">65" or "%dfile"."""
+    literals = sum(token.kind in LITERALS for token in tokens)
+    words = [token.text for token in tokens if token.kind == Kind.WORD]
+    return literals > 1 or (
+        literals == 1 and any(w in _COMPARISONS or w in "-−" or has_case(w[0]) for w in words)
+    )
 
 
 @lru_cache(1 << 16)

@@ -29,6 +29,7 @@ _LEAST_SHARED = 0.66  # of the letters of each of two forms of a stem
 _LONGER_THAN_NAMES, _LONGEST_WORD = 10, 40
 _LETTER_COST = 1.0  # in log counts, of each letter that is dropped or made up
 _PART_COST = 2.0
+_COMMON = 20  # occurrences
 _SAMPLE, _DOUBTS, _NEARLY_ALWAYS = 4000, 3, 0.8  # doubts count as wrong guesses of every kind
 _USUAL_SHARE, _STEM = 0.05, 4  # of a word's links go to a usual translation, known by its stem
 
@@ -54,11 +55,13 @@ class StandIns:
     def __call__(self, token: str, previous: str = "") -> list[str]:
         """The words to translate in the place of `token`; mostly, itself.
 
-        One capitalised word after another, as in "Frau Baumgarten", is taken for a name.
+        A capitalised word is taken for a name, as in "Frau Baumgarten", unless the `previous` word
+        is a common one in lower case, such as an article.
         """
         if self.knows(token) or not self.rarities.trusted:
             return [token]
-        guess = None if token[0].isupper() and previous[:1].isupper() else self.guess(token)
+        is_common = previous.islower() and self._known.get(previous, (0,))[0] >= _COMMON
+        guess = self.guess(token) if is_common or not token[0].isupper() else None
         return guess.words if guess and guess.kind in self.rarities.trusted else [token]
 
     def knows(self, token: str) -> bool:

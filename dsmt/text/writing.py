@@ -15,7 +15,7 @@ from dsmt.text.capitals import has_case
 from dsmt.text.casing import is_in_capitals, sentence_starts
 from dsmt.text.codes import sort_of
 from dsmt.text.language import Language, labelled
-from dsmt.text.numbers import names_a_label, restyled
+from dsmt.text.numbers import is_label, restyled
 from dsmt.text.quotes import matched
 from dsmt.text.segments import Segment
 from dsmt.text.spacing import is_wide, shapes
@@ -85,7 +85,8 @@ class Writer:
         token = self.tokens[place]
         if token.kind != Kind.NUMBER:
             return token.text
-        return restyle(self.source, self.target, token.text, self.words[max(place - 1, 0) : place])
+        before, after = self.words[max(place - 2, 0) : place], self.words[place + 1 : place + 2]
+        return restyle(self.source, self.target, token.text, before, "".join(after))
 
     def _spelt(self, output: Output) -> str:
         return output.word if output.copy_of is None else self.copies[output.copy_of]
@@ -151,7 +152,11 @@ class Writer:
         return self.target.casing.upper(word) if self.in_capitals else word
 
     def _spaces(self, shown: list[Output], words: list[str], texts: list[str]) -> list[str]:
-        """The space before each word. `texts` lose what only served to join them."""
+        """The space before each word. `texts` lose what only served to join them.
+
+        In "dog?" to "chien ?" the habits differ, and the target's wins. In "dog™" to "chien™" they
+        agree, so the source's own gap is kept, whatever they say.
+        """
         spaces, own = self.target.spacing.spaces(words), shapes(words)
         for at in range(len(shown)):
             place = self._matching_gap(shown, words, at) if at else None
@@ -242,9 +247,10 @@ class Writer:
         return opening, closing
 
 
-def restyle(source: Language, target: Language, number: str, before: list[str]) -> str:
-    """A number as the target writes it. `before` holds the source word before it, if any."""
-    text = restyled(number, source.numbers, target.numbers, any(map(names_a_label, before)))
+def restyle(source: Language, target: Language, number: str, before: list[str], after: str) -> str:
+    """A number as the target writes it, given the source's words `before` and `after` it."""
+    label = is_label(number, before, after, source.vocabulary.__contains__)
+    text = restyled(number, source.numbers, target.numbers, label)
     return text.replace("\u00a0", " ") if target.tokenized else text
 
 

@@ -65,8 +65,14 @@ def real(shared, tmp_path_factory):
             "HCoV-229E, HCoV-OC43, HCoV-NL63 and HCoV-HKU1",
             r"(?i:le )?HCoV-229E, (le )?HCoV-OC43, (le )?HCoV-NL63 et (le )?HCoV-HKU1",
         ),
+        ("medicine", "The price was $20.", r"\D+(20\s\$|\$\s?20)\."),
+        ("medicine", "It costs $10-$20, and lost -$30.", r"\D+\$10-\$20\D+-\$30\."),
+        ("medicine", "Patients aged > 65 died.", r"\D+>\s65\D+"),
+        ("medicine", "The 31st patient died.", r"[^X]+31[^X]+"),
+        ("medicine", "At 10.30 am iOS 14.10 had 1.125 million.", r".*10\.30.*14\.10.*1,125.*"),
         ("medicine", "See a therapist.", r".* therapist\."),
         ("captions", "Frau Baumgarten läuft.", r".*Baumgarten.*"),
+        ("captions", "Ein Mann namens Baumgarten läuft.", r".*Baumgarten.*"),
         ("captions", "Ein Mann steht neben einem Metallregal.", r".* metal shel(f|ves)\."),
         ("captions", "Ein Mann ruft +49 30 1234567 an.", r"A man \D+ \+49 30 1234567\D*\."),
         ("captions", "Ein <b>Hund</b> läuft.", r"A <b>dog</b> [a-z ]+\."),
@@ -111,6 +117,16 @@ SCRIPTS = [
 def test_a_model_of_copies_copies(lines, tmp_path):
     translator = dsmt.train(lines[:-1], lines[:-1], output=tmp_path, jobs=1)
     assert translator.translate(lines[-1]).text == lines[-1]
+
+
+def test_versions_teach_no_habit(tmp_path):
+    pairs = [(f"Ausgabe {n}.2", f"Edition {n}.2") for n in range(4)]
+    pairs += [(f"{n}.500 Teile", f"{n},500 parts") for n in (1, 2)]
+    translator = dsmt.train(pairs, output=tmp_path, jobs=1)
+    assert dsmt.translate(translator, ["7.500 Teile", "Ausgabe 7.5"]) == [
+        "7,500 parts",
+        "Edition 7.5",
+    ]
 
 
 def test_a_long_line_is_searched_in_parts(tmp_path):

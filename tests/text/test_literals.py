@@ -14,7 +14,9 @@ NUMBERS = """
     7|-5|−5|+3|±2|.5|0.5|50,000|1.234,5|150 000|1'000|10-20|10 – 20|10:30|12/03/2020|1.2.3|1e-5
     |3½|٣٫٥|+49 30 1234567|(030) 123-4567|1-800-555-0199|06 12 34 56 78
 """
-UNNUMBERED = "%s|%-10s|%05.2lf|%'d|% d|%*.*s|%lld|%zu|%#x|%<PRIu64>|%@|{}|{:>8}|%s/%s|%d%%|%d:%02d"
+UNNUMBERED = (
+    "%s|%-10s|%05.2lf|%'d|% d|%*.*s|%lld|%zu|%#x|%<PRIu64>|%@|%,d|{}|{:>8}|%s/%s|%d%%|%d:%02d"
+)
 CODES = r"""
     %2$s|%1$-5d|%(name)s|%(n).2f|%1|%L2|%{name}|%<n>d|%NAME%|%%|{0}|{0,number,#.##}|{x!r}|{a.b[0]}
     |{{ name }}|{{{raw}}}|${HOME}|$name|$1|$(pwd)|#{name}|:name|__name__|&amp;|&#x1F;|R&amp;D
@@ -22,7 +24,8 @@ CODES = r"""
     |C:\Program Files\x\y.exe|\\server\share|.java|*.txt|main.c|example.org/a
     |https://a.b/c?d=e&f|me@example.org|@user|`x = 1`
     |<code>the dog</code>|<img src="a"/>|<file>|<!-- note -->|file_name|foo()|a::b|key=value|C#|C++
-    |COVID-19|HCoV-229E|2019-nCoV|H1N1|5G|v1.2.3|x86_64|python3-dev|21h30|0x1F
+    |%dir%|{user name}|\(name)|$a->b|java.io.File|System.Text.Encoding|file.TXT|-I/usr/x|~me/x
+    |/tmp/a(1)/b|--(no-)x|/home/山田/a.txt|/a/{b}/c|COVID-19|HCoV-229E|2019-nCoV|H1N1|5G|v1.2.3|x86_64|python3-dev|21h30|0x1F
 """
 
 
@@ -52,7 +55,8 @@ def test_which_arguments_keep_their_order():
     "line",
     [
         *("AT&T and R&D, Q&A", "Save & exit", "e.g. z.B. a.m. Ph.D. and/or so", "a * b < c > d"),
-        *("well--known -- or - not", "-Hola, dijo.", "`this' and `that'", "{a set} [a note]"),
+        *("if T<Tmax and age>it", "ասաց` կառավարությունը աշխատի` առանց"),
+        *("well--known -- or - not", "-Hola, dijo.", "`this' and `that'", "[a note]"),
     ],
 )
 def test_prose_has_none(line):
@@ -65,6 +69,10 @@ def test_prose_has_none(line):
         ("50% discount, 100 % de 5%off", "50 100 5"),
         ("21st, 32-Bit, 10mg, Fig.2, ב-2019", "21 32 10 2 2019"),
         ("COVID-19-related SARS-CoV-2.Studies", "COVID-19 SARS-CoV-2"),
+        ("aged <65 years and >18, 5 mg-10 mg", "65 18 5 10"),
+        ("**/etc/a** [the [new] one](http://a.b/c)", "** /etc/a ** [ ](http://a.b/c)"),
+        ("&lt;b&gt;a&lt;/b&gt;&nbsp;b.\\nc", "&lt;b&gt; &lt;/b&gt; &nbsp; \\n"),
+        ("{n, plural, one {/a} other {'{'a --b=c}}", "{n, plural, one { /a } other { '{' --b=c }}"),
         ("**a** _b c_ [d](e.html) * f", "** ** _ _ [ ](e.html)"),
         ("{n, select, a {{x} b} other {# c}}", "{n, select, a { {x} } other { # }}"),
     ],

@@ -12,6 +12,7 @@ from dsmt.text.vocabulary import Vocabulary
 
 KINDS = ["form", "compound", "capitalised compound", "capitalised hyphenated compound"]
 COUNTS = {"Holz": 9, "Bank": 30, "Tür": 12, "Haus": 40, "Haustür": 1, "spielen": 20, "spielte": 2}
+COUNTS |= {"die": 90, "namens": 3}
 
 
 @pytest.mark.parametrize(
@@ -30,13 +31,14 @@ COUNTS = {"Holz": 9, "Bank": 30, "Tür": 12, "Haus": 40, "Haustür": 1, "spielen
 )
 def test_stand_ins(word, expected):
     rarities = Rarities(np.array([0, 0, 0, *COUNTS.values()]), KINDS)
-    assert StandIns(Vocabulary(COUNTS), rarities)(word) == expected.split()
+    assert StandIns(Vocabulary(COUNTS), rarities)(word, "die") == expected.split()
 
 
-def test_one_capitalised_word_after_another_is_a_name():
+def test_a_capitalised_word_is_a_name_unless_a_common_word_precedes_it():
     stand_ins = StandIns(Vocabulary(COUNTS), Rarities(np.array([0, 0, 0, *COUNTS.values()]), KINDS))
     assert stand_ins("Holzhausbank", "die") == ["Holz", "Haus", "Bank"]
-    assert stand_ins("Holzhausbank", "Frau") == ["Holzhausbank"]
+    for previous in ("Haus", "namens", ".", ""):
+        assert stand_ins("Holzhausbank", previous) == ["Holzhausbank"]
 
 
 @pytest.mark.parametrize(
