@@ -51,6 +51,10 @@ def texts(translator, lines):
     return [each.text for each in translator.translate_all(lines)]
 
 
+def read_catalogue(name):
+    return polib.pofile("\n".join(read_lines(corpora() / f"gettext/{name}.de.po.gz")))
+
+
 def messages_model(folder):
     if not (folder / "gettext/model.json").exists():
         dsmt.train(corpora() / "gettext/train.de.po.gz", output=folder / "gettext")
@@ -60,7 +64,7 @@ def messages_model(folder):
 def messages(folder, _):
     translator = dsmt.load(messages_model(folder))
     for name in ("test", "wget"):
-        catalogue = polib.pofile("\n".join(read_lines(corpora() / f"gettext/{name}.de.po.gz")))
+        catalogue = read_catalogue(name)
         entries = [entry for entry in catalogue if not entry.msgid_plural]
         outputs = texts(translator, [entry.msgid for entry in entries])
         references = [[entry.msgstr] for entry in entries]
@@ -86,8 +90,11 @@ def messages(folder, _):
         )
         print(f"{failed} fail msgfmt -c and {altered} alter an option")
     stored = {}
-    for source, target in read_pairs(corpora() / "gettext/train.de.po.gz"):
-        if source.strip() and target.strip():
+    for entry in read_catalogue("train"):
+        targets = list(entry.msgstr_plural.values()) or [entry.msgstr]
+        for source, target in zip([entry.msgid, entry.msgid_plural], targets):
+            if not (source.strip() and target.strip()):
+                continue
             stored.setdefault(source.strip(), Counter())[target.strip().lstrip("\ufeff")] += 1
     same = sum(
         stored[source][text] == max(stored[source].values())

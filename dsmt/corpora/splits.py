@@ -44,7 +44,7 @@ def split_pairs(
 
 def as_files(splits: Mapping[str, Sequence[Pair]], suffixes: Pair = ("src", "tgt")) -> Files:
     return {
-        f"{split}.{suffix}": [pair[side] for pair in pairs]
+        f"{split}.{suffix}": [pair[side].replace("\n", " ") for pair in pairs]
         for split, pairs in splits.items()
         for side, suffix in enumerate(suffixes)
         if pairs

@@ -39,7 +39,7 @@ _OTHER_SPREADSHEETS = (".xls", ".xlsb", ".ods", ".numbers")
 def read_pairs(
     source: PathLike, target: PathLike | None = None, settings: InputSettings | None = None
 ) -> Iterator[Pair]:
-    """The pairs of two files with a sentence a line, or of `source` alone. No side holds an LF."""
+    """The pairs of two files with a sentence a line, or of `source` alone."""
     settings = settings or InputSettings()
     pairs = _one_file(source, settings) if target is None else _two_files(source, target, settings)
     has_text = False
@@ -106,7 +106,7 @@ def _one_file(path: PathLike, settings: InputSettings, is_glossary: bool = False
     for number, (source, target) in enumerate(pairs, 1):
         if max(len(source), len(target)) > MAX_LINE_LENGTH:
             raise DsmtError(f"{name}, pair {number}: longer than {MAX_LINE_LENGTH:,} characters.")
-        yield source.replace("\n", " "), target.replace("\n", " ")
+        yield source, target
 
 
 def _rows(

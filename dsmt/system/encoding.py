@@ -1,6 +1,8 @@
 """Between text and what a decoder reads and writes: ids, and the constraints on them."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +16,7 @@ from dsmt.text.codes import is_unnumbered
 from dsmt.text.language import Language
 from dsmt.text.literals import SIMILAR_LABELS
 from dsmt.text.segments import Segment
-from dsmt.text.ties import ties
+from dsmt.text.ties import Tie, ties
 from dsmt.text.tokens import LITERALS, SUFFIX, Kind, Token
 from dsmt.text.unknown_words import StandIns
 from dsmt.text.vocabulary import UNKNOWN
@@ -70,11 +72,22 @@ class Codec:
             parts = self._known_words(token, word, words[place - 1] if place else "")
             seen += parts
             origins += [place] * len(parts)
-        terms = [tokens[origin].kind == Kind.TERM for origin in origins]
-        known = [UNKNOWN if is_term else ids.get(w, UNKNOWN) for w, is_term in zip(seen, terms)]
-        constraints = self._constraints(segment, seen, origins, known, keeps_signs)
-        sentence = Sentence(np.array(known, np.int32), self.target_ids(seen), constraints)
-        return Reading(segment, words, seen, origins, sentence)
+        first = partial(bisect_left, origins)
+        tied = [Tie(first(tie.start), first(tie.stop), tie.is_rigid) for tie in ties(segment)]
+        known = [
+            UNKNOWN if tokens[o].kind == Kind.TERM else ids.get(w, UNKNOWN)
+            for w, o in zip(seen, origins)
+        ]
+        for place in (p for tie in tied if tie.is_rigid for p in range(tie.start, tie.stop)):
+            if not any(map(str.isalnum, seen[place])):
+                known[place] = UNKNOWN
+        sentence = Sentence(np.array(known, np.int32), self.target_ids(seen))
+        reading = Reading(segment, words, seen, origins, sentence)
+        if not self.values:
+            return reading
+        vocabulary = self.values.with_signs if keeps_signs else self.values.plain
+        constraints = _constraints(reading, tied, vocabulary, keeps_signs)
+        return reading._replace(sentence=sentence._replace(constraints=constraints))
 
     def example(self, number: int, source: str, references: Sequence[str]) -> Example:
         segments, _ = self.source.segments(source, self.source.tokens(source), whole=True)
@@ -105,36 +118,32 @@ class Codec:
             return [unjoined]
         return self.stand_ins(word, previous)
 
-    def _constraints(
-        self, segment: Segment, seen: list[str], origins: list[int], known: list[int], signs: bool
-    ) -> Constraints:
-        if not self.values:
-            return Constraints()
-        tokens = [segment.tokens[origin] for origin in origins]
-        values = [value_of(word, token.kind, signs) for word, token in zip(seen, tokens)]
-        first = np.searchsorted(origins, range(len(segment.tokens) + 1)).tolist()
-        tied = [(first[start], first[stop], is_rigid) for start, stop, is_rigid in ties(segment)]
-        bare = [
-            place
-            for start, stop, is_rigid in tied
-            if is_rigid or UNKNOWN in known[start:stop]  # of which the corpus teaches nothing
-            for place in range(start, stop)
-        ]
-        arguments = [
-            n for n, t in enumerate(tokens) if t.kind == Kind.CODE and is_unnumbered(t.text)
-        ]
-        return constrain(
-            self.values.with_signs if signs else self.values.plain,
-            values,
-            ordered=sorted({*arguments, *bare}),
-            bare=bare,
-            walls=[first[wall] for wall in segment.walls],
-            zones=[(start, stop) for start, stop, _ in tied],
-            elements=[(first[each.start], first[each.stop]) for each in segment.elements],
-        )
-
     def _lend(self, token: str) -> int:
         if token not in self._lent:
             self._lent[token] = len(self.target.vocabulary) + len(self._spellings)
             self._spellings.append(token)
         return self._lent[token]
+
+
+def _constraints(
+    reading: Reading, tied: list[Tie], vocabulary: Constraints, keeps_signs: bool
+) -> Constraints:
+    segment, first = reading.segment, partial(bisect_left, reading.origins)
+    tokens = [segment.tokens[origin] for origin in reading.origins]
+    values = [value_of(word, token.kind, keeps_signs) for word, token in zip(reading.seen, tokens)]
+    ordered = {n for n, t in enumerate(tokens) if t.kind == Kind.CODE and is_unnumbered(t.text)}
+    bare = list[int]()
+    for start, stop, is_rigid in tied:
+        # The corpus teaches nothing of a word that it lacks.
+        is_rigid = is_rigid or UNKNOWN in reading.sentence.words[start:stop]
+        ordered.update(range(start, stop) if is_rigid else ())
+        bare += range(start, stop) if is_rigid or all(values[start:stop]) else ()
+    return constrain(
+        vocabulary,
+        values,
+        ordered=sorted(ordered),
+        bare=bare,
+        walls=list(map(first, segment.walls)),
+        zones=[(tie.start, tie.stop) for tie in tied],
+        elements=[(first(each.start), first(each.stop)) for each in segment.elements],
+    )

@@ -68,7 +68,7 @@ class Decoded:
                         output = Output(word, unit, links, next(kept, None))
                 elif self._is_kept(step.start):
                     output = Output(word, unit, links, unit[0])
-                elif word != CLAUSE_SPACE:
+                elif self.codec.target.tokenized or _is_a_word(segment.tokens[unit[0]]):
                     shown = "" if unknown == "drop" else word
                     output = Output(shown, unit, links, marked=unknown == "mark")
                 found.append((place, output, place))
@@ -203,6 +203,11 @@ class Translation:
                 gap = between_segments(gap, sides, last + text[0])
             yield gap, piece
             last = text[-1:]
+
+
+def _is_a_word(token: Token) -> bool:
+    """Only words count as unknown; a sign that the model lacks is always copied."""
+    return token.is_lexical and token.text != CLAUSE_SPACE
 
 
 class _TokenIndex:

@@ -26,7 +26,7 @@ ICU_START = rf"""
 """
 ICU = rf"""
     (?P<icu> {ICU_START} | \}}(?:{_SELECTOR}|\s*+\}}) )
-  | (?P<code> \# | (?<!\p{{L}}(?='\{{\w))'[{{}}\#][^'\n]{{0,100}}+' )  # the count, and quoted syntax
+  | (?P<code> \# | (?<!\p{{L}}(?='\{{\w))'[{{}}\#][^'\n]{{0,100}}+' )  # the count; quoted syntax
 """
 # Escaped white space, quotation marks and tags.
 ESCAPES = r"""
@@ -62,8 +62,8 @@ _IS_ALNUM = regex.compile(ALNUM)
 def paired(line: str, tokens: list[Token]) -> list[Token]:
     """The `tokens`, with each tag given its partner.
 
-    A lone Markdown delimiter of one character is left out, as punctuation. A lone tag that is empty,
-    like ``<img/>``, or that is no formatting, like ``<file>``, is a code.
+    A lone Markdown delimiter of one character is left out, as punctuation. A lone tag that is
+    empty, like ``<img/>``, or that is no formatting, like ``<file>``, is a code.
     """
     result: dict[int, Token] = dict(enumerate(tokens))
     unclosed: list[tuple[str, int]] = []

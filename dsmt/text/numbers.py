@@ -67,7 +67,7 @@ class NumberStyle(NamedTuple):
         return cls(point, _usual(groups, _USUAL_SHARE), _usual(zeros, _DIGITS_SHARE))
 
     def corrected(self, restyled: Iterable[str]) -> "NumberStyle":
-        """With the habits of the numbers that translators have `restyled`, which are no versions."""
+        """With the habits of the numbers that translators `restyled`, which are no versions."""
         point, group, _ = NumberStyle.learn(restyled)
         point = point or self.point * (self.point != group)
         return self._replace(point=point, group=group or self.group * (self.group != point))

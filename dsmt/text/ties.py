@@ -28,7 +28,7 @@ _MINUS = regex.compile(r"[-−]\p{Sc}")
 class Tie(NamedTuple):
     start: int
     stop: int
-    is_rigid: bool  # whether its tokens must be translated one for one, in order
+    is_rigid: bool  # whether its signs are copied, and all its tokens keep their order
 
 
 def ties(segment: Segment) -> list[Tie]:

@@ -6,6 +6,7 @@ have different habits there.
 """
 
 import re
+import unicodedata
 from bisect import bisect_right
 from collections import defaultdict
 from typing import NamedTuple
@@ -163,7 +164,7 @@ class Writer:
             if (
                 place is not None
                 and self.shapes[place - 1 : place + 1] == own[at - 1 : at + 1]
-                and (self.habits[place] == spaces[at] or "-" in words[at - 1 : at + 1])
+                and (self.habits[place] == spaces[at] or _is_spaced_freely(*words[at - 1 : at + 1]))
             ):
                 spaces[at] = visible(self.segment.gaps[place])
             elif at and not spaces[at] and not self._may_touch(shown, texts, spaces, at):
@@ -263,6 +264,11 @@ def between_segments(gap: str, source: str, output: str) -> str:
     if was_wide and not now_wide and not gap:
         return " "
     return "" if now_wide and not was_wide and gap == " " and is_wide(output[0]) else gap
+
+
+def _is_spaced_freely(left: str, right: str) -> bool:
+    """Whether the space says something that no habit knows, as in "a - b", "a-b" and "$20"."""
+    return "-" in (left, right) or unicodedata.category(left[0]) == "Sc"
 
 
 def _marked(texts: list[str], shown: list[Output]) -> list[str]:

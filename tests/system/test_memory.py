@@ -67,6 +67,15 @@ def test_an_entry_is_not_bent_into_a_wrong_translation(folder, line, kept):
     assert "".join(t.text for t in translator.model.parts.target.literals(best.text)) == kept
 
 
+def test_a_catalogue_s_line_breaks_are_stored(tmp_path):
+    (tmp_path / "de.po").write_text(
+        'msgid "cannot\\nopen it\\n"\nmsgstr "es geht nicht\\nauf\\n"\n'
+    )
+    translator = dsmt.train(tmp_path / "de.po", output=tmp_path / "model", jobs=1)
+    best = translator.translate("cannot\nopen it\n")
+    assert (best.text, best.from_memory) == ("es geht nicht\nauf\n", True)
+
+
 def test_a_hit_has_links_and_is_explained(folder):
     assert {(1, 4), (3, 1)} <= set(dsmt.load(folder).translate("Page 3 of 4").links)
     explained = dsmt.explain(folder, "Page 3 of 4")
