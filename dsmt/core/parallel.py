@@ -19,10 +19,10 @@ Result = TypeVar("Result")
 
 
 def all_cores() -> int:
-    """How many this process may run on, unless ``NUMBA_NUM_THREADS`` says otherwise."""
-    from numba import config
+    """How many this process may use, within a container's quota too."""
+    from joblib import cpu_count
 
-    return int(config.NUMBA_NUM_THREADS)
+    return int(cpu_count())
 
 
 def parallel_map(

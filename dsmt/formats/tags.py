@@ -68,6 +68,6 @@ def _english_tagger() -> Tagger:
         return PerceptronTagger()
     except (ImportError, LookupError):
         raise DsmtError(
-            "NLTK's tagger is not installed. Run: pip install nltk && "
+            "NLTK's tagger is not installed. Run pip install nltk, and then "
             "python -m nltk.downloader averaged_perceptron_tagger_eng"
         ) from None

@@ -72,11 +72,17 @@ class Codec:
             parts = self._known_words(token, word, words[place - 1] if place else "")
             seen += parts
             origins += [place] * len(parts)
-        first = partial(bisect_left, origins)
-        tied = [Tie(first(tie.start), first(tie.stop), tie.is_rigid) for tie in ties(segment)]
         known = [
             UNKNOWN if tokens[o].kind == Kind.TERM else ids.get(w, UNKNOWN)
             for w, o in zip(seen, origins)
+        ]
+        unknown = {
+            o for o, id_ in zip(origins, known) if id_ == UNKNOWN and tokens[o].kind == Kind.WORD
+        }
+        first = partial(bisect_left, origins)
+        tied = [
+            Tie(first(tie.start), first(tie.stop), tie.is_rigid)
+            for tie in ties(segment, () if self.source.tokenized else unknown)
         ]
         for place in (p for tie in tied if tie.is_rigid for p in range(tie.start, tie.stop)):
             if not any(map(str.isalnum, seen[place])):

@@ -36,8 +36,8 @@ def upper(word: str, dotted: bool = False) -> str:
 
 
 def capitalise(word: str, dotted: bool = False) -> str:
-    """Leaves alone ``iPhone`` and ``example.org``."""
-    if not word.partition("-")[0].islower() or _ADDRESS.search(word):
+    """Leaves alone ``iPhone``, ``µm`` and ``example.org``."""
+    if word[0] == "\u00b5" or not word.partition("-")[0].islower() or _ADDRESS.search(word):
         return word
     return ("İ" if dotted and word[0] == "i" else word[0].title()) + word[1:]
 

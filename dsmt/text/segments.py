@@ -21,6 +21,7 @@ from typing import NamedTuple
 
 import regex
 
+from dsmt.text.capitals import has_case
 from dsmt.text.tokens import INVISIBLE, LINE_BREAKS, MARKUP, Kind, Token, visible
 
 # A longer segment is cut, if possible at punctuation, so that a search takes bounded memory.
@@ -183,12 +184,23 @@ def _elements(
 ) -> tuple[list[Element], list[list[int]]]:
     """The pairs of tags that can move, and the span of each gap without their tags.
 
-    A pair cannot move if it is empty or holds a wall. Its tags, like lone ones, are made walls.
+    A pair cannot move if it is empty, holds a wall, or ends within a word as in "<b>W</b>arn". Its
+    tags, like lone ones, are then made walls.
     """
     edges = [[0, words[0].start], *([a.stop, b.start] for a, b in pairwise(words))]
     edges.append([words[-1].stop, len(line)])
     parted = [0, *accumulate(map(bool, gaps))]
     elements, opened = [], dict[int | None, tuple[int, int, int]]()
+
+    def inside_word(place: int) -> bool:
+        sides = words[max(place - 1, 0) : place + 1]
+        return (
+            len(sides) == 2
+            and not _has_space(line, *sides)
+            and has_case(sides[0].text[-1])
+            and has_case(sides[1].text[0])
+        )
+
     place = obstacles = 0  # the words so far, and the things that no element may hold
     for number, token in enumerate(tokens):
         last_stop = tokens[number - 1].stop if number else token.start
@@ -199,7 +211,8 @@ def _elements(
             opened[token.start] = number, place, obstacles
         else:
             first, start, before = opened.get(token.partner, (number, place, -1))
-            if before == obstacles and start < place and parted[place] == parted[start + 1]:
+            is_free = before == obstacles and not (inside_word(start) or inside_word(place))
+            if is_free and start < place and parted[place] == parted[start + 1]:
                 opening = line[tokens[first].start : tokens[first + 1].start]
                 elements.append(Element(start, place, opening, line[last_stop : token.stop]))
                 edges[start][1], edges[place][0] = tokens[first].start, token.stop

@@ -3,6 +3,7 @@
 The punctuation of a sentence is not tied, since "the black dog." is "le chien noir."
 """
 
+from collections.abc import Container
 from functools import lru_cache
 from itertools import groupby
 from typing import NamedTuple
@@ -31,8 +32,11 @@ class Tie(NamedTuple):
     is_rigid: bool  # whether its signs are copied, and all its tokens keep their order
 
 
-def ties(segment: Segment) -> list[Tie]:
-    """The runs of tied tokens. None holds a wall or an element's tag."""
+def ties(segment: Segment, unknown: Container[int] = ()) -> list[Tie]:
+    """The runs of tied tokens. None holds a wall or an element's tag.
+
+    An `unknown` token after a number may be its unit, and is tied to it.
+    """
     tokens, found = segment.tokens, []
     apart = {*segment.walls, *(edge for element in segment.elements for edge in element[:2])}
     is_loose = [token.kind == Kind.WORD and _is_loose(token.text) for token in tokens]
@@ -42,7 +46,8 @@ def ties(segment: Segment) -> list[Tie]:
             return False
         left, is_number = tokens[place - 1], tokens[place].kind == Kind.NUMBER
         qualifies = left.kind == Kind.NUMBER or left.text in _COMPARISONS  # "555 1234", "> 65"
-        return (is_number and qualifies) or not visible(segment.gaps[place])
+        is_unit = left.kind == Kind.NUMBER and place in unknown
+        return is_unit or (is_number and qualifies) or not visible(segment.gaps[place])
 
     for is_tied, run in groupby(range(1, len(tokens)), touches):
         places = list(run)

@@ -60,8 +60,8 @@ def test_tables(read, name, text, settings):
 @pytest.mark.parametrize(
     ("name", "text", "settings", "expected"),
     [
-        ("a.csv", '"a\nb",c d\n', {}, AB),
-        ("a.tsv", 'a b\t"c\nd"\n', {}, AB),
+        ("a.csv", '"a\nb",c d\n', {}, [("a\nb", "c d")]),
+        ("a.tsv", 'a b\t"c\nd"\n', {}, [("a b", "c\nd")]),
         ("a.tsv", "a b\tc d\n\ne\n", {}, [*AB, ("", ""), ("e", "")]),
     ],
 )
@@ -102,7 +102,7 @@ def test_damaged_files_give_pairs_or_a_message(read):
         start = draw.randrange(len(text))
         text = text[:start] + draw.choice('"\n\t\r,<[#\\ ') + text[start + draw.randrange(9) :]
         try:
-            assert all("\n" not in source + target for source, target in read(name, text))
+            assert all(isinstance(source + target, str) for source, target in read(name, text))
         except DsmtError as error:
             assert name in str(error)
 

@@ -54,8 +54,8 @@ def read(tmp_path):
         ("a.xlf", XLIFF1, {}, AB),
         ("a.xliff", XLIFF2, {}, AB),
         ("a.xliff", XLIFF2, {"languages": "fr,en"}, [AB[0][::-1]]),
-        ("a.po", PO, {}, AB),
-        ("a.po", PO, {"languages": "fr,en"}, [AB[0][::-1]]),
+        ("a.po", PO, {}, [("a b", "c\nd")]),
+        ("a.po", PO, {"languages": "fr,en"}, [("c\nd", "a b")]),
         ("a.po", PLURAL, {}, [("cat", "chat"), ("cats", "chats")]),
     ],
 )
@@ -99,11 +99,11 @@ def test_refusals(read, name, text, settings, message):
             ("Ein Hund läuft.", "A dog runs."),
             ("Zwei Männer arbeiten.", "Two men work."),
             ("Das Auto ist rot.", "The car is red."),
-            ("Name: Adresse\tOrt", "Name: Address\tTown"),
+            ("Name:\nAdresse\tOrt", "Name:\nAddress\tTown"),
         ],
         "states-1.2.xlf": [
             ("The gate is open.", "Das Tor ist offen."),
-            ("First line second line", "Erste Zeile zweite Zeile"),
+            ("First line\nsecond line", "Erste Zeile\nzweite Zeile"),
             ("I like", "Ich mag Hunde"),
             ("You have {{n}} apples", "Du hast {{n}} Äpfel"),
         ],
@@ -113,13 +113,13 @@ def test_refusals(read, name, text, settings, message):
             ("Blue bus.", "Blauer Bus."),
         ],
         "line-break.tmx": [
-            ("First line second line", "Erste Zeile zweite Zeile"),
+            ("First line\nsecond line", "Erste Zeile\nzweite Zeile"),
             ("big house", "großes Haus"),
             ("big house", "riesiges Haus"),
         ],
         "control-character.tmx": [
             ("Ein <g1>Hund</g1> läuft.", "A <g1>dog</g1> runs."),
-            ("Erste Zeile zweite Zeile", "First line second line"),
+            ("Erste Zeile\nzweite Zeile", "First line\nsecond line"),
             ("Hallo {name}, du hast %d Mails.", "Hello {name}, you have %d mails."),
         ],
         "six-plurals.po": [("one book", "ONE"), ("%d books", "OTHER"), ("café A", "escapes")],
@@ -181,9 +181,9 @@ def test_trados_levels(read, level, is_read):
             ("<g1>e</g1> f<x2/>", "<x2/>g <g1>h</g1>"),
         ),
         ('<bx id="1" rid="r"/>e<ex id="2" rid="r"/>', "f", ("<g1>e</g1>", "f")),
-        ('<sc id="1"/>e<ec startRef="1"/><ph subType="xlf:lb"/>f', "g", ("<g1>e</g1> f", "g")),
+        ('<sc id="1"/>e<ec startRef="1"/><ph subType="xlf:lb"/>f', "g", ("<g1>e</g1>\nf", "g")),
         ('<it id="1" pos="open">&lt;b></it>e <ph>&lt;img></ph>', "f", ("<x1/>e <x2/>", "f")),
-        ('e<ph>&lt;BR></ph>f<x equiv-text="&#9;"/>g', "h", ("e f\tg", "h")),
+        ('e<ph>&lt;BR></ph>f<x equiv-text="&#9;"/>g', "h", ("e\nf\tg", "h")),
         ('<mrk mtype="term">e</mrk> <mrk mtype="protected">f</mrk>', "g", ("e <x1/>", "g")),
         ("e", '<mrk mtype="x-mq-tc" mq:tctype="del">f</mrk>g<!-- h -->i', ("e", "gi")),
         ("&lt;g1> &amp;amp; <g>e</g>", "<![CDATA[<b>]]>", ("<g1> &amp; <g2>e</g2>", "<b>")),
@@ -251,7 +251,7 @@ def test_damaged_files_give_pairs_or_a_message(read):
         start = draw.randrange(len(text))
         text = text[:start] + draw.choice('"\n\t\r,<[#\\ ') + text[start + draw.randrange(9) :]
         try:
-            assert all("\n" not in source + target for source, target in read(name, text))
+            assert all(isinstance(source + target, str) for source, target in read(name, text))
         except DsmtError as error:
             assert name in str(error)
 

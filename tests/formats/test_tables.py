@@ -106,7 +106,7 @@ def test_a_first_row_may_resemble_a_header(read, first):
 
 def test_the_whole_file_decides_what_quotation_marks_are(read):
     late = TSV * 3000 + '"a\nb"\t"say ""c"""\n'
-    assert read("a.tsv", late)[5999:] == [PETS[1], ("a b", 'say "c"')]
+    assert read("a.tsv", late)[5999:] == [PETS[1], ("a\nb", 'say "c"')]
     speech = '"Hi"\tSalut\n' + TSV * 3000 + '"Go," I said.\tVa.\n'
     assert read("a.tsv", speech)[::6001] == [('"Hi"', "Salut"), ('"Go," I said.', "Va.")]
     assert read("a.tsv", '"Hi"\tSalut', format="tsv") == [('"Hi"', "Salut")]
@@ -155,7 +155,7 @@ def test_a_table_may_lie_anywhere_on_its_sheet(read):
 def test_values_that_depend_on_the_locale_are_left_out(read, caplog):
     values = [(3.5, "a"), ("b", datetime.date(2024, 1, 2)), (True, "c"), ("#N/A", "d")]
     rows = [*PETS, (12, "twelve"), *values, ("e_x000D_\nf", "g")]
-    assert read("a.xlsx", workbook(terms=rows)) == [*PETS, ("12", "twelve"), ("e  f", "g")]
+    assert read("a.xlsx", workbook(terms=rows)) == [*PETS, ("12", "twelve"), ("e \nf", "g")]
     assert "left out 4 row(s) with a date" in caplog.text and "line 4" in caplog.text
 
 

@@ -136,6 +136,13 @@ def test_every_rule_holds_under_random_weights(model, seed):
         assert listed[0].score == pytest.approx(sum(share.score for share in listed[0].shares))
 
 
+def test_units_and_parts_of_words_stay_in_place(model):
+    dense = -np.abs(model.parts.weights.dense)  # which rewards every jump
+    parts = model.parts._replace(weights=model.parts.weights._replace(dense=dense))
+    text = Translator(replace(model, parts=parts)).translate("the 20 ℃ of 91 µm <b>z</b>orb").text
+    assert "20 ℃" in text and "91 µm" in text and "<b>z</b>" in text and text.endswith("orb")
+
+
 @pytest.mark.parametrize("unknown", ["mark", "drop"])
 def test_a_number_or_code_is_no_unknown_word(model, unknown):
     text = Translator(model, unknown=unknown).translate("The <b>zorblat</b> of 88 sees %x.").text
