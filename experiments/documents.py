@@ -1,6 +1,6 @@
 """Measure the translation of PO and XLIFF documents.
 
-    python experiments/documents.py structure FOLDER... [--schema XSD]...
+    python experiments/documents.py structure FOLDER... [--schema XSD]... [--model MODEL]
     python experiments/documents.py catalogue MODEL FILE.po
     python experiments/documents.py time MODEL FILE.po [--entries 10000]
 
@@ -10,6 +10,7 @@ judge. `time` gives the CPU time of documents made from a catalogue's messages.
 """
 
 import argparse
+import codecs
 import logging
 import re
 import subprocess
@@ -30,10 +31,11 @@ from lxml import etree
 import dsmt
 from dsmt.core.files import read_blocks
 from dsmt.formats.documents import format_of, translate_document
+from dsmt.formats.filling import Translate
 from dsmt.formats.po import translate_po
 from dsmt.formats.xliff import translate_xliff
 
-_MSGSTR = re.compile(rb'(?m)^(msgstr(?:\[\d\])?) *".*"(?:\s*\n[ \t]*".*")*')
+_MSGSTR = re.compile(rb'(?m)^(msgstr(?:\[\d\])?)\s*".*"(?:\s*\n[ \t]*".*")*')
 _FUZZY = re.compile(rb"(?m)^#, fuzzy\r?\n|(?<=^#,) fuzzy,")
 _MARKS = ("state", "subState", "conf", "origin", "origin-system", "percent")
 _PARSER = etree.XMLParser(resolve_entities="internal", no_network=True)
@@ -72,9 +74,11 @@ def msgfmt(data: bytes, *options: str) -> subprocess.CompletedProcess[bytes]:
     return subprocess.run(command, input=data, capture_output=True, env={"LC_ALL": "C"})
 
 
-def check_po(data: bytes, counts: Counter[str]) -> bool:
+def check_po(changing: Translate, data: bytes, counts: Counter[str]) -> bool:
+    if data.startswith((codecs.BOM_UTF16_BE, codecs.BOM_UTF16_LE)):  # which msgfmt cannot read
+        data = data.decode("utf-16").encode()
     empty = emptied_po(data)
-    filled, backwards = (translate_po(empty, each, "") for each in (identity, reversal))
+    filled, other = (translate_po(empty, each, "") for each in (identity, changing))
     # Undoing the filling gives the source again, but for a template's charset and new plural forms.
     first, second = (
         re.sub(rb'charset=\S+|msgstr\[[1-9]\] ""\r?\n?', b"", _FUZZY.sub(b"", emptied_po(each)))
@@ -83,17 +87,16 @@ def check_po(data: bytes, counts: Counter[str]) -> bool:
     is_kept = first == second
     if msgfmt(empty, "--check-format").returncode == 0:
         counts["PO: accepted by msgfmt"] += 1
-        for result in (msgfmt(each, "--check-format") for each in (filled, backwards)):
-            is_kept &= result.returncode == 0 and b"untranslated" not in result.stderr
-    for entry in polib.pofile(filled.decode(errors="replace") + "\n"):
-        if entry.msgid and not entry.obsolete:
+        results = [msgfmt(each, "--check-format") for each in (filled, other)]
+        is_kept &= all(x.returncode == 0 and b"untranslated" not in x.stderr for x in results)
+        for entry in polib.mofile(results[0].stdout) if results[0].stdout else ():
             counts["PO: messages"] += 1
             forms = set(entry.msgstr_plural.values()) or {entry.msgstr}
             is_kept &= forms <= {entry.msgid, entry.msgid_plural}
     return is_kept
 
 
-def check_xliff(schemas: list[Any], data: bytes, counts: Counter[str]) -> bool:
+def check_xliff(changing: Translate, schemas: list[Any], data: bytes, counts: Counter[str]) -> bool:
     original = etree.fromstring(data, _PARSER)
     bare, is_kept = emptied_xliff(data), True
     stated = original.xpath("//@target-language | //@trgLang")
@@ -102,7 +105,7 @@ def check_xliff(schemas: list[Any], data: bytes, counts: Counter[str]) -> bool:
         tree = etree.fromstring(source, _PARSER)
         valid_by = [schema for schema in schemas if schema.validate(tree)]
         counts["XLIFF: valid by a schema"] += bool(valid_by) and source is data
-        for translate in (reversal, identity):
+        for translate in (changing, identity):
             result = translate_xliff(source, translate, "", language=language)
             root = etree.fromstring(result, _PARSER)
             is_kept &= all(schema.validate(root) for schema in valid_by)
@@ -137,6 +140,8 @@ def _content(element: Any) -> list[Any]:
 
 def structure(arguments: argparse.Namespace) -> None:
     schemas = [etree.XMLSchema(file=path) for path in arguments.schema]
+    changing = dsmt.load(arguments.model).translate_all if arguments.model else reversal
+    checks = {"PO": partial(check_po, changing), "XLIFF": partial(check_xliff, changing, schemas)}
     counts, seen = Counter[str](), set()
     for path in sorted(path for folder in arguments.folders for path in Path(folder).rglob("*")):
         kind = {".po": "PO", ".pot": "PO"}.get(path.suffix, "XLIFF")
@@ -145,8 +150,7 @@ def structure(arguments: argparse.Namespace) -> None:
             continue
         seen.add(data)
         try:
-            is_kept = (check_po if kind == "PO" else partial(check_xliff, schemas))(data, counts)
-            outcome, detail = "kept" if is_kept else "changed", ""
+            outcome, detail = "kept" if checks[kind](data, counts) else "changed", ""
         except dsmt.DsmtError as error:
             outcome, detail = "refused", str(error)
         except (etree.XMLSyntaxError, OSError) as error:
@@ -220,6 +224,7 @@ def main() -> None:
     command = commands.add_parser("structure")
     command.add_argument("folders", nargs="+")
     command.add_argument("--schema", action="append", default=[])
+    command.add_argument("--model", help="translate with this, instead of reversing")
     command.set_defaults(run=structure)
     for name, run in (("catalogue", catalogue), ("time", timing)):
         command = commands.add_parser(name)

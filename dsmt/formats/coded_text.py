@@ -47,7 +47,7 @@ def fill(texts: Sequence[CodedText], translate: Translate, name: str) -> list[Fi
         parts[::2] = [pattern.sub("", pieces[part][0]) for part in parts[::2]]
         filled[number] = Filled(parts, from_memory=False)
     recalled = sum(each.from_memory for each in filled)
-    log.info(f"{name}: filled in {len(filled):,} translations, {recalled:,} from the memory.")
+    log.info(f"{name}: {len(filled):,} filled in for review, {recalled:,} from the memory.")
     return filled
 
 

@@ -41,6 +41,13 @@ def decoded(
     return encoding, texts()
 
 
+def encoded(text: str, encoding: str, source: bytes, errors: str = "strict") -> bytes:
+    """A text in the encoding of its `source`, and in the same byte order."""
+    if source.startswith(codecs.BOM_UTF16_BE):
+        text, encoding = "\ufeff" + text, "utf-16-be"
+    return text.encode(encoding, errors)
+
+
 def order_of(found: Pair, wanted: Pair | None) -> int:
     """1 if a file's languages are those wanted, -1 if they are the other way round, else 0.
 

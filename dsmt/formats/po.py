@@ -16,7 +16,7 @@ from dsmt.core.errors import DsmtError
 from dsmt.core.files import PathLike, display_name, read_blocks
 from dsmt.core.progress import log
 from dsmt.formats.coded_text import CodedText, Filled, check_length, fill
-from dsmt.formats.declarations import chosen_targets, decoded, order_of, which_languages
+from dsmt.formats.declarations import chosen_targets, decoded, encoded, order_of, which_languages
 from dsmt.formats.filling import Translate
 from dsmt.formats.input_settings import InputSettings, Pair
 from dsmt.formats.po_messages import Plurals, coded_message
@@ -151,7 +151,7 @@ def translate_po(
     for entry, span, texts in gaps:
         if forms := dict(zip(texts, islice(filled, len(texts)))):
             _fill_entry(catalogue, entry, span, forms, edits)
-    return _written(catalogue, edits, language) if edits.inserted else data
+    return _written(catalogue, edits, language, data) if edits.inserted else data
 
 
 def _missing(entry: Entry, plurals: Plurals) -> dict[int, CodedText]:
@@ -196,7 +196,7 @@ def _fill_entry(
             break
 
 
-def _written(catalogue: _Catalogue, edits: _Edits, language: str | None) -> bytes:
+def _written(catalogue: _Catalogue, edits: _Edits, language: str | None, source: bytes) -> bytes:
     """In its own encoding, or in UTF-8 if that cannot hold the translations."""
     end = "\r" * catalogue.lines[0].endswith("\r")
 
@@ -212,7 +212,7 @@ def _written(catalogue: _Catalogue, edits: _Edits, language: str | None) -> byte
 
     charset = catalogue.encoding.upper().removesuffix("-SIG")
     try:
-        return edited(catalogue.lines, "CHARSET", charset).encode(catalogue.encoding)
+        return encoded(edited(catalogue.lines, "CHARSET", charset), catalogue.encoding, source)
     except UnicodeError:
         log.warning(f"{catalogue.name}: {charset} cannot hold its translations; writing UTF-8.")
         unescaped = [line + end if line else line for line in catalogue.plain]

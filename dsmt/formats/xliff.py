@@ -74,8 +74,8 @@ def _gaps(units: list[Element], name: str) -> Iterator[tuple[Segment, Content]]:
                 kept += segment.state == State.NEW
     if kept:
         log.warning(
-            f"{name}: {kept:,} targets are marked as untranslated but have text of their own, "
-            "which is kept. Empty them to have them translated."
+            f"{name}: kept {kept:,} of its targets that are marked as untranslated but have text "
+            "of their own. Empty them to have them translated."
         )
 
 

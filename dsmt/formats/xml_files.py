@@ -12,7 +12,7 @@ from lxml import etree
 
 from dsmt.core.errors import DsmtError
 from dsmt.core.files import PathLike, display_name, read_blocks
-from dsmt.formats.declarations import decoded
+from dsmt.formats.declarations import decoded, encoded
 
 Element = Any  # of lxml
 
@@ -85,7 +85,7 @@ class XmlDocument:
         else:  # the document's own entities hold landmarks
             declaration = re.match(r"(<\?xml.*?\?>\s*)?", self._text, re.DOTALL)
             text = (declaration[0] if declaration else "") + after
-        return text.encode(self._encoding, "xmlcharrefreplace")
+        return encoded(text, self._encoding, self._data, "xmlcharrefreplace")
 
     def _serialised(self) -> str:
         text: str = etree.tostring(self.root.getroottree(), encoding="unicode")

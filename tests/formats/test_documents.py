@@ -115,6 +115,17 @@ def test_a_catalogue_keeps_its_encoding_while_that_will_do():
     assert result.endswith('msgid "é"\nmsgstr "ы"\n')
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
+def test_a_byte_order_mark_is_kept(encoding):
+    catalogue, unit = 'msgid "aa"\nmsgstr ""\n', one_unit("<source>aa</source>")
+    for fill_in, text, expected in (
+        (translate_po, catalogue, po(catalogue)),
+        (translate_xliff, unit, xliff(unit)),
+    ):
+        result = fill_in(f"\ufeff{text}".encode(encoding), translator(), "")
+        assert result == f"\ufeff{expected}".encode(encoding)
+
+
 def test_a_template_gets_a_charset_and_a_language():
     text = (
         header("Language: ", "Content-Type: text/plain; charset=CHARSET") + 'msgid "a"\nmsgstr ""'
