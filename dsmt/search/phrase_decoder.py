@@ -1,6 +1,6 @@
 """The phrase-based decoder, and the lattice that it returns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -42,6 +42,8 @@ from dsmt.search.options import (
     score_sparse,
     show_option,
 )
+
+_Option = tuple[int, int, int, int, list[tuple[int, int]]]  # unit, start, stop, words, links
 
 
 class PhraseDecoder:
@@ -103,6 +105,7 @@ class Lattice:
     table: Table
     scene: Scene
     stacks: Stacks
+    _options: dict[int, _Option] = field(default_factory=dict)
 
     @cached_property
     def forest(self) -> Forest:
@@ -132,18 +135,24 @@ class Lattice:
         )
 
     def steps(self, derivation: Array) -> list[Step]:
-        options, steps, place = self.problem.options, [], 0
-        for edge in derivation[::-1].tolist():
-            option = self.stacks.edges["side"][edge]
+        edges, steps, place = derivation[::-1], [], 0
+        for edge, option in zip(edges.tolist(), self.stacks.edges["side"][edges].tolist()):
             if option >= FIRST_OPTION:
-                unit, start, stop = options.records[["unit", "start", "stop"]][option].item()
-                links = tuple((start + i, place + j) for i, j in options.links.row(option).tolist())
-                words = len(options.sides.row(option)) - 1
+                unit, start, stop, words, own = self._options.get(option) or self._read(option)
+                links = tuple([(i, place + j) for i, j in own])
                 steps.append(
                     Step(edge, unit, start, stop, tuple(range(place, place + words)), links)
                 )
                 place += words
         return steps
+
+    def _read(self, option: int) -> _Option:
+        """An option as Python's numbers, which the derivations of a k-best list then share."""
+        options = self.problem.options
+        unit, start, stop = (int(options.records[option][key]) for key in ("unit", "start", "stop"))
+        links = [(start + i, j) for i, j in options.links.row(option).tolist()]
+        self._options[option] = unit, start, stop, len(options.sides.row(option)) - 1, links
+        return self._options[option]
 
 
 def edge_features(

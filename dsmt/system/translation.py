@@ -19,7 +19,7 @@ from dsmt.system.encoding import Codec, Reading
 from dsmt.system.model import Model
 from dsmt.text.segments import Segment
 from dsmt.text.tokens import CLAUSE_SPACE, LITERALS, Kind, Token
-from dsmt.text.writing import Output, Span, Writer, Written, between_segments
+from dsmt.text.writing import Output, Span, Writer, Written, between_segments, joined
 
 Unknown = Literal["guess", "copy", "mark", "drop"]
 
@@ -35,7 +35,11 @@ class Decoded:
 
     def piece(self, score: float, words: Array, edges: Array, unknown: Unknown) -> "Piece":
         """The derivation with these `edges`, which yields these `words`."""
-        tokens, steps = self.codec.tokens(words), self.search.steps(edges)
+        tokens, segment = self.codec.tokens(words), self.reading.segment
+        if self._is_plain and unknown in ("guess", "copy"):  # so the links are not needed yet
+            written = joined(tokens, ["", *[" "] * len(tokens)])
+            return Piece(segment, self._source, tokens, written, None, score, self, edges)
+        steps = self.search.steps(edges)
         outputs = self._outputs(tokens, words, steps, unknown)
         written = self._writer.write([output for output, _ in outputs])
         spans: list[Span] = [(0, 0)] * len(tokens)
@@ -45,7 +49,7 @@ class Decoded:
                 if output.copy_of is not None:
                     tokens[place] = self._writer.copies[output.copy_of]
         source, written = self._source, Written(written.text, spans)
-        return Piece(self.reading.segment, source, tokens, written, steps, score, self, edges)
+        return Piece(segment, source, tokens, written, steps, score, self, edges)
 
     def _outputs(
         self, tokens: list[str], words: Array, steps: list[Step], unknown: Unknown
@@ -81,6 +85,12 @@ class Decoded:
         return kind == Kind.TERM or (kind in LITERALS and self.codec.values is not None)
 
     @cached_property
+    def _is_plain(self) -> bool:
+        """Whether a translation is just its words, with spaces between."""
+        kinds = {token.kind for token in self.reading.segment.tokens}
+        return self.codec.target.tokenized and kinds <= {Kind.WORD}
+
+    @cached_property
     def _writer(self) -> Writer:
         codec, reading = self.codec, self.reading
         return Writer(codec.source, codec.target, reading.segment, reading.words)
@@ -99,12 +109,22 @@ class Piece:
     source: list[Token]  # the words that the decoder saw
     tokens: list[str]  # the words that it gave; a glossary's term is one
     written: Written  # with a span for each of the tokens
-    steps: list[Step]
+    known_steps: list[Step] | None
     score: float = 0.0
     decoded: Decoded | None = None  # a very long line does not keep its searches
     edges: Array | None = None
     dense: Array | None = None  # its features, once they are measured
     from_memory: bool = False
+
+    @property
+    def steps(self) -> list[Step]:
+        if self.known_steps is None:
+            assert self.decoded and self.edges is not None
+            self.known_steps = self.decoded.search.steps(self.edges)
+        return self.known_steps
+
+    def forget_search(self) -> None:
+        self.known_steps, self.decoded = self.steps, None
 
 
 @dataclass(eq=False)

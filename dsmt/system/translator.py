@@ -129,7 +129,7 @@ class Translator:
             if len(tokens) > LONGEST_SEGMENT and not whole:
                 measure(pieces)
                 for piece in pieces:
-                    piece.decoded = None
+                    piece.forget_search()
             chains = _extended(chains, pieces, k)
         return [self._result(self.model, line, chain.pieces(), end) for chain in chains]
 

@@ -13,8 +13,9 @@ English one.
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from functools import lru_cache
-from itertools import pairwise
+from itertools import pairwise, repeat
 from typing import NamedTuple
 
 import regex
@@ -50,7 +51,8 @@ class _Gap(NamedTuple):
         )
 
 
-class Spacing(NamedTuple):
+@dataclass(eq=False)
+class Spacing:
     rules: dict[str, str]  # context: its space
 
     @classmethod
@@ -68,7 +70,7 @@ class Spacing(NamedTuple):
             for (gap, space), count in seen.items():
                 context = gap.contexts()[level]
                 have[context, space] += count
-                right[context] += count * (spacing._space(gap) == space)
+                right[context] += count * (spacing.space(gap) == space)
             for (context, space), count in reversed(have.most_common()):
                 if count - right[context] >= least_gain:
                     spacing.rules[context] = space
@@ -76,9 +78,11 @@ class Spacing(NamedTuple):
 
     def spaces(self, words: list[str]) -> list[str]:
         """The space before each word."""
-        return ["", *map(self._space, _gaps(words))][: len(words)]
+        own = shapes(words)
+        found = map(_space_between, repeat(self), words, own, words[1:], own[1:])
+        return ["", *found][: len(words)]
 
-    def _space(self, gap: _Gap) -> str:
+    def space(self, gap: _Gap) -> str:
         for context in reversed(gap.contexts()):
             if context in self.rules:
                 return self.rules[context]
@@ -87,7 +91,7 @@ class Spacing(NamedTuple):
 
 def shapes(words: list[str]) -> list[str]:
     found = list(map(_shape, words))
-    for quote in "\"'":
+    for quote in filter(words.__contains__, "\"'"):
         places = [place for place, word in enumerate(words) if word == quote]
         for opening, closing in zip(places[::2], places[1::2]):
             found[opening], found[closing] = _OPENS + quote, _CLOSES + quote
@@ -100,6 +104,13 @@ def is_wide(character: str) -> bool:
     return bool(_UNSPACED.match(character)) or (
         is_punctuation and unicodedata.east_asian_width(character) in "WF"
     )
+
+
+@lru_cache(1 << 16)
+def _space_between(
+    spacing: Spacing, left: str, left_shape: str, right: str, right_shape: str
+) -> str:
+    return spacing.space(_Gap(left.lower(), left_shape, right.lower(), right_shape))
 
 
 def _gaps(words: list[str]) -> Iterator[_Gap]:

@@ -9,6 +9,7 @@ import re
 import unicodedata
 from bisect import bisect_right
 from collections import defaultdict
+from itertools import accumulate
 from typing import NamedTuple
 
 from dsmt.text.accelerators import place_accelerator
@@ -58,8 +59,15 @@ class Writer:
             for word, token in zip(words, self.tokens)
         ]
         self.copies = list(map(self._copy, range(len(words))))
+        self.is_bare = not (segment.walls or segment.elements)
         if not target.tokenized:
             self.shapes, self.habits = shapes(self.words), source.spacing.spaces(self.words)
+            # Only a gap that no habit explains can differ from the target's.
+            self.has_odd_gaps = any(
+                segment.gaps[at] != self.habits[at]
+                or _is_spaced_freely(*self.words[at - 1 : at + 1])
+                for at in range(1, len(words))
+            )
             self.starts = sentence_starts(self.words)
             self.in_capitals = is_in_capitals(list(map(self._as_written, range(len(words)))))
 
@@ -160,7 +168,7 @@ class Writer:
         """
         spaces, own = self.target.spacing.spaces(words), shapes(words)
         for at in range(len(shown)):
-            place = self._matching_gap(shown, words, at) if at else None
+            place = self._matching_gap(shown, words, at) if at and self.has_odd_gaps else None
             if (
                 place is not None
                 and self.shapes[place - 1 : place + 1] == own[at - 1 : at + 1]
@@ -214,6 +222,8 @@ class Writer:
 
     def _assemble(self, outputs: list[Output], texts: list[str], spaces: list[str]) -> Written:
         """Put together the words that are shown, their spaces, the walls and the tags."""
+        if self.is_bare and len(texts) == len(outputs):
+            return joined(texts, spaces)
         (opening, closing), walls = self._tags(outputs), self.segment.walls
         words, text, spans = zip(texts, spaces), "", []
         passed, is_parted, needs_space = 0, True, False
@@ -246,6 +256,13 @@ class Writer:
             opening[held[0]] = first + opening[held[0]]
             closing[held[-1]] += last
         return opening, closing
+
+
+def joined(texts: list[str], spaces: list[str]) -> Written:
+    """Some words, each after its space."""
+    pieces = list(map(str.__add__, spaces, texts))
+    stops = list(accumulate(map(len, pieces)))
+    return Written("".join(pieces), list(zip(map(int.__sub__, stops, map(len, texts)), stops)))
 
 
 def restyle(source: Language, target: Language, number: str, before: list[str], after: str) -> str:
