@@ -96,7 +96,7 @@ def translate_document(
         fill_in = po.translate_po if format_ == "po" else translate_xliff
         return fill_in(bytes(data), translate, name, encoding, language)
     try:
-        return translate_html(bytes(data), translate, _unless_default(encoding), language)
+        return translate_html(bytes(data), translate, encoding, language)
     except DsmtError as error:
         raise DsmtError(f"{name}: {error}") from None
 
@@ -104,13 +104,8 @@ def translate_document(
 def document_lines(data: bytes, format_: str, encoding: str) -> list[str]:
     """The lines of what `translate_document` gave."""
     if format_ == "html":
-        text = html_tokens.decode(data, _unless_default(encoding))[1]
+        text = html_tokens.decode(data, encoding)[1]
     else:
         declaration = po.DECLARATION if format_ == "po" else xml_files.DECLARATION
         text = "".join(decoded([data], declaration, encoding, "The translation")[1])
     return text.replace("\r\n", "\n").removesuffix("\n").split("\n")
-
-
-def _unless_default(encoding: str) -> str | None:
-    """The default must not overrule what a page states."""
-    return None if encoding == "utf-8" else encoding

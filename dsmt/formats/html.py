@@ -23,7 +23,7 @@ from typing import NamedTuple
 from dsmt.core.errors import DsmtError
 from dsmt.formats.filling import Translate
 from dsmt.formats.html_pieces import Kind, Page, Piece, text_pieces
-from dsmt.formats.html_tokens import SPACE, Attribute, decode
+from dsmt.formats.html_tokens import SPACE, WORD_BREAK, Attribute, decode
 
 MAX_PAGE_SIZE = 20_000_000  # bytes
 _SPACES = re.compile(f"[{SPACE}]+")
@@ -50,11 +50,11 @@ class _Passage(NamedTuple):
 
 
 def translate_html(
-    data: bytes, translate: Translate, encoding: str | None = None, language: str | None = None
+    data: bytes, translate: Translate, encoding: str = "utf-8", language: str | None = None
 ) -> bytes:
     """The page in translation, in the encoding that it came in, and labelled as `language`.
 
-    The encoding is that of a byte order mark, else `encoding`, else the page's own, else UTF-8.
+    The encoding is that of a byte order mark, else the page's own, else `encoding`.
     """
     if len(data) > MAX_PAGE_SIZE:
         raise DsmtError(f"An HTML page may have at most {MAX_PAGE_SIZE:,} bytes.")
@@ -111,7 +111,7 @@ def _is_shown(source: str, piece: Piece) -> bool:
 
 
 def _decoded(source: str, text: Piece) -> str:
-    raw = source[text.start : text.stop]
+    raw = WORD_BREAK.sub("", source[text.start : text.stop])
     return unescape(raw if text.keeps_space else _SPACES.sub(" ", raw))
 
 

@@ -64,10 +64,10 @@ _READ_ANYWHERE = _names(
 )
 _READ_ON = {
     "abbr": _names("td th"),
-    "download": _names("a area"),
     "label": _names("optgroup option track"),
     "summary": _TABLE,
 }
+_ICON_FONTS = ("material-icons", "material-symbols")  # classes whose text names a picture
 _BUTTON_TYPES = _names("button reset submit")
 _READ_METADATA = _names(
     "application-name description keywords og:description og:image:alt og:title "
@@ -108,10 +108,15 @@ class _Element(NamedTuple):
     name: str = ""
     first: int = 0  # the number of the piece that is its start tag
     translate: bool = True
+    in_other_language: bool = False  # than the page's
     is_code: bool = False
     is_foreign: bool = False
     keeps_space: bool = False
     control: int | None = None
+
+    @property
+    def is_wanted(self) -> bool:
+        return self.translate and not self.in_other_language
 
 
 def text_pieces(source: str, text: Piece) -> Iterator[Piece]:
@@ -141,7 +146,7 @@ class Page:
         self.embedded: list[Attribute] = []  # each holds a page of its own
         self.languages: list[Attribute] = []  # those that state the language of the whole
         self.unlabelled_root: Token | None = None  # an <html> that states no language
-        self._language: str | None = None
+        self._language = ""
         self._open = [_Element()]
         self._depths: dict[str, list[int]] = defaultdict(list)  # where in `_open` each name stands
         self._last = dict.fromkeys(Kind, -1)  # the number of the last piece of each kind
@@ -165,7 +170,7 @@ class Page:
     def _text(self, token: Token) -> None:
         parent = self._open[-1]
         text = Piece(Kind.TEXT, token.start, token.stop, parent.keeps_space)
-        if parent.translate and not parent.is_code:
+        if parent.is_wanted and not parent.is_code:
             for piece in text_pieces(self.source, text):
                 self._add(piece)
         else:
@@ -179,7 +184,7 @@ class Page:
                 self._add(Piece(Kind.BOUNDARY, tag.start, tag.start))
         found = attributes(self.source, tag)
         element = self._element(tag, {name: each.value.lower() for name, each in found.items()})
-        if element.translate:
+        if element.is_wanted:
             self._note_attributes(tag, found)
         is_inline = tag.name in _INLINE or element.is_foreign
         if tag.name in _VOID or tag.role == Role.SELF_CLOSING:
@@ -198,13 +203,20 @@ class Page:
 
     def _element(self, tag: Token, values: dict[str, str]) -> _Element:
         parent, name, choice = self._open[-1], tag.name, values.get("translate")
-        is_refused = choice == "no" or "notranslate" in values.get("class", "").split()
+        classes = values.get("class", "").split()
+        is_refused = choice == "no" or "notranslate" in classes
+        language = _language_of(values.get("lang") or values.get("xml:lang", ""))
+        if language and name in ("html", "body"):
+            self._language = language
+        is_other = self._language not in ("", language) if language else parent.in_other_language
         is_label = name in _SVG_TEXT and parent.is_foreign
         is_code = name in _CODE or (parent.is_code and not is_label)
+        is_code |= any(each.startswith(_ICON_FONTS) for each in classes)
         return _Element(
             name=name,
             first=len(self.pieces),
             translate=choice == "yes" or (parent.translate and not is_refused),
+            in_other_language=is_other and choice != "yes",
             is_code=name in _PROGRAMS or (is_code and choice != "yes"),
             is_foreign=name in _FOREIGN or (parent.is_foreign and not is_label),
             keeps_space=name in _PREFORMATTED or parent.keeps_space,
@@ -216,10 +228,8 @@ class Page:
             if _is_read(tag.name, name, found):
                 self.readable.append(attribute)
             elif name in ("lang", "xml:lang"):
-                language = attribute.value.lower().partition("-")[0]
-                if tag.name in ("html", "body"):
-                    self._language = language
-                if language == self._language:
+                is_same = self._language and _language_of(attribute.value) == self._language
+                if is_same or tag.name in ("html", "body"):
                     self.languages.append(attribute)
             elif (tag.name, name) == ("iframe", "srcdoc"):
                 self.embedded.append(attribute)
@@ -249,6 +259,11 @@ class Page:
     def _close(self, depth: int) -> None:
         while len(self._open) > depth:
             self._depths[self._open.pop().name].pop()
+
+
+def _language_of(label: str) -> str:
+    """Without its region; "" if it is blank or template code."""
+    return re.split("[^a-z]", label.strip().lower())[0]
 
 
 def _is_read(element: str, name: str, found: dict[str, Attribute]) -> bool:

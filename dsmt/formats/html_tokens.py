@@ -18,6 +18,8 @@ import webencodings
 from dsmt.core.errors import DsmtError
 
 SPACE = " \t\n\r\f"  # HTML's white space, which leaves out the no-break space
+WORD_BREAK = re.compile(r"(?<=[\w;])<wbr ?/?>(?=[\w&])", re.IGNORECASE)  # it is part of a text
+_FRONT_MATTER = re.compile(r"\A---[ \t\r]*\n(?:.*\n)*?---(?=[ \t\r]*$)", re.MULTILINE)
 _MARKS = {
     codecs.BOM_UTF8: "utf-8",
     codecs.BOM_UTF16_LE: "utf-16-le",
@@ -43,7 +45,7 @@ class Role(Enum):
     START = auto()
     END = auto()
     SELF_CLOSING = auto()
-    OTHER = auto()  # a comment, a doctype or a processing instruction
+    OTHER = auto()  # a comment, a doctype, a processing instruction or Jekyll's front matter
 
 
 class Token(NamedTuple):
@@ -61,16 +63,19 @@ class Attribute(NamedTuple):
     is_quoted: bool
 
 
-def decode(data: bytes, encoding: str | None) -> tuple[bytes, str, str]:
+def decode(data: bytes, encoding: str) -> tuple[bytes, str, str]:
     """A page's byte order mark, its source, and the encoding to write it in."""
     mark = next(filter(data.startswith, _MARKS), b"")
     # Browsers guess an encoding that is not stated, so a page in ASCII stays in ASCII.
-    default = "ascii" if data.isascii() else "utf-8"
-    encoding = _MARKS.get(mark) or encoding or _stated_encoding(data) or default
+    default = "ascii" if encoding == "utf-8" and data.isascii() else encoding
+    stated = _MARKS.get(mark) or _stated_encoding(data)
+    encoding = stated or default
     try:
         source = data.removeprefix(mark).decode(encoding)
     except (UnicodeError, LookupError):
-        raise DsmtError(f"The page is not in {encoding}. Name its encoding: --encoding.") from None
+        declaration = "byte order mark" if mark else "<meta charset> or XML declaration"
+        advice = f"Correct its {declaration}." if stated else "Name its encoding: --encoding."
+        raise DsmtError(f"The page is not in {encoding}. {advice}") from None
     if "\0" in source:
         raise DsmtError("The page has null bytes. If it is text, name its encoding: --encoding.")
     return mark, source, encoding
@@ -130,6 +135,9 @@ class _Parser(HTMLParser):
         super().__init__()
         self.line_starts = [0, *(match.end() for match in re.finditer("\n", source + "\n"))]
         self.found: list[tuple[Role, str, int]] = []
+        # The parser is shown a declaration and letters, of the same lengths and on the same lines.
+        source = _FRONT_MATTER.sub(lambda match: f"<!{re.sub('.', ' ', match[0][2:-1])}>", source)
+        source = WORD_BREAK.sub(lambda match: "x" * len(match[0]), source)
         # The parser is never closed, since it would search anew from each "<" of an unfinished
         # tag. The line end tells it that the last text does not stop within a character reference.
         self.feed(source + "\n")

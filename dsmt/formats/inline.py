@@ -12,7 +12,7 @@ program's placeholder is itself, and any other code is an empty tag.
 
 import re
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import lru_cache
@@ -27,11 +27,15 @@ from dsmt.text.codes import sort_of
 from dsmt.text.literals import find_literals
 from dsmt.text.tokens import Kind
 
+PHRASE = "http://www.memsource.com/mxlf/2.0"
 _WRAPPERS = {"g", "pc", "hi", "mrk"}  # elements that hold text; any other is copied whole
 _OPENERS = {"ept": "bpt", "ex": "bx", "ec": "sc", "em": "sm"}  # by their closers
 _HALVES = {*_OPENERS, *_OPENERS.values(), "it"}
 _ANNOTATIONS = {"mrk", "sm", "em"}
 _TAG = r"</?g\d+>|<x\d+/>"
+_NATIVE_TAG = re.compile(r"""<(/?)([\w:.-]+)(?:[^<>"']|"[^"]*"|'[^']*')*+(?<!/)>""")
+_ANGULAR_ID = re.compile(r"(?:START|(CLOSE))_(\w+?)(?:_\d+)?")
+_PHRASE_CODE = re.compile(r"(\{(?:\d+|[biu_^]+)>|<(?:\d+|[biu_^]+)\}|\{(?:\d+|j)\})")
 _LINE_BREAK = re.compile(
     r"(?:x-|xlf:)?(?:lb|pb|br|line_?-?break)|<(?:\w+:)?br\b[^<>]*>|\\n|\r?\n", re.IGNORECASE
 )
@@ -54,7 +58,8 @@ class Content:
 
     Annotations, such as comments and terms, are left out unless it is to be `copied`. A target is
     given its `source`, so that its codes get their numbers. `shields` holds the ids of the spans of
-    protected text that are open; they may run over several segments.
+    protected text that are open; they may run over several segments. `natives` holds what each
+    `<x>` stands for, by its id, in a file whose header tells.
     """
 
     def __init__(
@@ -63,9 +68,12 @@ class Content:
         source: "Content | None" = None,
         copied: bool = False,
         shields: set[str] | None = None,
+        natives: Mapping[str, str] | None = None,
     ) -> None:
+        self._element: Element = element
+        self._natives: Mapping[str, str] = source._natives if source else natives or {}
         self._copied, self._shields = copied, set() if shields is None else shields
-        self._unclosed: dict[tuple[str, str | None], _Code] = {}
+        self._unclosed: dict[tuple[str, str | None], list[_Code]] = defaultdict(list)
         self._pieces: list[str | _Code] = []
         flat = () if element is None else self._flattened(element)
         for is_text, group in groupby(flat, lambda piece: isinstance(piece, str)):
@@ -157,17 +165,37 @@ class Content:
             yield from self._text(child.tail)
 
     def _text(self, text: str | None) -> Iterator[str | _Code]:
-        if text:
-            yield _Code(None, printable(text)) if self._shields else printable(text)
+        text = printable(text)
+        if text and self._shields:
+            yield _Code(None, text)
+        elif _PHRASE_CODE.search(text) and PHRASE in self._element.nsmap.values():
+            for number, part in enumerate(_PHRASE_CODE.split(text)):
+                if number % 2:
+                    yield self._paired(_Code(None, part), PHRASE, part[1:-1], part[0] == "<")
+                elif part:
+                    yield part
+        elif text:
+            yield text
 
     def _lone(self, element: Element) -> _Code:
         """The code of one element, which may be half of a pair."""
         tag, code = tag_of(element), _Code(element, _native(element))
         link = _first(element, "startRef", "rid", "i", "id")
-        if tag in _OPENERS.values():
-            self._unclosed[tag, link] = code
-        elif opener := self._unclosed.pop((_OPENERS.get(tag, ""), link), None):
-            opener.opens, code.opener = True, opener
+        if tag not in ("x", "ph"):
+            return self._paired(code, _OPENERS.get(tag, tag), link, tag in _OPENERS)
+        code.text = code.text or self._natives.get(element.get("id"), "")
+        if half := _ANGULAR_ID.fullmatch(link or "") or _NATIVE_TAG.fullmatch(code.text):
+            return self._paired(code, tag, half[2].lower(), bool(half[1]))
+        return code
+
+    def _paired(self, code: _Code, kind: str, link: str | None, closes: bool) -> _Code:
+        """The code, joined to the last open one of its `kind` and `link` if it `closes` that."""
+        unclosed = self._unclosed[kind, link]
+        if not closes:
+            unclosed.append(code)
+        elif unclosed:
+            code.opener = unclosed.pop()
+            code.opener.opens = True
         return code
 
     def _spell(self) -> None:
@@ -188,9 +216,11 @@ class Content:
                 code.spelling = f"<g{number}>" if code.opens else f"<x{number}/>"
 
 
-def pair_of(source: Element | None, target: Element | None) -> Pair:
+def pair_of(
+    source: Element | None, target: Element | None, natives: Mapping[str, str] | None = None
+) -> Pair:
     """The lines of a segment and of its translation. A target of nothing but codes is blank."""
-    original = Content(source)
+    original = Content(source, natives=natives)
     translation = Content(target, original)
     return original.line.strip(), translation.line.strip() if translation.text.strip() else ""
 

@@ -19,9 +19,7 @@ from dsmt.formats.coded_text import CodedText, Filled, check_length, fill
 from dsmt.formats.declarations import chosen_targets, decoded, encoded, order_of, which_languages
 from dsmt.formats.filling import Translate
 from dsmt.formats.input_settings import InputSettings, Pair
-from dsmt.formats.po_messages import Plurals, coded_message
-
-Entry = Any  # of polib
+from dsmt.formats.po_messages import Entry, Plurals, as_read, coded_message, doubles_apostrophes
 
 MEMORY_COMMENT = "# dsmt: from the translation memory"
 _CHARSET = r'(?:"|\\n)Content-Type:[^\n]{0,100}?charset='
@@ -125,7 +123,7 @@ def read_po(path: PathLike, settings: InputSettings) -> Iterator[Pair]:
                 pairs = [(entry.msgid, forms.get(plurals.one, ""))]
                 pairs.append((entry.msgid_plural, forms.get(many, "")))
         for source, target in pairs:
-            target = "" if entry.fuzzy else target
+            source, target = as_read(source, entry), "" if entry.fuzzy else as_read(target, entry)
             yield (source, target) if order > 0 else (target, source)
 
 
@@ -156,9 +154,9 @@ def translate_po(
 
 def _missing(entry: Entry, plurals: Plurals) -> dict[int, CodedText]:
     """The source of each form that is empty."""
-    sources, forms = [coded_message(entry.msgid, entry.flags)], {0: entry.msgstr}
+    sources, forms = [coded_message(entry.msgid, entry)], {0: entry.msgstr}
     if entry.msgid_plural:
-        sources = plurals.sources(sources[0], coded_message(entry.msgid_plural, entry.flags))
+        sources = plurals.sources(sources[0], coded_message(entry.msgid_plural, entry))
         forms = entry.msgstr_plural or forms
         if not plurals.is_stated:
             sources = (sources + sources[1:] * len(forms))[: max(len(forms), 2)]
@@ -182,6 +180,8 @@ def _fill_entry(
             edits.inserted[catalogue.first(span, "#|", "msg")].append("#, fuzzy")
 
     texts = {form: "".join(each.parts).replace("\0", " ") for form, each in filled.items()}
+    if doubles_apostrophes(entry):
+        texts = {form: re.sub("''?", "''", text) for form, text in texts.items()}
     if entry.msgid_plural:
         forms = entry.msgstr_plural or {0: entry.msgstr}
         written = polib.POEntry(msgstr_plural={n: x for n, x in forms.items() if x} | texts)

@@ -4,9 +4,12 @@ import gettext
 import re
 from collections import Counter
 from itertools import count
+from typing import Any
 
 from dsmt.core.errors import DsmtError
 from dsmt.formats.coded_text import CodedText
+
+Entry = Any  # of polib
 
 MAX_FORMS = 9
 _PLURAL_FORMS = re.compile(r"nplurals\s*=\s*([0-9]{1,9})\s*;\s*plural\s*=([^;]+)")
@@ -20,12 +23,17 @@ _PRINTF = re.compile(
 _ARGUMENT = re.compile(r"%(\d+\$|\([^()]*\))?(.*?)([a-zA-Z@]+|<\w+>|.?)", re.DOTALL)
 _BRACES = re.compile(r"(\{\{|\}\}|\{[^{}]*\}|[{}])")
 _NUMBERED = re.compile(r"(%L?\d+)")
+# Letters that follow a directive's own belong to it, or "~an" would pass for "~a".
+_TILDES = re.compile(r"(~(?:[-+\d,#vV:@]|'.)*+(?:/[^/\s]+/|[a-zA-Z]+|.)?)", re.DOTALL)
+_QUOTES_AND_BRACES = re.compile(rf"('+|{_BRACES.pattern[1:-1]})")
 _NOTHING = re.compile(r"((?!))")
 _DIRECTIVES = {
     **dict.fromkeys(["c", "objc", "python", "php", "perl", "awk", "ruby", "lua", "go"], _PRINTF),
     **dict.fromkeys(["javascript", "java-printf", "tcl", "elisp", "gcc-internal"], _PRINTF),
-    **dict.fromkeys(["python-brace", "perl-brace", "csharp", "java", "c++", "rust"], _BRACES),
+    **dict.fromkeys(["python-brace", "perl-brace", "csharp", "c++", "rust"], _BRACES),
+    **dict.fromkeys(["lisp", "scheme"], _TILDES),
     **dict.fromkeys(["qt", "kde"], _NUMBERED),
+    "java": _QUOTES_AND_BRACES,
     "sh": re.compile(r"(\$\w+|\$\{\w+\})"),
 }
 
@@ -57,12 +65,24 @@ class Plurals:
         return [singular if fits and form == self.one else plural for form in range(self.count)]
 
 
-def coded_message(message: str, flags: list[str]) -> CodedText:
-    """A message, whose codes are the directives of the format that its `flags` name."""
-    formats = (_DIRECTIVES.get(flag.removesuffix("-format")) for flag in flags)
-    pattern = next(filter(None, formats), _NOTHING)
-    parts = pattern.split(message)
-    summary = _arguments if pattern is _PRINTF else Counter
+def doubles_apostrophes(entry: Entry) -> bool:
+    """Whether it spells an apostrophe as two, as Java does, and quotes nothing with single ones."""
+    is_java = "java-format" in entry.flags
+    return is_java and "'" not in f"{entry.msgid} {entry.msgid_plural}".replace("''", "")
+
+
+def as_read(message: str, entry: Entry) -> str:
+    """One of an entry's texts, with its apostrophes as people see them."""
+    return message.replace("''", "'") if doubles_apostrophes(entry) else message
+
+
+def coded_message(message: str, entry: Entry) -> CodedText:
+    """A message, whose codes are the directives of the format that its entry's flags name."""
+    formats = (_DIRECTIVES.get(flag.removesuffix("-format")) for flag in entry.flags)
+    pattern = _BRACES if doubles_apostrophes(entry) else next(filter(None, formats), _NOTHING)
+    parts = pattern.split(as_read(message, entry))
+    is_ordered = pattern in (_TILDES, _QUOTES_AND_BRACES)
+    summary = _arguments if pattern is _PRINTF else list if is_ordered else Counter
     return CodedText(parts, pattern, lambda codes: summary(codes) == summary(parts[1::2]))
 
 

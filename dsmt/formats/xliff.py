@@ -1,6 +1,7 @@
-"""XLIFF 1.2 and 2, and Trados' SDLXLIFF: reading their pairs, and filling in their targets."""
+"""XLIFF 1.2 and 2, and their dialects: reading their pairs, and filling in their targets."""
 
 from collections.abc import Iterator
+from functools import cache
 
 from dsmt.core.errors import DsmtError
 from dsmt.core.files import PathLike, display_name
@@ -10,7 +11,7 @@ from dsmt.formats.declarations import chosen_targets, order_of, which_languages
 from dsmt.formats.filling import Translate
 from dsmt.formats.inline import Content, pair_of
 from dsmt.formats.input_settings import InputSettings, Pair
-from dsmt.formats.xliff_units import UNITS, Segment, State, segments_of
+from dsmt.formats.xliff_units import UNITS, Segment, State, natives_of, segments_of
 from dsmt.formats.xml_files import Element, XmlDocument, elements, inherited, tag_of
 
 _LANDMARKS = "file|trans-unit|unit|segment|source|seg-source|note|alt-trans|context-group"
@@ -20,7 +21,11 @@ def read_xliff(path: PathLike, settings: InputSettings) -> Iterator[Pair]:
     """A pair for each segment. One that is not translated, or only as a draft, has a blank side."""
     name = display_name(path)
     seen: dict[Pair, int] = {}  # each pair of languages, and which way round it is wanted
-    for unit in elements(path, settings.encoding, "xliff", *UNITS):
+    natives: dict[str, str] = {}
+    for unit in elements(path, settings.encoding, "xliff", "tag-defs", "file", *UNITS):
+        if tag_of(unit) not in UNITS:  # definitions hold until the end of their file
+            natives = natives_of(unit)
+            continue
         languages = inherited(unit, "source-language", "srcLang"), _target_language(unit)
         if languages not in seen:
             seen[languages] = order_of(languages, settings.languages)
@@ -28,7 +33,7 @@ def read_xliff(path: PathLike, settings: InputSettings) -> Iterator[Pair]:
                 raise which_languages(name, (code for pair in seen for code in pair))
         for segment in segments_of(unit) if seen[languages] else ():
             is_done = segment.state in (State.USUAL, State.CLOSED)
-            source, target = pair_of(segment.source, segment.target if is_done else None)
+            source, target = pair_of(segment.source, segment.target if is_done else None, natives)
             yield (source, target) if seen[languages] > 0 else (target, source)
     if seen and not any(seen.values()):
         raise which_languages(name, (code for pair in seen for code in pair))
@@ -59,10 +64,12 @@ def translate_xliff(
 def _gaps(units: list[Element], name: str) -> Iterator[tuple[Segment, Content]]:
     """The segments to fill, with their sources. Text that somebody wrote is never replaced."""
     kept = 0
+    natives_in = cache(lambda file: natives_of(file.find("{*}header/{*}tag-defs")))
     for unit in units:
+        natives = natives_in(next(unit.iterancestors("{*}file"), unit))
         shields: set[str] = set()
         for segment in segments_of(unit):
-            source = Content(segment.source, copied=True, shields=shields)
+            source = Content(segment.source, copied=True, shields=shields, natives=natives)
             if segment.is_locked or segment.state == State.CLOSED or not source.line.strip():
                 continue
             target = Content(segment.target, source, copied=True)
@@ -70,12 +77,15 @@ def _gaps(units: list[Element], name: str) -> Iterator[tuple[Segment, Content]]:
             if is_blank or (segment.state == State.NEW and _is_copy(segment)):
                 check_length(source.line, f"{name}, line {segment.source.sourceline}")
                 yield segment, source
+            elif segment.state == State.USUAL and not inherited(segment.target, "state"):
+                kept += _is_copy(segment)
             else:
                 kept += segment.state == State.NEW
     if kept:
         log.warning(
             f"{name}: kept {kept:,} of its targets that are marked as untranslated but have text "
-            "of their own. Empty them to have them translated."
+            "of their own, or that copy their source and have no state. "
+            "Empty them to have them translated."
         )
 
 

@@ -1,16 +1,19 @@
-"""The segments of an XLIFF unit and their states, in version 1.2, version 2 and Trados' dialect."""
+"""The segments of an XLIFF unit and their states, in versions 1.2 and 2 and in their dialects."""
 
+import re
 from collections.abc import Iterator
 from copy import deepcopy
 from enum import Enum, auto
 
 from lxml import etree
 
-from dsmt.formats.xml_files import XML, Element, inherited, tag_of
+from dsmt.formats.inline import PHRASE
+from dsmt.formats.xml_files import XML, Element, inherited, printable, tag_of
 
 UNITS = ("trans-unit", "unit")
 _SDL = "{http://sdl.com/FileTypes/SdlXliff/1.0}"
 _SDL_DRAFTS = {"Draft", "RejectedTranslation", "RejectedSignOff"}
+_MEMOQ, _PHRASE = "{MQXliff}", f"{{{PHRASE}}}"
 _SUGGESTIONS = ("fuzzy-match", "mt-suggestion", "tm-suggestion", "leveraged-mt", "rejected-")
 
 
@@ -67,6 +70,10 @@ class _TransUnit:
         self.is_blank = self.target is None or not "".join(self.target.itertext()).strip()
 
     def _state(self) -> State:
+        if status := self.element.get(f"{_MEMOQ}status"):
+            return _memoq_state(status, self.element.get(f"{_MEMOQ}percent", ""))
+        if confirmed := self.element.get(f"{_PHRASE}confirmed"):
+            return State.DRAFT if confirmed in ("0", "false") else State.CLOSED
         attributes = {} if self.target is None else self.target.attrib
         state, qualifier = attributes.get("state", ""), attributes.get("state-qualifier", "")
         approved = self.element.get("approved")
@@ -109,8 +116,9 @@ class _UnitSegment(Segment):
 
     @property
     def is_locked(self) -> bool:
-        """A translated target that lacks the segment's mark has no place for it."""
-        return self.target is None and not self.unit.is_blank
+        """By memoQ or Phrase, or by a translated target that has no mark for the segment."""
+        locks = {self.holder.get(f"{dialect}locked") for dialect in (_MEMOQ, _PHRASE)}
+        return bool(locks & {"locked", "true"}) or (self.target is None and not self.unit.is_blank)
 
     def made_target(self) -> Element:
         return self.unit.made_target() if self.mid is None else self.unit.made_mark(self.mid)
@@ -120,6 +128,9 @@ class _UnitSegment(Segment):
         origin = "leveraged-tm" if self.unit.all_from_memory else "mt-suggestion"
         self.unit.made_target().set("state", "needs-review-translation")
         self.unit.made_target().set("state-qualifier", origin)
+        if self.holder.get(f"{_MEMOQ}status"):
+            self.holder.set(f"{_MEMOQ}status", "PartiallyEdited")
+            self.holder.attrib.pop(f"{_MEMOQ}percent", None)
 
 
 class _TradosSegment(_UnitSegment):
@@ -132,7 +143,7 @@ class _TradosSegment(_UnitSegment):
     @property
     def state(self) -> State:
         level = self.definition.get("conf", "Unspecified")
-        if level == "Unspecified":
+        if level == "Unspecified" or (level, self.definition.get("origin")) == ("Draft", "source"):
             return State.NEW
         return State.DRAFT if level in _SDL_DRAFTS else State.CLOSED
 
@@ -163,6 +174,21 @@ def segments_of(unit: Element) -> Iterator[Segment]:
     elif source is not None:
         is_layout = _SDL[1:-1] in unit.nsmap.values() and not "".join(source.itertext()).strip()
         yield from () if is_layout else [_UnitSegment(shared, source)]
+
+
+def natives_of(definitions: Element | None) -> dict[str, str]:
+    """What each lone code stands for, by its id in the `<tag-defs>` of a Trados file's header."""
+    found = () if definitions is None else definitions.iterfind(f"{_SDL}tag/{_SDL}ph")
+    return {each.getparent().get("id"): printable(each.text or each.get("name")) for each in found}
+
+
+def _memoq_state(status: str, percent: str) -> State:
+    if status == "NotStarted":
+        return State.NEW
+    if status.endswith(("Confirmed", "Proofread")):
+        return State.CLOSED
+    is_exact = status == "PreTranslated" and re.fullmatch(r"1\d\d", percent)
+    return State.USUAL if is_exact else State.DRAFT
 
 
 def _marks(element: Element | None) -> dict[str, Element]:

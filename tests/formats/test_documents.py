@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from dsmt.core.errors import DsmtError
+from dsmt.core.progress import log
 from dsmt.formats import documents
 from dsmt.formats.bitext import read_pairs
 from dsmt.formats.po import translate_po
@@ -98,6 +99,11 @@ def test_every_plural_form_is_filled(rule, singular, first, expected):
         ("no-c-format", "all", "100%", "100%"),
         ("python-format", "%(a)s or %(b)s", "%(b)s oder %(a)s", "%(b)s oder %(a)s"),
         ("python-brace-format", "hi {n}", "hallo {name}", "HI {n}"),
+        ("scheme-format", "open ~a in ~s", "~ein in ~s", "OPEN ~a IN ~s"),
+        ("scheme-format", "open ~a", "~an", "OPEN ~a"),
+        ("lisp-format", "~a in ~10,'0d~%", "~10,'0d ~a~%", "~a IN ~10,'0d~%"),
+        ("lisp-format", "open ~:a", "~:a auf", "~:a auf"),
+        ("java-format", "no '{' in {0}", "l'{ {0}", "NO '{' IN {0}"),
         ("qt-format", "hi %1", "hallo", "HI %1"),
     ],
 )
@@ -105,6 +111,18 @@ def test_a_stored_translation_must_fit_the_format(flag, source, stored, expected
     result = po(f'#, {flag}\nmsgid "{source}"\nmsgstr ""\n', {source: stored})
     assert result.endswith(f'msgstr "{expected}"\n')
     assert ("memory" in result) == (expected == stored)
+
+
+def pairs_of(text, path):
+    path.write_text(text, "utf-8")
+    return list(read_pairs(path))
+
+
+def test_java_doubles_apostrophes_only_in_the_file(tmp_path):
+    entry = '#, java-format\nmsgid "{}"\nmsgstr "{}"\n'.format
+    source, target, pair = "Can''t ''{0}''", "l''a ''{0}''", ("Can't '{0}'", "l'a '{0}'")
+    assert pairs_of(entry(source, target), tmp_path / "a.po") == [pair]
+    assert po(entry(source, ""), dict([pair])).endswith(f'msgstr "{target}"\n')
 
 
 def test_a_catalogue_keeps_its_encoding_while_that_will_do():
@@ -246,6 +264,82 @@ def test_trados_keeps_states_for_each_segment():
         ' conf="Draft" origin="tm" percent="100" origin-system="dsmt"',
         ' locked="true"',
     )
+
+
+@pytest.mark.parametrize(
+    ("opening", "closing"),
+    [
+        ('<x id="START_B" equiv-text="&lt;b&gt;"/>', '<x id="CLOSE_B" equiv-text="&lt;/b&gt;"/>'),
+        ('<x id="START_TAG_SPAN_1"/>', '<x id="CLOSE_TAG_SPAN"/>'),
+        ('<ph id="1">&lt;a href="/"&gt;</ph>', '<ph id="2">&lt;/a&gt;</ph>'),
+    ],
+)
+def test_lone_codes_that_open_and_close_are_a_pair(opening, closing):
+    memory = {"<g1>a <g2>b</g2></g1> c<x3/>": "<x3/>d <g1><g2>e</g2> f</g1>"}
+    result = target_of(f"{opening}a {opening}b{closing}{closing} c{opening}", memory)
+    assert result == f"{opening}d {opening}{opening}e{closing} f{closing}"
+
+
+MEMOQ, PHRASE = ' xmlns:m="MQXliff"', ' xmlns:m="http://www.memsource.com/mxlf/2.0"'
+TRADOS = ' xmlns:s="http://sdl.com/FileTypes/SdlXliff/1.0"'
+
+
+@pytest.mark.parametrize(
+    ("attributes", "is_filled", "is_read"),
+    [
+        (f'{MEMOQ} m:status="NotStarted"', True, False),
+        (f'{MEMOQ} m:status="NotStarted" m:locked="locked"', False, False),
+        (f'{MEMOQ} m:status="PreTranslated" m:percent="70"', True, False),
+        (f'{MEMOQ} m:status="PreTranslated" m:percent="101"', True, True),
+        (f'{MEMOQ} m:status="ManuallyConfirmed" m:percent="70"', False, True),
+        (f'{PHRASE} m:confirmed="0" m:locked="false"', True, False),
+        (f'{PHRASE} m:confirmed="0" m:locked="true"', False, False),
+        (f'{PHRASE} m:confirmed="1"', False, True),
+    ],
+)
+def test_the_states_of_memoq_and_phrase(attributes, is_filled, is_read, tmp_path):
+    result = xliff(one_unit("<source>aa</source><target/>", attributes))
+    assert (">AA<" in result) == is_filled
+    assert not (is_filled and "NotStarted" in result)
+    done = "<trans-unit><source>c</source><target>d</target></trans-unit></body>"
+    written = one_unit("<source>aa</source><target>bb</target>", attributes)
+    for text, pairs in ((result, []), (written, [("aa", "bb")] * is_read)):
+        assert pairs_of(text.replace("</body>", done), tmp_path / "a.xlf") == [*pairs, ("c", "d")]
+
+
+def test_phrase_spells_codes_as_text(tmp_path):
+    source, target = "{1&gt;a {b&gt;b&lt;b}&lt;1}{2}", "{2}{1&gt;{b&gt;c&lt;b} d&lt;1}"
+    pair = "<g1>a <g2>b</g2></g1><x3/>", "<x3/><g1><g2>c</g2> d</g1>"
+    unit = one_unit(f"<source>{source}</source><target>{target}</target>", PHRASE)
+    assert pairs_of(unit, tmp_path / "a.xlf") == [pair]
+    assert f">{target}</target>" in xliff(unit.replace(target, ""), dict([pair]))
+
+
+def test_a_trados_header_defines_the_breaks_of_its_file(tmp_path):
+    tag = '<s:tag id="9"><s:ph name="br">&lt;br&gt;</s:ph></s:tag>'
+    unit = '<trans-unit><source>a<x id="9"/>b</source><target>c<x id="9"/>d</target></trans-unit>'
+    first = f"<file><header><s:tag-defs>{tag}</s:tag-defs></header>{unit}</file>"
+    text = f"<xliff{TRADOS}>{first}<file>{unit}</file></xliff>"
+    pairs = [("a\nb", "c\nd"), ("a<x1/>b", "c<x1/>d")]
+    assert pairs_of(text, tmp_path / "a.xlf") == pairs
+    assert xliff(text.replace('c<x id="9"/>d', ""), dict(pairs)).count('c<x id="9"/>d') == 2
+
+
+def test_a_source_that_trados_copied_is_filled():
+    mark = '<mrk mtype="seg" mid="1">aa</mrk>'
+    state = '<s:seg-defs><s:seg id="1" conf="Draft" origin="source"/></s:seg-defs>'
+    text = one_unit(f"<seg-source>{mark}</seg-source><target>{mark}</target>{state}", TRADOS)
+    assert ">AA</mrk></target>" in xliff(text)
+
+
+@pytest.mark.parametrize(
+    ("target", "count"), [(">aa", 1), (">bb", 0), (' state="translated">aa', 0)]
+)
+def test_a_copy_without_a_state_is_left_with_a_warning(target, count, monkeypatch):
+    monkeypatch.setattr(log, "warning", (warnings := []).append)
+    text = one_unit(f"<source>aa</source><target{target}</target>")
+    assert xliff(text) == text
+    assert ["kept 1 " in each for each in warnings] == [True] * count
 
 
 def test_version_2_is_marked_and_needs_its_target_language():

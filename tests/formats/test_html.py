@@ -52,6 +52,8 @@ def texts_of(page):
         ("<a>Home</a> | <b><a>About <i>us</i></a></b>", ["Home", 'About <g id="1">us</g>']),
         ("<label>I take the <a>terms</a></label>", ['I take the <g id="1">terms</g>']),
         ("<b>one <i>two</b> three</i>", ["one", "two", "three"]),
+        ("An un<wbr>kn<WBR/>own a/<wbr>b", ['An unknown a/<x id="1"/>b']),
+        ("---\r\ntitle: a <!-- b\r\n---\r\nOne<p>---\ntwo\n---", ["One", "--- two ---"]),
         ("<a>one<div>two</div></a>", ["one", "two"]),
         ("<title>a <b> c</title><textarea>d\n  e</textarea>", ["a <b> c", "d\n  e"]),
         ("<pre>ls -l</pre><pre translate=yes>one\n\ttwo</pre>", ["one\n\ttwo"]),
@@ -77,6 +79,10 @@ def test_the_translator_gets_whole_sentences_in_plain_text(page, texts):
         "<body translate=yes><code title=yes>no</code><script translate=yes>no</script>",
         "<input type=Submit value=yes><input value=no placeholder=yes aria-label=yes name=no>",
         "<meta content=yes name=description><meta name=viewport content=no><th abbr=yes>",
+        "<p><i class='a material-icons-round' title=yes>no</i><p class=material-symbols>no",
+        "<a download=no>yes</a><p lang=fr>yes",
+        "<html lang=en><p lang=EN-gb>yes<div lang=fr title=no>no<p>no<p lang=en>yes</div>yes",
+        "<html lang=en><p lang=fr translate=yes>yes<p lang=''>yes<p xml:lang=fr>no",
         "<iframe srcdoc='&lt;p id=no&gt;yes'>no</iframe>",
     ],
 )
@@ -88,6 +94,10 @@ def test_all_else_is_copied():
     page = "<!doctype html>\r\n<!-- c --><P CLASS = a title='{}'\r\n>{}<IMG alt={} src=x>\r\n<p>{}"
     source = page.format("it", "one", "two", "a &lt;b&gt; &amp;lt;")
     assert translated(source) == page.format("IT", "ONE", '"TWO"', "A &lt;B&gt; &amp;LT;")
+
+
+def test_front_matter_is_copied_and_a_word_is_translated_whole():
+    assert translated("---\na: b\n---\nun<wbr>known") == "---\na: b\n---\nUNKNOWN"
 
 
 def test_tags_move_with_their_translated_attributes():
@@ -141,14 +151,15 @@ def test_a_blank_translation_erases_nothing():
         ("<?xml version='1.0' encoding='windows-1252'?>", "cp1252", None, "é’&#1078;"),
         ("<meta charset=x-user-defined>", "cp1252", None, "é’&#1078;"),
         ("<meta charset=utf-16>", "utf-8", None, "é’ж"),
-        ("<meta charset=utf-8>", "cp1252", "cp1252", "é’&#1078;"),
+        ("<meta charset=utf-8>", "utf-8", "cp1252", "é’ж"),
+        ("", "cp1252", "cp1252", "é’&#1078;"),
         ("\ufeff<meta charset=latin1>", "utf-16-be", None, "é’ж"),
         ("\ufeff", "utf-8", None, "é’ж"),
         ("", "utf-8", None, "é’ж"),
     ],
 )
 def test_the_encoding_is_kept(head, codec, option, expected):
-    result = translate_html(f"{head}é’".encode(codec), by({"é’": "é’ж"}.get), option)
+    result = translate_html(f"{head}é’".encode(codec), by({"é’": "é’ж"}.get), option or "utf-8")
     assert result == (head + expected).encode(codec)
 
 
@@ -166,6 +177,7 @@ def test_the_language_is_labelled():
     ("data", "message"),
     [
         (b"caf\xe9", "not in utf-8.*--encoding"),
+        (b"<meta charset=utf-8>caf\xe9", "not in utf-8. Correct its <meta charset>"),
         (codecs.BOM_UTF16_LE + b"a", "not in utf-16"),
         ("<p>a".encode("utf-16-le"), "null bytes"),
         (b"<p>a\n<!-- b <p>c", "Line 2.*never closed"),
@@ -173,7 +185,7 @@ def test_the_language_is_labelled():
         (b"&#" + b"1" * 5000, "character reference"),
         (b" " * (MAX_PAGE_SIZE + 1), "at most"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_bad_input_is_refused(data, message):
     with pytest.raises(DsmtError, match=message):
