@@ -40,6 +40,7 @@ def load(
     decision: DecisionRule | None = None,
     glossary: Terms | None = None,
     glossary_format: str | None = None,
+    glossary_encoding: str | None = None,
     columns: str | Sequence[str | int] | None = None,
     languages: str | Sequence[str] | None = None,
     memory: bool | None = None,
@@ -50,9 +51,11 @@ def load(
     An `unknown` word is guessed from its parts or stem where it can be, and else copied; or it
     is always copied, marked ``[[so]]`` or dropped. A `glossary` is a file, a mapping or a list
     of pairs; its terms are always honoured. `glossary_format`, `columns` and `languages` describe
-    its file. With `memory` false, even the sources of the training text are decoded.
+    its file, as does `glossary_encoding`, which is by default `encoding`. With `memory` false, even
+    the sources of the training text are decoded.
     """
-    terms = _terms(glossary, encoding, format=glossary_format, columns=columns, languages=languages)
+    layout = {"format": glossary_format, "columns": columns, "languages": languages}
+    terms = _terms(glossary, encoding, layout | {"encoding": glossary_encoding})
     choices = {"beam": beam, "unknown": unknown, "decision": decision, "glossary": terms}
     choices["memory"] = memory
     given: dict[str, Any] = {name: value for name, value in choices.items() if value is not None}
@@ -76,6 +79,7 @@ def translate(
     decision: DecisionRule | None = None,
     glossary: Terms | None = None,
     glossary_format: str | None = None,
+    glossary_encoding: str | None = None,
     columns: str | Sequence[str | int] | None = None,
     languages: str | Sequence[str] | None = None,
     memory: bool | None = None,
@@ -104,6 +108,7 @@ def translate(
         decision=decision,
         glossary=glossary,
         glossary_format=glossary_format,
+        glossary_encoding=glossary_encoding,
         columns=columns,
         languages=languages,
         memory=memory,
@@ -131,13 +136,14 @@ def translate(
     return None
 
 
-def _terms(glossary: Any, encoding: str, **layout: Any) -> list[Pair] | None:
+def _terms(glossary: Any, encoding: str, layout: dict[str, Any]) -> list[Pair] | None:
     if is_file(glossary):
+        encoding = layout["encoding"] or encoding
         return read_glossary(glossary, validated(InputSettings, layout | {"encoding": encoding}))
     if any(value is not None for value in layout.values()):
         raise DsmtError(
-            "--glossary-format, --columns and --languages describe a --glossary file, but none is "
-            "given. A document's language is --target-language."
+            "--glossary-format, --glossary-encoding, --columns and --languages describe a "
+            "--glossary file, but none is given. A document's language is --target-language."
         )
     terms = glossary.items() if isinstance(glossary, Mapping) else glossary
     return None if terms is None else pairs_of(terms, None, {})

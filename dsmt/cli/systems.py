@@ -72,6 +72,7 @@ def train(**arguments: Any) -> None:
 @click.option(
     "--glossary-format", metavar="NAME", help="Of the glossary, if its name does not tell."
 )
+@click.option("--glossary-encoding", metavar="NAME", help="[default: as --encoding]")
 @click.option("--columns", metavar="SOURCE,TARGET", help="The glossary's, by name or number.")
 @click.option(
     "--languages", metavar="SOURCE,TARGET", help="The languages to read from the glossary."

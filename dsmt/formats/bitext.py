@@ -1,5 +1,6 @@
 """Sentence pairs from two parallel files or one file of pairs, and a glossary's terms."""
 
+import re
 from collections.abc import Iterator
 from itertools import zip_longest
 from pathlib import Path
@@ -10,7 +11,7 @@ from dsmt.core.files import MAX_LINE_LENGTH, PathLike, display_name, read_lines,
 from dsmt.core.progress import log
 from dsmt.formats.input_settings import Format, InputSettings, Pair
 from dsmt.formats.po import read_po
-from dsmt.formats.rows import Row, csv_rows, json_rows, split_rows, tsv_rows
+from dsmt.formats.rows import Row, csv_rows, json_rows, split_rows, tsv_rows, without_comments
 from dsmt.formats.tables import read_table
 from dsmt.formats.tmx import read_tmx
 from dsmt.formats.workbooks import workbook_rows
@@ -28,6 +29,8 @@ _FORMATS: dict[str, Format] = {
     ".xlf": "xliff",
     ".xliff": "xliff",
     ".sdlxliff": "xliff",
+    ".mqxliff": "xliff",
+    ".mxliff": "xliff",
     ".po": "po",
     ".pot": "po",
 }
@@ -79,8 +82,9 @@ def read_glossary(path: PathLike, settings: InputSettings) -> list[Pair]:
     """Read as a file of pairs is, except that it may have comments, and be CSV under any name."""
     try:
         terms = list(filter(all, _one_file(path, settings, is_glossary=True)))
-    except DsmtError as error:  # where a glossary is given, --format describes the text
-        raise DsmtError(str(error).replace(" --format", " --glossary-format")) from None
+    except DsmtError as error:  # where a glossary is given, these options describe the text
+        message = re.sub(r"(?<!\S)--(format|encoding)\b", r"--glossary-\1", str(error))
+        raise DsmtError(message) from None
     if not terms:
         raise DsmtError(f"{display_name(path)}: found no term with a translation.")
     return terms
@@ -101,7 +105,7 @@ def _one_file(path: PathLike, settings: InputSettings, is_glossary: bool = False
             raise DsmtError(f"{name} has no columns. Choose its sides with --languages.")
         pairs = _translated(_MEMORIES[format_](path, settings), name)
     else:
-        rows = read_table(_rows(path, format_, settings, is_glossary), name, settings)
+        rows = read_table(_rows(path, format_, settings, is_glossary), name, settings, is_glossary)
         pairs = _terms(rows, name) if is_glossary else ((r.cell(0), r.cell(1)) for r in rows)
     for number, (source, target) in enumerate(pairs, 1):
         if max(len(source), len(target)) > MAX_LINE_LENGTH:
@@ -116,7 +120,7 @@ def _rows(
         return workbook_rows(path, settings)
     name, lines = display_name(path), _table_lines(path, settings.encoding)
     if is_glossary:
-        lines = ["" if line == "#" or line.startswith("# ") else line for line in lines]
+        lines = without_comments(lines, name)
     if not any(map(str.strip, lines)):
         raise DsmtError(f"{name} has no text in it.")
     match format_ or _recognise(lines, name, is_glossary):

@@ -17,7 +17,7 @@ class InputSettings(Settings):
     format: Format | None = None
     # The source's and the target's column or JSON field: names, or numbers from 1.
     columns: Pair | None = None
-    # The source's and the target's language code. "en" also matches "en-GB".
+    # The source's and the target's language code. "en" and "en-GB" match each other.
     languages: Pair | None = None
 
     @field_validator("columns", "languages", mode="before")
@@ -33,10 +33,11 @@ class InputSettings(Settings):
 
 
 def match_language(wanted: str, codes: list[str]) -> str | None:
-    """The one of `codes` that is `wanted`, or else the first that is a regional form of it."""
+    """The one of `codes` that is `wanted`, or else a regional form of it, or else its base."""
     wanted, spelt = _canonical(wanted), {_canonical(code): code for code in reversed(codes)}
     regional = (code for code in codes if _canonical(code).startswith(f"{wanted}-"))
-    return spelt.get(wanted) or next(regional, None)
+    bases = (spelt[b] for b in sorted(spelt, reverse=True) if wanted.startswith(f"{b}-"))
+    return spelt.get(wanted) or next(regional, None) or next(bases, None)
 
 
 def _canonical(code: str) -> str:

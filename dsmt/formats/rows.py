@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
 from dsmt.core.errors import DsmtError
+from dsmt.core.progress import log
 
 _QUOTED = r'"((?:[^"]++|"")*+)"'
 
@@ -21,6 +22,21 @@ class Row(NamedTuple):
 
     def cell(self, column: int) -> str:
         return self.cells.get(column, "")
+
+
+def without_comments(lines: list[str], name: str) -> list[str]:
+    """Blank the lines that begin with "# " outside a quoted cell. Warn of any like a row."""
+    cell = rf"(?<![^\t\n,;]) *+{_QUOTED}(?![^\t\n,;])"
+    pattern = re.compile(rf"(?P<cell>{cell})|^#(?: .*)?$", re.MULTILINE)
+    kept = pattern.sub(r"\g<cell>", "\n".join(lines)).split("\n")
+    delimiter = max(("\t", "|||", ",", ";"), key=lambda mark: sum(mark in line for line in kept))
+    for number, (line, rest) in enumerate(zip(lines, kept), 1):
+        if delimiter in line and not rest:
+            log.warning(
+                f"{name}, line {number}: '{line:.40}' is left out as a comment. "
+                "If it is a term, put a space before it."
+            )
+    return kept
 
 
 def split_rows(lines: list[str], delimiter: str) -> Iterator[Row]:

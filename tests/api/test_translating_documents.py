@@ -91,6 +91,15 @@ def test_text_is_text_when_it_is_named_so(model, write):
         dsmt.translate(model, PO.splitlines(), format="po")
 
 
+def test_a_glossary_has_its_own_encoding(model, write, tmp_path):
+    (terms := tmp_path / "terms.csv").write_bytes("dög,Köter\n".encode("cp1252"))
+    text = write("a.txt", "dög\n")
+    assert dsmt.translate(model, text, glossary=terms, glossary_encoding="cp1252") == ["Köter"]
+    assert dsmt.load(model, glossary=terms, encoding="cp1252").translate("dög").text == "Köter"
+    with pytest.raises(DsmtError, match=r"terms\.csv.*--glossary-encoding"):
+        dsmt.translate(model, text, glossary=terms)
+
+
 @pytest.mark.parametrize("options", [{"columns": "1,3"}, {"languages": "en,de"}])
 def test_a_glossary_file_is_described_as_a_bitext_is(model, write, options):
     terms = write("terms.dat", "en,fr,de\ndog,chien,Köter\n")

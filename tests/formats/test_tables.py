@@ -10,7 +10,8 @@ from openpyxl import Workbook
 
 from dsmt.core.errors import DsmtError
 from dsmt.formats.bitext import read_glossary, read_pairs
-from dsmt.formats.input_settings import InputSettings
+from dsmt.formats.declarations import chosen_targets
+from dsmt.formats.input_settings import InputSettings, match_language
 
 PETS = [("Hund", "hound"), ("Katze", "kitty")]
 CSV, TSV = "Hund,hound\nKatze,kitty\n", "Hund\thound\nKatze\tkitty\n"
@@ -53,6 +54,18 @@ def read(tmp_path, reader):
         ("a.csv", "de,fr,en\n" + NOTES, {"columns": "1,3"}),
         ("a.csv", NOTES, {"columns": "1,3"}),
         ("a.csv", "Swahili,English\n" + CSV, {"columns": "swahili,english"}),
+        ("a.csv", "English,Hindi\n" + CSV, {}),
+        ("a.csv", "Hindi,Swahili\n" + CSV, {}),
+        ("a.csv", "zh-Hant-TW,es-419\n" + CSV, {}),
+        ("a.csv", "de-de,eng_Latn\n" + CSV, {}),
+        ("a.csv", "de_text,en_text\n" + CSV, {}),
+        ("a.csv", "English,Translation,Comment\nHund,hound,a\nKatze,kitty,b", {}),
+        ("a.csv", "German,English,Source\nHund,hound,Duden\nKatze,kitty,Duden", {}),
+        ("a.csv", "target;source\nhound;Hund\nkitty;Katze", {}),
+        ("a.csv", "English,German\nhound,Hund\nkitty,Katze", {"languages": "de-DE,en-US"}),
+        ("a.csv", "Hund,hound,N/A\nKatze,kitty,2", {}),
+        ("a.tsv", "Hund\thound\t1e-05\nKatze\tkitty\t0.5", {}),
+        ("a.tsv", "Hund\thound\tN/A\nKatze\tkitty\t0.5", {"columns": "1,2"}),
         ("a.csv", "id,de,en\na1,Hund,hound\na2,Katze,kitty", {}),
         ("a.csv", ",x,y\n0,Hund,hound\n1,Katze,kitty", {"columns": "x,y"}),
         ("a.csv", "Made,today\n\nid,de,en\n1,Hund,hound\n2,Katze,kitty", {}),
@@ -80,7 +93,13 @@ def test_layouts(read, name, text, settings):
         ("a.jsonl", FIELDS, {}, "--columns"),
         ("a.jsonl", FIELDS.replace('"en"', '"quy"'), {}, "'de' and 'quy'.*--columns"),
         ("a.csv", TITLED, {}, 'line 2: .*--columns "German,English".*--columns 1,2'),
-        ("a.csv", "Swahili,English\n" + CSV, {}, 'line 1: .*--columns "Swahili,English"'),
+        ("a.csv", "Wort,English\n" + CSV, {}, 'line 1: .*--columns "Wort,English"'),
+        ("a.csv", "text,translation,source\nHund,dog,Europarl", {}, "came from.*--columns"),
+        ("a.csv", "English,Translation,Source\ndog,Hund,Duden", {}, "came from.*--columns"),
+        ("a.csv", "source,target,de,en\nDuden,web,Hund,dog", {}, "came from.*--columns"),
+        ("a.jsonl", '{"text":"Hund","translation":"dog","source":"web"}', {}, "came from"),
+        ("a.csv", "en-GB,de\n" + CSV, {"languages": "en-US,de"}, "--columns"),
+        ("a.tsv", "Hund\tnoun\thound\nKatze\t\tkitty", {}, "--columns"),
         ("a.csv", "de,fr,en\n" + NOTES, {}, "1 'de', 2 'fr', 3 'en'.*--columns"),
         ("a.csv", NOTES, {}, "--columns"),
         ("a.csv", "Hund,hound\n3,5 Zoll,3.5 inch", {}, "line 2: 3 columns"),
@@ -99,9 +118,64 @@ def test_doubt_names_the_cure(read, name, text, settings, message):
         read(name, text, **settings)
 
 
-@pytest.mark.parametrize("first", ["ja,ok", "Deutsch,German", "IT,informatique", "US,É.-U."])
+@pytest.mark.parametrize(
+    "first",
+    ["ja,ok", "Deutsch,German", "IT,informatique", "US,É.-U.", "HR,PA", "he,el", "to-do,da-fare"],
+)
 def test_a_first_row_may_resemble_a_header(read, first):
     assert read("a.csv", f"{first}\n{CSV}") == [tuple(first.split(",")), *PETS]
+
+
+@pytest.mark.parametrize(
+    ("text", "warning"),
+    [
+        ("it,es\nHund,hound", "line 1: 'it,es' is taken for the header"),
+        ("he,el\nכלב,σκύλος", "line 1: 'he,el' is taken for the header"),
+        ("he,el\nHund,hound", "line 1: 'he,el' is taken for a pair"),
+        ("Hund,dog,none\nKatze,cat,2", "line 1: 'Hund,dog' is taken for the header"),
+    ],
+)
+def test_weak_evidence_earns_a_warning(read, caplog, text, warning):
+    caplog.set_level(logging.WARNING)
+    read("a.csv", "German,English\n" + CSV)
+    read("a.csv", "it,es\n" + CSV, columns="it,es")
+    assert not caplog.text
+    read("a.csv", text)
+    assert warning in caplog.text
+
+
+def test_short_words_below_a_pair_are_a_pair(read):
+    pairs = [("Go.", "Ve."), ("He", "El"), ("It", "Es"), ("Run.", "Corre.")]
+    assert read("a.tsv", "\n".join(map("\t".join, pairs))) == pairs
+
+
+def test_a_regional_code_falls_back_to_its_base(read):
+    po = 'msgid ""\nmsgstr "Language: de\\n"\n\nmsgid "dog"\nmsgstr "Hund"\n'
+    assert read("a.po", po, languages="en-US,de-DE") == [("dog", "Hund")]
+    assert chosen_targets(["de"], "de-DE", "a.po") == {"de"}
+    assert match_language("zh-Hant-TW", ["zh", "zh_Hant", "zh-Hans"]) == "zh_Hant"
+    assert match_language("de-DE", ["de-AT"]) is None
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.txt", "Hund\thound\nKatze\tkitty\tnote"),
+        ("a.txt", "Hund\thound\tnote\nKatze\tkitty\t"),
+        ("a.txt", "German\tEnglish\nHund\thound\nKatze\tkitty\tnote"),
+        ("a.txt", "1\tHund\thound\n2\tKuh\t\n3\tKatze\tkitty"),
+        ("a.csv", 'de,en,note\n# 5" nails\nHund,hound,"Usage:\n# 1 sense"\nKatze,kitty,'),
+    ],
+)
+def test_a_glossary_s_notes(tmp_path, name, text):
+    (tmp_path / name).write_text(text)
+    assert read_glossary(tmp_path / name, InputSettings()) == PETS
+
+
+def test_a_comment_that_is_like_a_term(tmp_path, caplog):
+    (path := tmp_path / "a.csv").write_text("English,German\n# of pages,Seitenzahl\n # 1,Nr. 1\n")
+    assert read_glossary(path, InputSettings()) == [("# 1", "Nr. 1")]
+    assert "line 2: '# of pages,Seitenzahl' is left out" in caplog.text
 
 
 def test_the_whole_file_decides_what_quotation_marks_are(read):
@@ -194,5 +268,6 @@ def test_a_workbook_neither_explodes_nor_reads_files(read, tmp_path):
 
 def test_the_other_suffixes_of_memories(read):
     unit = "<trans-unit><source>Hund</source><target>hound</target></trans-unit>"
-    assert read("a.sdlxliff", f"<xliff><file><body>{unit}</body></file></xliff>") == PETS[:1]
+    for name in "a.sdlxliff", "a.mqxliff", "a.mxliff":
+        assert read(name, f"<xliff><file><body>{unit}</body></file></xliff>") == PETS[:1]
     assert read("a.pot", 'msgid "Hund"\nmsgstr "hound"\n') == PETS[:1]
