@@ -27,6 +27,7 @@ os.environ.setdefault("NUMBA_BOUNDSCHECK", "1")
 import openpyxl
 
 import dsmt
+from dsmt.corpora.splits import as_files
 from dsmt.formats.bitext import read_glossary, read_pairs
 from dsmt.formats.documents import format_of, translate_document
 from dsmt.formats.input_settings import InputSettings
@@ -170,7 +171,8 @@ def _rescore(path: Path) -> None:
 
 
 def _read_pairs(path: Path) -> None:
-    assert all("\n" not in source + target for source, target in read_pairs(path))
+    files = as_files({"train": list(read_pairs(path))})
+    assert all("\n" not in line for lines in files.values() for line in lines)
 
 
 def _read_workbook(parts: Path) -> None:
