@@ -9,14 +9,14 @@ import numpy as np
 
 from dsmt.core.ragged import Array, Ragged
 from dsmt.learn.candidates import Example
-from dsmt.search.constraints import Constraints, constrain
+from dsmt.search.constraints import Constraints, Span, constrain
 from dsmt.search.forest import Sentence
 from dsmt.system.values import Values, value_of
 from dsmt.text.codes import is_unnumbered
 from dsmt.text.language import Language
-from dsmt.text.literals import SIMILAR_LABELS
+from dsmt.text.literals import SIMILAR_WORDS, label_of
 from dsmt.text.segments import Segment
-from dsmt.text.ties import Tie, ties
+from dsmt.text.ties import Tie, bracketed, ties
 from dsmt.text.tokens import LITERALS, SUFFIX, Kind, Token
 from dsmt.text.unknown_words import StandIns
 from dsmt.text.vocabulary import UNKNOWN
@@ -80,10 +80,10 @@ class Codec:
             o for o, id_ in zip(origins, known) if id_ == UNKNOWN and tokens[o].kind == Kind.WORD
         }
         first = partial(bisect_left, origins)
-        tied = [
-            Tie(first(tie.start), first(tie.stop), tie.is_rigid)
-            for tie in ties(segment, () if self.source.tokenized else unknown)
-        ]
+        tied = ties(segment, () if self.source.tokenized else unknown)
+        brackets = [] if self.source.tokenized else bracketed(segment, tied)
+        zones = [(first(start), first(stop)) for start, stop in brackets]
+        tied = [Tie(first(tie.start), first(tie.stop), tie.is_rigid) for tie in tied]
         for place in (p for tie in tied if tie.is_rigid for p in range(tie.start, tie.stop)):
             if not any(map(str.isalnum, seen[place])):
                 known[place] = UNKNOWN
@@ -92,7 +92,7 @@ class Codec:
         if not self.values:
             return reading
         vocabulary = self.values.with_signs if keeps_signs else self.values.plain
-        constraints = _constraints(reading, tied, vocabulary, keeps_signs)
+        constraints = _constraints(reading, tied, zones, vocabulary, keeps_signs)
         return reading._replace(sentence=sentence._replace(constraints=constraints))
 
     def example(self, number: int, source: str, references: Sequence[str]) -> Example:
@@ -116,7 +116,8 @@ class Codec:
         if token.kind == Kind.TERM or knows(word):
             return [word]
         if token.kind in LITERALS:
-            return [next(filter(knows, SIMILAR_LABELS.get(word, ())), word)]
+            similar = () if self.source.tokenized else SIMILAR_WORDS[label_of(token)]
+            return [next(filter(knows, similar), word)]
         unjoined = word.removeprefix(f"{SUFFIX}-")  # the "day" of "14-day"
         if not self.stand_ins or unjoined in self.target.vocabulary:
             return [word]
@@ -132,7 +133,7 @@ class Codec:
 
 
 def _constraints(
-    reading: Reading, tied: list[Tie], vocabulary: Constraints, keeps_signs: bool
+    reading: Reading, tied: list[Tie], zones: list[Span], vocabulary: Constraints, keeps_signs: bool
 ) -> Constraints:
     segment, first = reading.segment, partial(bisect_left, reading.origins)
     tokens = [segment.tokens[origin] for origin in reading.origins]
@@ -150,6 +151,6 @@ def _constraints(
         ordered=sorted(ordered),
         bare=bare,
         walls=list(map(first, segment.walls)),
-        zones=[(tie.start, tie.stop) for tie in tied],
+        zones=[*zones, *((tie.start, tie.stop) for tie in tied)],
         elements=[(first(each.start), first(each.stop)) for each in segment.elements],
     )

@@ -27,12 +27,12 @@ UNNUMBERED_LABELS = STRING_ARGUMENT, NUMBER_ARGUMENT = "⟨%s⟩", "⟨%d⟩"
 CODE_LABELS = ("⟨placeholder⟩", "⟨code⟩", "⟨name⟩", "⟨option⟩")
 STRAY = "⟨stray⟩"  # a number or code of a training target that its source lacks
 LABELS = frozenset([*NUMBER_LABELS, *UNNUMBERED_LABELS, *CODE_LABELS, STRAY])
-# What stands in for a label that the training text lacks.
-SIMILAR_LABELS = {label: [ANY_NUMBER, YEAR, NUMBER_ARGUMENT, ONE] for label in NUMBER_LABELS}
-SIMILAR_LABELS |= {
-    label: [STRING_ARGUMENT, *CODE_LABELS] for label in (STRING_ARGUMENT, *CODE_LABELS)
+# What stands in for a literal that the training text lacks. The last is for a text without labels.
+SIMILAR_WORDS = {label: [ANY_NUMBER, YEAR, NUMBER_ARGUMENT, ONE, "%d"] for label in NUMBER_LABELS}
+SIMILAR_WORDS |= {
+    label: [STRING_ARGUMENT, *CODE_LABELS, "%s"] for label in (STRING_ARGUMENT, *CODE_LABELS)
 }
-SIMILAR_LABELS[NUMBER_ARGUMENT] = [ANY_NUMBER, STRING_ARGUMENT]
+SIMILAR_WORDS[NUMBER_ARGUMENT] = [ANY_NUMBER, STRING_ARGUMENT, "%d"]
 
 _MAY_HAVE_ANY = re.compile(r"[\d%{$<&\\/@_*`\[~#=+>•¼-¾⅐-⅞]|(?<!\w)-|\.[a-zA-Z]|:[a-z:]|\(\)")
 _ACCELERATOR = rf"""

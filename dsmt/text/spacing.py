@@ -42,6 +42,12 @@ class _Gap(NamedTuple):
     right: str
     right_shape: str
 
+    @classmethod
+    def of(cls, left: str, left_shape: str, right: str, right_shape: str) -> "_Gap":
+        """A suffix ends as any word does."""
+        left_shape = WORD if left_shape == _SUFFIX else left_shape
+        return cls(left.lower(), left_shape, right.lower(), right_shape)
+
     def contexts(self) -> tuple[str, ...]:
         return (
             _clinging(self.left_shape, self.right_shape) or f"{self.left_shape} {self.right_shape}",
@@ -110,12 +116,12 @@ def is_wide(character: str) -> bool:
 def _space_between(
     spacing: Spacing, left: str, left_shape: str, right: str, right_shape: str
 ) -> str:
-    return spacing.space(_Gap(left.lower(), left_shape, right.lower(), right_shape))
+    return spacing.space(_Gap.of(left, left_shape, right, right_shape))
 
 
 def _gaps(words: list[str]) -> Iterator[_Gap]:
     for (left, left_shape), (right, right_shape) in pairwise(zip(words, shapes(words))):
-        yield _Gap(left.lower(), left_shape, right.lower(), right_shape)
+        yield _Gap.of(left, left_shape, right, right_shape)
 
 
 def _is_telling(gap: _Gap, space: str) -> bool:

@@ -22,6 +22,7 @@ _LOOSE = regex.compile(
 )
 
 
+_BRACKETS = dict(zip("([（【", ")]）】"))
 _COMPARISONS = frozenset("<>≤≥≈~")
 _MINUS = regex.compile(r"[-−]\p{Sc}")
 
@@ -66,6 +67,20 @@ def ties(segment: Segment, unknown: Container[int] = ()) -> list[Tie]:
             start -= 1
         if stop - start > 1:
             found.append(Tie(start, stop, _is_rigid(tokens[start:stop])))
+    return found
+
+
+def bracketed(segment: Segment, tied: list[Tie]) -> list[tuple[int, int]]:
+    """Each pair of brackets with what it holds, unless that would cross a wall, a tag or a tie."""
+    spans, unclosed, found = [each[:2] for each in (*tied, *segment.elements)], [], []
+    for place, token in enumerate(segment.tokens):
+        if token.text in _BRACKETS:
+            unclosed.append((_BRACKETS[token.text], place))
+        elif unclosed and token.text == unclosed[-1][0]:
+            start, stop = unclosed.pop()[1], place + 1
+            crosses = any(a < start < b < stop or start < a < stop < b for a, b in spans)
+            if not (crosses or any(start < wall < stop for wall in segment.walls)):
+                found.append((start, stop))
     return found
 
 
