@@ -53,6 +53,8 @@ def order_of(found: Pair, wanted: Pair | None) -> int:
 
     A language that the file does not state may be any.
     """
+    if wanted and [match_language(name, list(found)) for name in wanted] == list(found[::-1]):
+        return 1 if found[0] == found[1] else -1  # pt and pt-BR would match either way round
     for order in (1, -1):
         pairs = zip(found[::order], wanted or ())
         if all(not code or match_language(name, [code]) for code, name in pairs):

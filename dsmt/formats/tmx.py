@@ -26,9 +26,10 @@ def read_tmx(path: PathLike, settings: InputSettings) -> Iterator[Pair]:
             seen |= dict.fromkeys(codes)
             if not settings.languages and len(seen) > 1:
                 languages = _direction(list(seen), element.get("srclang") or declared, name)
-        sources, targets = (
-            segments[match_language(code, codes)] or [None] for code in languages or ("", "")
-        )
+        source_code, target_code = (match_language(code, codes) for code in languages or ("", ""))
+        # A unit that has only pt does not have both pt and pt-BR.
+        sources = segments[source_code] or [None]
+        targets = (target_code != source_code and segments[target_code]) or [None]
         # A unit may give several wordings in one language.
         yield from (pair_of(sources[0], target) for target in targets)
         yield from (pair_of(source, targets[0]) for source in sources[1:])

@@ -284,7 +284,7 @@ def between_segments(gap: str, source: str, output: str) -> str:
 
 
 def _is_spaced_freely(left: str, right: str) -> bool:
-    """Whether the space says something that no habit knows, as in "a - b", "a-b", "U+1F" and "$20"."""
+    """Whether the space says what no habit knows, as in "a - b", "a-b", "U+1F" and "$20"."""
     return "-" in (left, right) or unicodedata.category(left[0]) in ("Sc", "Sm")
 
 

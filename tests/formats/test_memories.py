@@ -5,6 +5,7 @@ import pytest
 
 from dsmt.core.errors import DsmtError
 from dsmt.formats.bitext import read_pairs
+from dsmt.formats.declarations import order_of
 from dsmt.formats.input_settings import InputSettings
 from dsmt.text.literals import find_literals
 
@@ -260,3 +261,9 @@ def test_a_real_memory(shared):
     tico = list(read_pairs(shared / "corpora/tico19/en-fr.tmx.gz"))
     assert len(tico) == 3071
     assert tico[2] == ("and along with a fever", "et surtout si vous avez de la fièvre")
+
+
+def test_a_language_and_its_regional_form_are_two(read):
+    memory = tmx({"pt": "a b", "pt-BR": "c d"}, {"pt": "alone"})
+    assert list(filter(all, read("a.tmx", memory, languages="pt-BR,pt"))) == [("c d", "a b")]
+    assert order_of(("pt", "pt-BR"), ("pt-BR", "pt")) == -1
