@@ -33,7 +33,7 @@ SCRIPTS = "amh arb ben bod deu ell fas fra heb hin hye jpn kat khm kor mya rus t
 HARD_LINES = {
     "words": "the file cannot be opened and ",
     "Han characters": "无法打开文件",
-    "the same with digits": "无法打开文件" * 5000 + "1",
+    "the same after a digit": "1" + "无法打开文件" * 20_000,
     "exclamation marks": "!",
     "combining marks": "\u0323\u0301",
     "sentences": "No. ",
@@ -140,7 +140,7 @@ def cost_of(model, unit):
     translator, seconds = dsmt.load(model), []
     for length in (100, MAX_LINE_LENGTH // 10, MAX_LINE_LENGTH):
         began = time.perf_counter()
-        translator.translate((unit * length)[:length])
+        translator.translate((unit * (length // len(unit) + 1))[:length])
         seconds.append(time.perf_counter() - began)
     status = Path("/proc/self/status")  # which, unlike getrusage, forgets the parent's peak
     peak = re.search(r"VmHWM:\s+(\d+)", status.read_text())[1]

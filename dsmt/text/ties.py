@@ -72,7 +72,8 @@ def ties(segment: Segment, unknown: Container[int] = ()) -> list[Tie]:
 
 def bracketed(segment: Segment, tied: list[Tie]) -> list[tuple[int, int]]:
     """Each pair of brackets with what it holds, unless that would cross a wall, a tag or a tie."""
-    spans, unclosed, found = [each[:2] for each in (*tied, *segment.elements)], [], []
+    spans = [tie[:2] for tie in tied] + [element[:2] for element in segment.elements]
+    unclosed, found = [], []
     for place, token in enumerate(segment.tokens):
         if token.text in _BRACKETS:
             unclosed.append((_BRACKETS[token.text], place))
