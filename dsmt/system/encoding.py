@@ -82,7 +82,7 @@ class Codec:
         first = partial(bisect_left, origins)
         tied = ties(segment, () if self.source.tokenized else unknown)
         brackets = [] if self.source.tokenized else bracketed(segment, tied)
-        zones = [(first(start), first(stop)) for start, stop in brackets]
+        brackets = [(first(start), first(stop)) for start, stop in brackets]
         tied = [Tie(first(tie.start), first(tie.stop), tie.is_rigid) for tie in tied]
         for place in (p for tie in tied if tie.is_rigid for p in range(tie.start, tie.stop)):
             if not any(map(str.isalnum, seen[place])):
@@ -92,7 +92,7 @@ class Codec:
         if not self.values:
             return reading
         vocabulary = self.values.with_signs if keeps_signs else self.values.plain
-        constraints = _constraints(reading, tied, zones, vocabulary, keeps_signs)
+        constraints = _constraints(reading, tied, brackets, vocabulary, keeps_signs)
         return reading._replace(sentence=sentence._replace(constraints=constraints))
 
     def example(self, number: int, source: str, references: Sequence[str]) -> Example:
@@ -133,13 +133,20 @@ class Codec:
 
 
 def _constraints(
-    reading: Reading, tied: list[Tie], zones: list[Span], vocabulary: Constraints, keeps_signs: bool
+    reading: Reading,
+    tied: list[Tie],
+    brackets: list[Span],
+    vocabulary: Constraints,
+    keeps_signs: bool,
 ) -> Constraints:
     segment, first = reading.segment, partial(bisect_left, reading.origins)
     tokens = [segment.tokens[origin] for origin in reading.origins]
     values = [value_of(word, token.kind, keeps_signs) for word, token in zip(reading.seen, tokens)]
     ordered = {n for n, t in enumerate(tokens) if t.kind == Kind.CODE and is_unnumbered(t.text)}
-    bare = list[int]()
+    bare, zones = list[int](), [(tie.start, tie.stop) for tie in tied]
+    for start, stop in brackets:  # they stay on the two sides of what they hold
+        zones += [(start, stop), (start + 1, stop - 1)]
+        ordered |= {start, start + 1, stop - 1}
     for start, stop, is_rigid in tied:
         # The corpus teaches nothing of a word that it lacks.
         is_rigid = is_rigid or UNKNOWN in reading.sentence.words[start:stop]
@@ -151,6 +158,6 @@ def _constraints(
         ordered=sorted(ordered),
         bare=bare,
         walls=list(map(first, segment.walls)),
-        zones=[*zones, *((tie.start, tie.stop) for tie in tied)],
+        zones=zones,
         elements=[(first(each.start), first(each.stop)) for each in segment.elements],
     )

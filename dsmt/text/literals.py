@@ -89,6 +89,8 @@ def _label(text: str, is_number: bool) -> str:
     if is_number:
         value = value_of(text)
         return ONE if value == "1" else YEAR if _YEAR.fullmatch(text) else ANY_NUMBER
+    if text == "#":  # the count of an ICU plural
+        return ANY_NUMBER
     if is_unnumbered(text):
         return NUMBER_ARGUMENT if text[-1] in "diufg" else STRING_ARGUMENT
     return f"⟨{sort_of(text)}⟩"

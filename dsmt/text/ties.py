@@ -79,8 +79,11 @@ def bracketed(segment: Segment, tied: list[Tie]) -> list[tuple[int, int]]:
             unclosed.append((_BRACKETS[token.text], place))
         elif unclosed and token.text == unclosed[-1][0]:
             start, stop = unclosed.pop()[1], place + 1
-            crosses = any(a < start < b < stop or start < a < stop < b for a, b in spans)
-            if not (crosses or any(start < wall < stop for wall in segment.walls)):
+            own = (start, stop), (start + 1, stop - 1)
+            crosses = any(a < i < b < j or i < a < j < b for a, b in spans for i, j in own)
+            if stop - start > 2 and not (
+                crosses or any(start < wall < stop for wall in segment.walls)
+            ):
                 found.append((start, stop))
     return found
 

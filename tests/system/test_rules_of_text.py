@@ -139,7 +139,12 @@ def test_every_rule_holds_under_random_weights(model, seed):
 def test_units_and_parts_of_words_stay_in_place(model):
     dense = -np.abs(model.parts.weights.dense)  # which rewards every jump
     parts = model.parts._replace(weights=model.parts.weights._replace(dense=dense))
-    text = Translator(replace(model, parts=parts)).translate("the 20 ℃ of 91 µm <b>z</b>orb").text
+    text = (
+        Translator(replace(model, parts=parts))
+        .translate("the 20 ℃ (zza zzb) of 91 µm <b>z</b>orb")
+        .text
+    )
+    assert re.search(r"\((zza zzb|zzb zza)\)", text)
     assert "20 ℃" in text and "91 µm" in text and "<b>z</b>" in text and text.endswith("orb")
 
 
