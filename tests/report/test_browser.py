@@ -75,7 +75,7 @@ def test_japanese_arabic_and_markup_stay_in_place(show, foreign):
     assert [word[0] for word in row] == it.best.tokens  # read from the right
     above = sorted((word for word in words if word[2] <= lowest - 15), key=lambda word: -word[1])
     assert [word[0] for word in above] == it.best.source
-    assert it.best.decoded.line in page.inner_text("dl") and "<script>" in page.title()
+    assert it.best.line in page.inner_text("dl") and "<script>" in page.title()
 
 
 def test_the_page_of_a_model(show, foreign):
