@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from dsmt.api.arguments import References, Text, jobs_of, lines_of, pairs_of, with_references
-from dsmt.core.cluster import open_cluster
+from dsmt.core.cluster import Cluster, open_cluster
 from dsmt.core.errors import DsmtError
 from dsmt.core.files import PathLike
 from dsmt.core.progress import log
@@ -56,12 +56,7 @@ def train(
     it stopped. `reading` takes ``format``, ``columns`` and ``languages`` for a single file.
     """
     model = None if base is None else load_model(base)
-    plain = load_recipe(recipe or (model.recipe if model else "default"))
-    recipe = load_recipe(plain, settings)
-    if not (plain.learn.epochs or recipe.learn.epochs or recipe.latent or recipe.local) and (
-        overlap or recipe.learn != plain.learn
-    ):
-        log.warning("This recipe does not learn on the bitext. Set learn.epochs to make it.")
+    recipe = _recipe(recipe or (model.recipe if model else "default"), settings, bool(overlap))
     jobs, folder = jobs_of(jobs), Path(output)
     rule_named(recipe.learn.rule)
     check_seed(seed)
@@ -85,15 +80,11 @@ def train(
         claim_destination(folder),
         open_workspace(Path(work or f"{folder.resolve()}.work")) as workspace,
     ):
-        if cluster and not recipe.learn.epochs:
-            log.warning("This recipe makes no pass over the bitext, so the cluster stays idle.")
-        elif cluster and recipe.learn.shards == 1:
-            recipe = load_recipe(recipe, {"learn.shards": max(cluster.threads, 2)})
+        recipe = _for_cluster(recipe, cluster) if cluster else recipe
         kind = FurtherEstimation if model else Estimation
         try:
-            trained = Training(
-                kind(text, recipe, workspace, seed, jobs, model), selecting, cluster
-            ).run()
+            estimation = kind(text, recipe, workspace, seed, jobs, model)
+            trained = Training(estimation, selecting, cluster).run()
         except NothingToCount:  # a correction may still change the memory
             if not (changed := model and corrected(model, text.pairs)):
                 raise
@@ -103,6 +94,25 @@ def train(
             workspace.discard_others()
     log.info("Saved the model in %s", output)
     return Translator(folder)
+
+
+def _recipe(name: PathLike | Recipe, settings: Overrides, has_overlap: bool) -> Recipe:
+    """The recipe with its settings, and a warning if they steer learning that it does not do."""
+    plain = load_recipe(name)
+    recipe = load_recipe(plain, settings)
+    learns = plain.learn.epochs or recipe.learn.epochs or recipe.latent or recipe.local
+    if not learns and (has_overlap or recipe.learn != plain.learn):
+        log.warning("This recipe does not learn on the bitext. Set learn.epochs to make it.")
+    return recipe
+
+
+def _for_cluster(recipe: Recipe, cluster: Cluster) -> Recipe:
+    """The recipe with a shard for each thread of the cluster, unless it has its own number."""
+    if not recipe.learn.epochs:
+        log.warning("This recipe makes no pass over the bitext, so the cluster stays idle.")
+    elif recipe.learn.shards == 1:
+        return load_recipe(recipe, {"learn.shards": max(cluster.threads, 2)})
+    return recipe
 
 
 def dev_lines(

@@ -54,6 +54,12 @@ def read_lines(path: PathLike, encoding: str = "utf-8") -> Iterator[str]:
         yield unfinished.removesuffix("\r")
 
 
+def suffix_of(path: PathLike) -> str:
+    """A file's suffix in lower case, before any that says how it is compressed."""
+    suffixes = reversed(Path(str(path).lower()).suffixes)
+    return next((suffix for suffix in suffixes if suffix not in (".gz", ".bz2", ".xz")), "")
+
+
 def read_text(path: PathLike, encoding: str = "utf-8") -> str:
     """A whole file, with its line ends as they are, without a byte order mark."""
     return "".join(_decoded_blocks(path, encoding))

@@ -3,11 +3,17 @@
 import re
 from collections.abc import Iterator
 from itertools import zip_longest
-from pathlib import Path
 from typing import get_args
 
 from dsmt.core.errors import DsmtError
-from dsmt.core.files import MAX_LINE_LENGTH, PathLike, display_name, read_lines, read_text
+from dsmt.core.files import (
+    MAX_LINE_LENGTH,
+    PathLike,
+    display_name,
+    read_lines,
+    read_text,
+    suffix_of,
+)
 from dsmt.core.progress import log
 from dsmt.formats.input_settings import Format, InputSettings, Pair
 from dsmt.formats.po import read_po
@@ -35,7 +41,6 @@ _FORMATS: dict[str, Format] = {
     ".pot": "po",
 }
 _MEMORIES = {"tmx": read_tmx, "xliff": read_xliff, "po": read_po}
-_COMPRESSED = (".gz", ".bz2", ".xz")
 _OTHER_SPREADSHEETS = (".xls", ".xlsb", ".ods", ".numbers")
 
 
@@ -91,8 +96,7 @@ def read_glossary(path: PathLike, settings: InputSettings) -> list[Pair]:
 
 
 def _format_by_name(path: PathLike) -> Format | None:
-    suffixes = [suffix.lower() for suffix in Path(path).suffixes]
-    suffix = next((suffix for suffix in reversed(suffixes) if suffix not in _COMPRESSED), "")
+    suffix = suffix_of(path)
     if suffix in _OTHER_SPREADSHEETS:
         raise DsmtError(f"{path}: save the sheet as .xlsx or CSV, and give that file.")
     return _FORMATS.get(suffix)

@@ -2,10 +2,9 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 
 from dsmt.core.errors import DsmtError
-from dsmt.core.files import PathLike, display_name, read_blocks
+from dsmt.core.files import PathLike, display_name, read_blocks, suffix_of
 from dsmt.formats import html_tokens, po, xml_files
 from dsmt.formats.declarations import decoded
 from dsmt.formats.filling import Translate
@@ -57,7 +56,7 @@ def format_of(path: PathLike, stated: str | None) -> str:
         if stated not in FORMATS:
             raise DsmtError(f"--format must be one of {', '.join(FORMATS)}, not '{stated}'.")
         return stated
-    suffix = Path(re.sub(r"\.(gz|bz2|xz)$", "", str(path).lower())).suffix
+    suffix = suffix_of(path)
     kind = _KINDS.get(suffix, "text")
     if kind not in FORMATS:
         raise DsmtError(f"{path}: {suffix} means {kind}. {_ADVICE}")

@@ -2,13 +2,13 @@ import csv
 import gzip
 import io
 import json
-import random
 
 import pytest
 
 from dsmt.core.errors import DsmtError
 from dsmt.formats.bitext import read_pairs
 from dsmt.formats.input_settings import InputSettings
+from tests.damage import check_damaged_files
 
 PAIRS = [("Go.", "Va !"), ('"The end," he said.', "« Fin », dit-il ; <b> & é"), ('"Hi"', "Salut")]
 AB = [("a b", "c d")]
@@ -95,16 +95,9 @@ def test_refusals(read, name, text, settings, message):
 
 
 def test_damaged_files_give_pairs_or_a_message(read):
-    draw = random.Random(0)
     samples = {"a.csv": table(PAIRS), "a.tsv": table(PAIRS, delimiter="\t")}
     samples["a.jsonl"] = '{"a":"b","c":"d"}'
-    for name, text in list(samples.items()) * 60:
-        start = draw.randrange(len(text))
-        text = text[:start] + draw.choice('"\n\t\r,<[#\\ ') + text[start + draw.randrange(9) :]
-        try:
-            assert all(isinstance(source + target, str) for source, target in read(name, text))
-        except DsmtError as error:
-            assert name in str(error)
+    check_damaged_files(read, samples)
 
 
 def test_two_files(tmp_path):

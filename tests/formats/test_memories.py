@@ -1,4 +1,3 @@
-import random
 from pathlib import Path
 
 import pytest
@@ -8,6 +7,7 @@ from dsmt.formats.bitext import read_pairs
 from dsmt.formats.declarations import order_of
 from dsmt.formats.input_settings import InputSettings
 from dsmt.text.literals import find_literals
+from tests.damage import check_damaged_files
 
 AB = [("a b", "c d")]
 
@@ -246,15 +246,8 @@ def test_entities_neither_read_files_nor_multiply(read, tmp_path):
 
 
 def test_damaged_files_give_pairs_or_a_message(read):
-    draw = random.Random(0)
     samples = {"a.po": PO + PLURAL, "a.xlf": XLIFF1, "a.tmx": tmx({"en": "a", "fr": "b"})}
-    for name, text in list(samples.items()) * 60:
-        start = draw.randrange(len(text))
-        text = text[:start] + draw.choice('"\n\t\r,<[#\\ ') + text[start + draw.randrange(9) :]
-        try:
-            assert all(isinstance(source + target, str) for source, target in read(name, text))
-        except DsmtError as error:
-            assert name in str(error)
+    check_damaged_files(read, samples)
 
 
 def test_a_real_memory(shared):
