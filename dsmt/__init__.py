@@ -23,7 +23,7 @@ _HOMES = {
     "dsmt.core.errors": ["DsmtError"],
     "dsmt.report.alignments": ["Alignment"],
     "dsmt.report.envelope": ["plot_envelope"],
-    "dsmt.system.recipe": ["Recipe", "load_recipe"],
+    "dsmt.model.recipe": ["Recipe", "load_recipe"],
 }
 __all__ = sorted(name for names in _HOMES.values() for name in names)
 

@@ -21,7 +21,7 @@ from dsmt.core.files import read_lines, write_text
 from dsmt.core.hashing import fingerprints
 from dsmt.features.dense import DISTORTION, FIRST_LM, PHRASES, WORDS
 from dsmt.lm.arpa import write_arpa
-from dsmt.system.model import Model
+from dsmt.model.model import Model
 
 GLUE_RULES = """\
 <s> [X] ||| <s> [S] ||| 1 ||| 0-0 ||| 1 1 1

@@ -24,7 +24,7 @@ from dsmt.core.progress import log
 from dsmt.core.ragged import Array, Ragged
 from dsmt.core.store import exclusive
 from dsmt.corpora.toy import toy_corpus
-from dsmt.system.stages import open_workspace
+from dsmt.pipeline.stages import open_workspace
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="finds open files in /proc")
 

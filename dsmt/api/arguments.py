@@ -52,7 +52,7 @@ def pairs_of(source: Any, target: Text | None, reading: dict[str, Any]) -> list[
     """A bitext given as two texts, as one file of pairs, or as pairs of strings."""
     from dsmt.formats.bitext import read_pairs
     from dsmt.formats.input_settings import InputSettings
-    from dsmt.system.recipe import validated
+    from dsmt.model.recipe import validated
 
     settings = validated(
         InputSettings, {key: value for key, value in reading.items() if value is not None}

@@ -18,13 +18,13 @@ from dsmt.core.progress import log
 from dsmt.core.store import temporary_folder
 from dsmt.corpora.toy import toy_corpus
 from dsmt.metrics.scoring import score
+from dsmt.model.translator import Translator
+from dsmt.pipeline.corpus import checksum
 from dsmt.report.features import FeatureNames
 from dsmt.report.grid import SPLITS, Cell, Grid, Task, slug
 from dsmt.report.result_plots import write_plots
 from dsmt.report.results import Results, Run, read_run, run_path
 from dsmt.report.significance import sentence_scores, statistics_of
-from dsmt.system.corpus import checksum
-from dsmt.system.translator import Translator
 
 _TOY_DEV, _TOY_TEST, _TOY_SEED = 200, 300, 1
 _EXTREMES = 5  # features kept from each end of each group

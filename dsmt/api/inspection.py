@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from dsmt.api.arguments import check_output
 from dsmt.core.files import PathLike, write_text
+from dsmt.model.directory import load_model
+from dsmt.model.translator import Translator
 from dsmt.report.summary import Summary
-from dsmt.system.directory import load_model
-from dsmt.system.translator import Translator
 
 
 def inspect(

@@ -32,10 +32,10 @@ def align_words(
     is split first; the file `tokens` then shows what the positions count, a tab between the sides.
     """
     from dsmt.align.pharaoh import format_links
+    from dsmt.model.recipe import load_recipe
+    from dsmt.pipeline.corpus import TrainingText, encode_corpus
+    from dsmt.pipeline.estimation import align_corpus
     from dsmt.report.alignments import Alignment
-    from dsmt.system.corpus import TrainingText, encode_corpus
-    from dsmt.system.estimation import align_corpus
-    from dsmt.system.recipe import load_recipe
 
     recipe, jobs = load_recipe("default", settings), jobs_of(jobs)
     for path in filter(None, (output, tokens)):
@@ -100,7 +100,7 @@ def extract(
     from dsmt.btu.phrases import extract_phrases
     from dsmt.btu.settings import AS_MOSES
     from dsmt.core.progress import log
-    from dsmt.system.recipe import Recipe, load_recipe
+    from dsmt.model.recipe import Recipe, load_recipe
     from dsmt.text.vocabulary import Vocabulary
 
     table, jobs = (

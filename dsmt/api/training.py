@@ -13,15 +13,15 @@ from dsmt.core.progress import log
 from dsmt.core.settings import Overrides
 from dsmt.formats.tags import Tagger, majority_tags
 from dsmt.learn.rules import rule_named
+from dsmt.model.directory import check_destination, claim_destination, load_model, save_model
+from dsmt.model.model import Model
+from dsmt.model.recipe import Recipe, load_recipe
+from dsmt.pipeline.corpus import NothingToCount, TrainingText
+from dsmt.pipeline.estimation import Estimation
+from dsmt.pipeline.further import FurtherEstimation, check_continuable, corrected
+from dsmt.pipeline.stages import open_workspace
+from dsmt.pipeline.training import Training
 from dsmt.report.translations import Translator
-from dsmt.system.corpus import NothingToCount, TrainingText
-from dsmt.system.directory import check_destination, claim_destination, load_model, save_model
-from dsmt.system.estimation import Estimation
-from dsmt.system.further import FurtherEstimation, check_continuable, corrected
-from dsmt.system.model import Model
-from dsmt.system.recipe import Recipe, load_recipe
-from dsmt.system.stages import open_workspace
-from dsmt.system.training import Training
 from dsmt.text.tokeniser import Tokeniser
 
 

@@ -15,10 +15,10 @@ from dsmt.core.progress import progress
 from dsmt.formats.bitext import read_glossary
 from dsmt.formats.documents import document_lines, format_of, plain_lines, translate_document
 from dsmt.formats.input_settings import InputSettings, Pair
+from dsmt.model.recipe import validated
+from dsmt.model.translation import Unknown, feature_table
 from dsmt.report.translations import Translator
 from dsmt.search.decision import DecisionRule
-from dsmt.system.recipe import validated
-from dsmt.system.translation import Unknown, feature_table
 
 Line = tuple[int, str]  # with its number
 Result = TypeVar("Result")

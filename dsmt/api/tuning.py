@@ -13,12 +13,12 @@ from dsmt.core.files import PathLike, write_text
 from dsmt.core.progress import log
 from dsmt.core.settings import Overrides
 from dsmt.metrics.additive import make_metric
+from dsmt.model.directory import check_destination, claim_destination, load_model, save_model
+from dsmt.model.recipe import overridden, validated
+from dsmt.pipeline.corpus import check_direction
+from dsmt.pipeline.development import DevSet
+from dsmt.pipeline.tuning import retuned, with_reranker
 from dsmt.report.translations import Translator
-from dsmt.system.corpus import check_direction
-from dsmt.system.development import DevSet
-from dsmt.system.directory import check_destination, claim_destination, load_model, save_model
-from dsmt.system.recipe import overridden, validated
-from dsmt.system.tuning import retuned, with_reranker
 from dsmt.tune.loop import OPTIMISERS, TuneSettings, evaluate
 from dsmt.tune.nbest import NBest, format_entry, read_nbest, tune_nbest
 from dsmt.tune.pool import Point

@@ -11,9 +11,9 @@ from dsmt.btu.instances import checked_bitext
 from dsmt.btu.settings import TableSettings
 from dsmt.core.errors import DsmtError
 from dsmt.core.ragged import Ragged
+from dsmt.model.recipe import validated
 from dsmt.report.layout import text_width
 from dsmt.report.pages import Picture, render
-from dsmt.system.recipe import validated
 
 
 class PhrasePair(NamedTuple):

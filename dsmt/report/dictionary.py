@@ -6,7 +6,7 @@ import numpy as np
 
 from dsmt.core.hashing import fingerprints
 from dsmt.core.ragged import Ragged
-from dsmt.system.model import Model
+from dsmt.model.model import Model
 
 _SENSES = 6  # shown of an entry
 

@@ -11,9 +11,9 @@ from dsmt.core.hashing import fingerprints
 from dsmt.core.ragged import Array, Record
 from dsmt.features.sites import OUTSIDE, constellations
 from dsmt.features.templates import SOURCE_ANCHORS, Atom
+from dsmt.model.model import Model, template_groups
 from dsmt.report.dictionary import spell
 from dsmt.report.wording import describe_template
-from dsmt.system.model import Model, template_groups
 from dsmt.text.views import describe_value
 
 

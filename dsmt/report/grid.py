@@ -11,8 +11,8 @@ from pydantic import AfterValidator, Field, NonNegativeInt, PositiveInt, model_v
 
 from dsmt.core.errors import DsmtError
 from dsmt.core.settings import Settings
+from dsmt.model.recipe import Recipe, load_recipe, read_toml, validated
 from dsmt.report.columns import check_column
-from dsmt.system.recipe import Recipe, load_recipe, read_toml, validated
 
 SPLITS = ("train", "dev", "test")
 _BRISK = {

@@ -10,13 +10,13 @@ import numpy as np
 from dsmt.core.errors import DsmtError
 from dsmt.core.ragged import Ragged
 from dsmt.features.weights import NAME, EdgeFeatures, weights_of
+from dsmt.model import translation, translator
+from dsmt.model.model import template_groups
 from dsmt.report.dictionary import spell
 from dsmt.report.layout import Block, direction_of, lay_out
 from dsmt.report.pages import render
 from dsmt.report.significance import sentence_scores
 from dsmt.search.forest import Step
-from dsmt.system import translation, translator
-from dsmt.system.model import template_groups
 
 _NO_KEYS, _NO_NAMES = Ragged.from_rows([], np.int64), np.empty(0, NAME)
 

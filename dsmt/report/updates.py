@@ -13,12 +13,12 @@ from dsmt.learn.surrogates import GUIDE, max_bleu_surrogates
 from dsmt.learn.targets import judge, propose
 from dsmt.metrics.bleu import HYPOTHESIS_LENGTH
 from dsmt.metrics.gains import make_gain
+from dsmt.model.model import make_decoder
 from dsmt.report.features import FeatureNames, NamedWeight
 from dsmt.report.lattice import LatticeReader
 from dsmt.report.translations import Derivation
 from dsmt.search.forest import Decoder
 from dsmt.search.kbest import k_best
-from dsmt.system.model import make_decoder
 
 _AIMS = {
     "bold": "Towards the reference itself, if it is reachable.",

@@ -20,7 +20,7 @@ import dsmt
 from dsmt import DsmtError
 from dsmt.core.ragged import Ragged
 from dsmt.corpora.toy import toy_corpus
-from dsmt.system.corpus import TrainingText, assign_folds, encode_corpus, split_corpus
+from dsmt.pipeline.corpus import TrainingText, assign_folds, encode_corpus, split_corpus
 from dsmt.text.cleaning import CleaningSettings
 
 PLAIN = [

@@ -5,7 +5,7 @@ import pytest
 
 from dsmt.align.links import LINK
 from dsmt.core.ragged import Ragged
-from dsmt.system.encoding import Codec
+from dsmt.model.encoding import Codec
 from dsmt.text.language import Language
 from dsmt.text.unknown_words import Rarities, StandIns, learn_rarities
 from dsmt.text.vocabulary import Vocabulary

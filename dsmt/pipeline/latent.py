@@ -11,9 +11,9 @@ from dsmt.features.weights import NAME, SparseVector
 from dsmt.learn.latent import RULE_TEMPLATE, LatentSettings, Objective, parse_pairs
 from dsmt.learn.likelihood import maximise
 from dsmt.learn.loop import Learnt
+from dsmt.pipeline.examples import Examples
 from dsmt.search.chart.decoder import ChartDecoder
 from dsmt.search.forest import Decoder, Sentence
-from dsmt.system.examples import Examples
 
 
 def learn_rule_weights(

@@ -12,9 +12,9 @@ from dsmt.core.ragged import Array
 from dsmt.features.dense import FIRST_LM
 from dsmt.lm.arpa import write_arpa
 from dsmt.lm.ensemble import LanguageModelSettings, automaton_of
-from dsmt.system.model import Model
-from dsmt.system.moses_import import BY_COVERAGE, NO_TABLE_LIMIT, ORIENTATION_COUNTS, PENALTIES
-from dsmt.system.moses_ini import Feature, write_ini
+from dsmt.model.model import Model
+from dsmt.moses.importing import BY_COVERAGE, NO_TABLE_LIMIT, ORIENTATION_COUNTS, PENALTIES
+from dsmt.moses.ini import Feature, write_ini
 from dsmt.text.spelling import spellings
 
 _FACTORS = {"input-factor": "0", "output-factor": "0"}

@@ -10,7 +10,7 @@ import pytest
 import dsmt
 from dsmt import DsmtError
 from dsmt.corpora.toy import toy_corpus
-from dsmt.system import stages
+from dsmt.pipeline import stages
 
 resume = pytest.importorskip("experiments.resume")  # which needs POSIX
 identity, Trials = resume.identity, resume.Trials

@@ -12,11 +12,11 @@ import numpy as np
 from dsmt.core.errors import DsmtError
 from dsmt.core.ragged import Array, Ragged, offsets_of
 from dsmt.features.dense import COPIED
+from dsmt.model.encoding import Codec, Reading
+from dsmt.model.model import Model
 from dsmt.search.constraints import ORDINARY
 from dsmt.search.forest import Search, Step
 from dsmt.search.kbest_features import shared_features
-from dsmt.system.encoding import Codec, Reading
-from dsmt.system.model import Model
 from dsmt.text.segments import Segment
 from dsmt.text.tokens import CLAUSE_SPACE, LITERALS, Kind, Token
 from dsmt.text.writing import Output, Span, Writer, Written, between_segments, joined

@@ -10,12 +10,12 @@ from dsmt.core.ragged import Array
 from dsmt.features.templates import FeatureSettings
 from dsmt.learn.candidates import Example
 from dsmt.metrics.additive import make_metric
+from dsmt.model.model import Generative, Model, make_decoder, shortlist_for, template_groups
+from dsmt.model.recipe import Recipe, load_recipe
+from dsmt.model.reranking import Reranking, train_reranking
+from dsmt.pipeline.development import DevSet, Tuning
 from dsmt.search.forest import Decoder
 from dsmt.search.model import sides_within
-from dsmt.system.development import DevSet, Tuning
-from dsmt.system.model import Generative, Model, make_decoder, shortlist_for, template_groups
-from dsmt.system.recipe import Recipe, load_recipe
-from dsmt.system.reranking import Reranking, train_reranking
 from dsmt.tune.loop import TuneSettings, evaluate
 from dsmt.tune.rerank import RerankSettings
 

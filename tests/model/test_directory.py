@@ -7,8 +7,8 @@ import pytest
 
 import dsmt
 from dsmt import DsmtError
-from dsmt.system import directory
-from dsmt.system.directory import claim_destination, load_model, save_model
+from dsmt.model import directory
+from dsmt.model.directory import claim_destination, load_model, save_model
 
 PAIRS = [("a b", "x y"), ("a", "x"), ("b c", "y z")]
 

@@ -9,8 +9,8 @@ from typing import Any
 
 from dsmt.core.ragged import Array
 from dsmt.core.store import load
-from dsmt.system.memory import Memory
-from dsmt.system.recipe import Recipe
+from dsmt.model.memory import Memory
+from dsmt.model.recipe import Recipe
 from dsmt.text.capitals import has_dotted_i
 from dsmt.text.language import Language
 from dsmt.text.numbers import NumberStyle

@@ -13,14 +13,14 @@ from dsmt.core.files import MAX_LINE_LENGTH
 from dsmt.core.parallel import all_cores, streaming_map
 from dsmt.core.settings import Settings
 from dsmt.features.dense import COPIED
+from dsmt.model.directory import load_model
+from dsmt.model.memory import recall
+from dsmt.model.model import Model
+from dsmt.model.recipe import validated
+from dsmt.model.translation import Decoded, Piece, Translation, Unknown, measure
+from dsmt.model.values import has_signs
 from dsmt.search.decision import DecisionRule
 from dsmt.search.forest import NONE, Step
-from dsmt.system.directory import load_model
-from dsmt.system.memory import recall
-from dsmt.system.model import Model
-from dsmt.system.recipe import validated
-from dsmt.system.translation import Decoded, Piece, Translation, Unknown, measure
-from dsmt.system.values import has_signs
 from dsmt.text.glossary import Glossary, has_term
 from dsmt.text.language import Language
 from dsmt.text.segments import LONGEST_SEGMENT, Segment

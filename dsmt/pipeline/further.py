@@ -17,11 +17,11 @@ from dsmt.core.errors import DsmtError
 from dsmt.core.hashing import fingerprints
 from dsmt.core.progress import log
 from dsmt.core.ragged import Array, Ragged
-from dsmt.system.corpus import Corpus, NothingToCount, assign_folds, checksum, usable_corpus
-from dsmt.system.estimation import Estimation
-from dsmt.system.memory import remember
-from dsmt.system.model import Bitext, Model
-from dsmt.system.recipe import Recipe
+from dsmt.model.memory import remember
+from dsmt.model.model import Bitext, Model
+from dsmt.model.recipe import Recipe
+from dsmt.pipeline.corpus import Corpus, NothingToCount, assign_folds, checksum, usable_corpus
+from dsmt.pipeline.estimation import Estimation
 from dsmt.text.views import Views
 from dsmt.text.vocabulary import RESERVED, Vocabulary
 

@@ -15,9 +15,9 @@ from dsmt.learn.candidates import Example
 from dsmt.learn.loop import Fold
 from dsmt.learn.settings import LearnSettings
 from dsmt.learn.surrogates import max_bleu_surrogates
+from dsmt.model.encoding import Codec
 from dsmt.search.constraints import constrain
 from dsmt.search.forest import Sentence
-from dsmt.system.encoding import Codec
 from dsmt.text.filters import by_length, by_overlap
 
 _MOST_REFERENCES = 8

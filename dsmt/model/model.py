@@ -14,6 +14,11 @@ from dsmt.features.sites import constellations
 from dsmt.features.templates import CONSTELLATIONS, FeatureSettings, compile_templates, keys_of
 from dsmt.features.weights import SparseVector, Weights, weights_of
 from dsmt.lm.ensemble import Ensemble
+from dsmt.model.encoding import Codec
+from dsmt.model.memory import Memory
+from dsmt.model.recipe import Recipe
+from dsmt.model.reranking import Ranking, Reranking, rerank
+from dsmt.model.values import Values
 from dsmt.search.chart.decoder import ChartDecoder
 from dsmt.search.decision import DecisionSettings, decide
 from dsmt.search.forest import Decoder, Search, Sentence
@@ -21,11 +26,6 @@ from dsmt.search.kbest import Derivations
 from dsmt.search.local import LocalDecoder
 from dsmt.search.model import Models, SearchSettings, rank_units
 from dsmt.search.phrase_decoder import PhraseDecoder
-from dsmt.system.encoding import Codec
-from dsmt.system.memory import Memory
-from dsmt.system.recipe import Recipe
-from dsmt.system.reranking import Ranking, Reranking, rerank
-from dsmt.system.values import Values
 from dsmt.text.language import Language
 from dsmt.text.unknown_words import Rarities, StandIns
 from dsmt.text.views import Views

@@ -25,10 +25,10 @@ from pydantic import BaseModel
 from dsmt.core.errors import DsmtError
 from dsmt.core.ragged import Array
 from dsmt.core.store import UNREADABLE, exclusive, load, move_files, save, unwritable
+from dsmt.model.directory import WORK_MARKER, is_workspace
 
 Value = TypeVar("Value")
 _COSTS = ("seconds", "cpu_seconds")
-_MARKER = "dsmt-work"  # an empty file, which shows that a folder is ours to tidy
 
 
 class Workspace:
@@ -110,10 +110,6 @@ class Stage(Generic[Value]):
             ) from None
 
 
-def is_workspace(folder: Path) -> bool:
-    return (folder / _MARKER).is_file()
-
-
 @contextmanager
 def open_workspace(folder: Path) -> Iterator[Workspace]:
     is_free = not folder.exists() or (folder.is_dir() and not any(folder.iterdir()))
@@ -124,7 +120,7 @@ def open_workspace(folder: Path) -> Iterator[Workspace]:
         )
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        (folder / _MARKER).touch()
+        (folder / WORK_MARKER).touch()
     except OSError as error:
         raise unwritable(folder, error) from None
     with exclusive(folder):

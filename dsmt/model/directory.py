@@ -18,13 +18,13 @@ from typing import Any
 from dsmt.core.errors import DsmtError
 from dsmt.core.files import PathLike
 from dsmt.core.store import LOCK, UNREADABLE, exclusive, load, move_files, save, unwritable
-from dsmt.system.migration import from_format_1
-from dsmt.system.model import Model, Parts
-from dsmt.system.recipe import Recipe, validated
-from dsmt.system.stages import is_workspace
+from dsmt.model.migration import from_format_1
+from dsmt.model.model import Model, Parts
+from dsmt.model.recipe import Recipe, validated
 
 FORMAT = 2
 MANIFEST = "model.json"
+WORK_MARKER = "dsmt-work"  # an empty file that marks a work folder, which may lie inside a model's
 MAX_MANIFEST_BYTES = 16 << 20
 _ARRAYS = re.compile(r"arrays-([0-9a-f]+|partial)")
 _FILE = re.compile(r"[\w.]+\.(npy|json)")
@@ -53,6 +53,10 @@ def check_destination(folder: Path) -> None:
         for path in folder.iterdir()
     ):
         raise DsmtError(f"{folder} holds other files. Name a new or empty folder for the model.")
+
+
+def is_workspace(folder: Path) -> bool:
+    return (folder / WORK_MARKER).is_file()
 
 
 def save_model(model: Model, folder: PathLike) -> None:

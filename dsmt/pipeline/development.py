@@ -11,10 +11,10 @@ from dsmt.features.dense import frozen_features
 from dsmt.features.weights import EdgeFeatures, SparseVector, Weights, weights_of
 from dsmt.learn.candidates import Example
 from dsmt.metrics.bleu import bleu_statistics
+from dsmt.model.encoding import Codec
 from dsmt.search.forest import Decoder
 from dsmt.search.kbest import k_best
 from dsmt.search.kbest_features import SharedFeatures, shared_features
-from dsmt.system.encoding import Codec
 from dsmt.tune.loop import TuneSettings, tune
 from dsmt.tune.pool import KBest, Point
 

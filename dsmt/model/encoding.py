@@ -9,9 +9,9 @@ import numpy as np
 
 from dsmt.core.ragged import Array, Ragged
 from dsmt.learn.candidates import Example
+from dsmt.model.values import Values, value_of
 from dsmt.search.constraints import Constraints, Span, constrain
 from dsmt.search.forest import Sentence
-from dsmt.system.values import Values, value_of
 from dsmt.text.codes import is_unnumbered
 from dsmt.text.language import Language
 from dsmt.text.literals import SIMILAR_WORDS, label_of

@@ -29,16 +29,8 @@ from dsmt.learn.local import fit_local, read_choices
 from dsmt.learn.loop import Fold, Learnt, Progress, learn
 from dsmt.learn.rules import rule_identity
 from dsmt.learn.surrogates import GUIDE
-from dsmt.search.distortion import derive_distortion_limit
-from dsmt.search.forest import Decoder
-from dsmt.search.local import LOCAL, LocalDecoder
-from dsmt.system.corpus import FEWEST_SOURCES, checksum
-from dsmt.system.development import DevSet, Tuning
-from dsmt.system.encoding import Codec
-from dsmt.system.estimation import Estimation, GenerativeStages
-from dsmt.system.examples import Examples, Surrogates, select_pairs
-from dsmt.system.latent import learn_rule_weights
-from dsmt.system.model import (
+from dsmt.model.encoding import Codec
+from dsmt.model.model import (
     Bitext,
     Generative,
     Model,
@@ -47,10 +39,18 @@ from dsmt.system.model import (
     shortlist_for,
     values_for,
 )
-from dsmt.system.recipe import Recipe, load_recipe
-from dsmt.system.reranking import Reranking
-from dsmt.system.stages import Stage
-from dsmt.system.tuning import learn_reranker, tune_weights
+from dsmt.model.recipe import Recipe, load_recipe
+from dsmt.model.reranking import Reranking
+from dsmt.pipeline.corpus import FEWEST_SOURCES, checksum
+from dsmt.pipeline.development import DevSet, Tuning
+from dsmt.pipeline.estimation import Estimation, GenerativeStages
+from dsmt.pipeline.examples import Examples, Surrogates, select_pairs
+from dsmt.pipeline.latent import learn_rule_weights
+from dsmt.pipeline.stages import Stage
+from dsmt.pipeline.tuning import learn_reranker, tune_weights
+from dsmt.search.distortion import derive_distortion_limit
+from dsmt.search.forest import Decoder
+from dsmt.search.local import LOCAL, LocalDecoder
 from dsmt.text.unknown_words import Rarities, StandIns, learn_rarities
 
 _SMALL_DEV, _CAUTIOUS = 30, 0.1  # so few sentences earn only one move, of this length

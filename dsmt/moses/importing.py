@@ -11,10 +11,10 @@ from dsmt.core.progress import log
 from dsmt.features.weights import SparseVector, dense_only
 from dsmt.lm.arpa import arpa_order, read_arpa
 from dsmt.lm.ensemble import assemble, streams_of
+from dsmt.model.model import Generative, Model, Parts, shortlist_for
+from dsmt.model.recipe import Recipe, validated
+from dsmt.moses.ini import Feature, MosesIni, read_ini
 from dsmt.search.model import MAX_DISTORTION
-from dsmt.system.model import Generative, Model, Parts, shortlist_for
-from dsmt.system.moses_ini import Feature, MosesIni, read_ini
-from dsmt.system.recipe import Recipe, validated
 from dsmt.text.language import Language
 from dsmt.text.views import Views
 from dsmt.text.vocabulary import Vocabulary

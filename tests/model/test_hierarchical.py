@@ -9,8 +9,8 @@ from dsmt.align.links import LINK
 from dsmt.core.ragged import Ragged
 from dsmt.corpora.toy import toy_corpus
 from dsmt.lm.ensemble import automaton_of, corpus_tokens
+from dsmt.model.directory import save_model
 from dsmt.report.diagnosis import diagnose
-from dsmt.system.directory import save_model
 from tests.lm_scores import sentence_scores
 
 PAIRS = toy_corpus(480, seed=1)

@@ -19,7 +19,10 @@ from dsmt.core.progress import log
 from dsmt.core.ragged import Array, Ragged, offsets_of
 from dsmt.lm.ensemble import NO_VIEW, Ensemble, assemble, corpus_tokens, streams_of
 from dsmt.lm.kneser_ney import estimate
-from dsmt.system.corpus import (
+from dsmt.model.memory import Memory, remember
+from dsmt.model.model import Bitext, Generative, Model
+from dsmt.model.recipe import Recipe
+from dsmt.pipeline.corpus import (
     Corpus,
     Split,
     TrainingText,
@@ -27,10 +30,7 @@ from dsmt.system.corpus import (
     encode_corpus,
     split_corpus,
 )
-from dsmt.system.memory import Memory, remember
-from dsmt.system.model import Bitext, Generative, Model
-from dsmt.system.recipe import Recipe
-from dsmt.system.stages import Stage, Workspace
+from dsmt.pipeline.stages import Stage, Workspace
 from dsmt.text.views import Views, view_table
 
 

@@ -10,7 +10,7 @@ import dsmt
 from dsmt import DsmtError
 from dsmt.corpora.toy import toy_corpus
 from dsmt.learn.learner import Learner
-from dsmt.system.recipe import recipe_names
+from dsmt.model.recipe import recipe_names
 
 PAIRS = toy_corpus(800, seed=1)
 TRAIN, DEV, MORE, TEST = PAIRS[:300], PAIRS[300:380], PAIRS[380:700], PAIRS[700:]
@@ -322,6 +322,6 @@ def test_sparse_tuning_is_done_again_when_a_template_changes(train):
 
 @pytest.mark.parametrize(("singletons", "advised"), [(20, True), (2, False)])
 def test_a_large_corpus_is_pointed_to_pruning(train, monkeypatch, caplog, singletons, advised):
-    monkeypatch.setattr("dsmt.system.training._LARGE_CORPUS", 100)
+    monkeypatch.setattr("dsmt.pipeline.training._LARGE_CORPUS", 100)
     train("dense", {"tune": False, "learn.epochs": 1, "table.singleton_length": singletons})
     assert ("--recipe large" in caplog.text) == advised

@@ -13,7 +13,7 @@ import numpy as np
 
 from dsmt.align.links import LINK
 from dsmt.core.ragged import Array, Ragged, offsets_of
-from dsmt.system.values import digest
+from dsmt.model.values import digest
 from dsmt.text.codes import is_unnumbered
 from dsmt.text.language import Language, labelled
 from dsmt.text.literals import identity_of, pair_up

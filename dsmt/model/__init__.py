@@ -1,0 +1,1 @@
+"""A trained system: its recipe, its directory, its memory and its translator."""

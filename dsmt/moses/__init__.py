@@ -1,0 +1,1 @@
+"""Importing a Moses system, and exporting a model as one."""

@@ -1,1 +1,0 @@
-"""Recipes, the training pipeline, the model directory and the translator."""
