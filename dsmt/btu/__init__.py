@@ -1,1 +1,1 @@
-"""Basic translation units: extract, count, score and look up phrase pairs and rules."""
+"""Basic translation units (phrase pairs, rules or blocks): their extraction, scores and tables."""

@@ -1,4 +1,4 @@
-"""One sentence pair's links, arranged for asking which spans are consistent with them."""
+"""A sentence pair's word alignment, indexed for testing which spans are consistent with it."""
 
 from typing import NamedTuple
 
@@ -13,13 +13,13 @@ NO_START, NO_STOP = MAX_SENTENCE_LENGTH + 1, 0  # the empty span, which any unio
 
 
 class Alignment(NamedTuple):
-    """Scratch space, filled for one pair after another."""
+    """Arrays that `load_links` refills for each sentence pair."""
 
-    of_source: Array  # SPAN [source word]: from the first target word linked to it to the last
-    of_target: Array  # SPAN [target word]: likewise
+    of_source: Array  # SPAN [source word]: the smallest target span that holds all its links
+    of_target: Array  # SPAN [target word]: the smallest source span that holds all its links
     first_link: Array  # int64 [source word + 1]: how many links earlier words have
-    before: Array  # SPAN [target word + 1]: the source words translated just before it
-    after: Array  # SPAN [target word + 1]: the source words translated from it on
+    before: Array  # SPAN [target position]: the source span translated just before this position
+    after: Array  # SPAN [target position]: the source span translated just after it
 
     @classmethod
     def empty(cls) -> "Alignment":

@@ -1,9 +1,10 @@
 """Blocks of one source word and any number of target words (Ittycheriah and Roukos 2007).
 
-Unlike phrase pairs, blocks tile a sentence pair in just one way, so its derivation can be read off
-the word links. A target word belongs to the first source word that it is linked to, and a source
-word keeps the first run of its target words. Any other target word joins the next block. A source
-word that is left with none is an empty block, and is translated after its left neighbour.
+Unlike phrase pairs, blocks segment a sentence pair in only one way, so the derivation follows from
+the word alignment. A target word belongs to the first source word that it is linked to, and a
+source word keeps its first contiguous run of target words. Any other target word joins the next
+block. A source word left with no target words is an empty block, translated after its left
+neighbour.
 """
 
 import numpy as np
@@ -40,7 +41,7 @@ def cut_blocks(source: Ragged, target: Ragged, links: Ragged, pairs: Array) -> A
     source, target, links = source.take(pairs), target.take(pairs), links.take(pairs)
     heads, stops = _runs(source, target, links)
     words, owners = np.arange(len(source.values)), np.repeat(np.arange(len(pairs)), source.lengths)
-    # An empty block lies where its left neighbour's ends, or where the translation starts.
+    # An empty block is placed at the end of its left neighbour's, or at the sentence's start.
     stop, placed = target.offsets[owners], words == source.offsets[owners]
     stop[heads], placed[heads] = stops, True
     stop = stop[np.maximum.accumulate(words * placed)]
@@ -55,9 +56,9 @@ def cut_blocks(source: Ragged, target: Ragged, links: Ragged, pairs: Array) -> A
 
 
 def _runs(source: Ragged, target: Ragged, links: Ragged) -> tuple[Array, Array]:
-    """The source word of each block that is not empty, and where its target words stop.
+    """The source word of each non-empty block, and the end of its target words.
 
-    Positions count through all the pairs, and blocks come in the order of the targets.
+    Positions are offsets into the whole corpus, and blocks come in target order.
     """
     owners = np.repeat(np.arange(links.size), links.lengths)
     linked, firsts = np.unique(target.offsets[owners] + links.values["target"], return_index=True)

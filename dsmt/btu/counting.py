@@ -1,4 +1,4 @@
-"""From sorted instances to the counts of units, of their two sides, and of the whole table."""
+"""Counting sorted instances: c(source, target), c(source), c(target) and counts of counts."""
 
 from typing import NamedTuple
 
@@ -14,11 +14,11 @@ from dsmt.core.machine import prefetch
 from dsmt.core.parallel import parallel_map
 from dsmt.core.ragged import Array, Record
 
-DISCOUNTS = 3  # units seen once, twice, and more often are discounted apart
+DISCOUNTS = 3  # there is one each for units seen once, twice, and more often
 MOST_COUNTED = 10  # counts of counts are kept up to here
 _ORIENTATIONS = len(ORIENTATIONS)
 
-# What is known of a set of units: one unit, those with one source side, or those with one target.
+# The counts of a set of units: a single unit, or all units that share a source or a target side.
 TALLY = np.dtype(
     [
         ("count", np.float64),
@@ -33,12 +33,12 @@ class Counted(NamedTuple):
     """The units of one partition, with equal source sides together."""
 
     tallies: Array  # TALLY
-    # For each unit, the position of an instance with its most frequent inner alignment.
+    # For each unit, the index of an instance that has its most frequent word alignment.
     examples: Array
 
 
 class Tallies(NamedTuple):
-    """For each of some units, a `TALLY` of itself and of each of its sides."""
+    """Parallel arrays of `TALLY`: for each unit, its own and those of its two sides."""
 
     units: Array
     sources: Array
@@ -46,14 +46,14 @@ class Tallies(NamedTuple):
 
 
 class Totals(NamedTuple):
-    targets: Array  # TALLY of each shared target
+    targets: Array  # TALLY of each target side that occurs more than once
     counts_of_counts: Array  # [r]: how many units were seen r times; the last counts all the rest
     orientations: Array  # float64 [ENTERING or LEAVING, orientation]
     units: float
 
 
 def count_units(instances: Array, held_out: int | None, wanted: Array | None = None) -> Counted:
-    """Count all but one fold, for every source side or for those in the hash table `wanted`."""
+    """Count outside fold `held_out`: all source sides, or those in the hash table `wanted`."""
     chosen = np.empty(len(instances), np.int64)
     fold = MAX_FOLD + 1 if held_out is None else int(held_out)
     size = _choose(chosen, instances, fold, np.empty(0, ENTRY) if wanted is None else wanted)
@@ -101,7 +101,7 @@ def target_tallies(tallies: Array, shared: Array, totals: Totals) -> Array:
 
 @routine
 def _choose(chosen: Array, instances: Array, held_out: int, wanted: Array) -> int:
-    """List the instances that count. An empty `wanted` wants every source side."""
+    """List the instances to be counted. An empty `wanted` selects every source side."""
     size = stop = 0
     while stop < len(instances):
         start, source, needs_reserves = stop, instances[stop].source, True
@@ -120,7 +120,7 @@ def _count_units(tallies: Array, examples: Array, instances: Array, chosen: Arra
     size = position = 0
     while position < len(chosen):
         tally, previous = tallies[size], instances[chosen[position]]
-        run = longest_run = 0.0  # the weight of one inner alignment
+        run = longest_run = 0.0  # the total weight of instances with the same word alignment
         while position < len(chosen) and _same_unit(instances[chosen[position]], previous):
             instance = instances[chosen[position]]
             tally.count += instance.weight
@@ -131,7 +131,7 @@ def _count_units(tallies: Array, examples: Array, instances: Array, chosen: Arra
                 examples[size], longest_run = chosen[position], run
             previous = instance
             position += 1
-        # A unit with a count below one is that fraction of a unit seen once.
+        # A fractional count c < 1 counts as c units that were seen once.
         tally.units[int(min(max(tally.count, 1.0), DISCOUNTS)) - 1] = min(tally.count, 1.0)
         size += 1
     return size

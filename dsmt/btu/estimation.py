@@ -1,7 +1,7 @@
-"""Tables from counts. Units are extracted once; any fold can then be left out of a table.
+"""Estimating tables from counts. Units are extracted once; any fold can then be left out.
 
-A sentence must never be learnt from with a table that has seen it. Everything that a table rests on
-is therefore counted afresh without the held-out fold, so that it is the table of the other folds.
+A table overfits the sentences that it was extracted from, so learning decodes each fold with the
+table of the other folds. Every statistic behind that table is recounted without the held-out fold.
 """
 
 from collections.abc import Iterable
@@ -46,7 +46,7 @@ class _Part(NamedTuple):
 
 
 class UnitCounts:
-    """Everything that an extractor finds. With `scratch`, it and its tables are kept in files."""
+    """All instances that an extractor finds. With `scratch`, they and the tables stay on disk."""
 
     def __init__(
         self, extractor: Extractor, settings: TableSettings, jobs: int, scratch: Path | None
@@ -63,7 +63,7 @@ class UnitCounts:
     def table(self, held_out: int | None = None, only: Ragged | None = None) -> Table:
         """The table of all folds but `held_out`.
 
-        With `only`, it keeps just the source sides found in those sentences, scored no differently.
+        With `only`, it is filtered to the source sides in those sentences. Scores are not affected.
         """
         spools, words = self._partitions.spools, self._words.table(held_out)
         totals = count_totals(self._partitions, held_out, self._jobs)
@@ -151,13 +151,13 @@ def _ranked(
 
 
 def _count_features(counts: Array) -> list[Array]:
-    """Penalties, read as logarithms: 1 / count, and one each for counts of one and of two."""
+    """Log-domain penalties for rare units: 1 / count, and indicators for counts of 1 and 2."""
     penalties = 1 / counts.clip(1), counts <= 1, (counts > 1) & (counts <= 2)
     return [0 - penalty.astype(np.float32) for penalty in penalties]
 
 
 def _rule_features(targets: Ragged) -> list[Array]:
-    """Penalties: one for having gaps, and one for putting the second before the first."""
+    """Two penalties: for a rule with gaps, and for a rule that swaps its two gaps."""
     gaps = np.flatnonzero(targets.values < 0)
     rules = np.searchsorted(targets.offsets, gaps, side="right") - 1
     leading = np.diff(rules, prepend=-1) > 0

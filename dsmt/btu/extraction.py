@@ -1,7 +1,8 @@
 """Phrase pairs consistent with a word alignment (Koehn, Och and Marcu 2003).
 
-A pair is a box in the alignment matrix that holds a link, and that no link leaves by its rows or
-its columns. Each source span has at most one tight box, which may grow over unlinked target words.
+A phrase pair is a box in the alignment matrix that contains at least one link, and whose words have
+no links outside it. Each source span has at most one minimal (tight) box, which may be extended
+over unaligned target words.
 """
 
 from typing import NamedTuple
@@ -26,7 +27,7 @@ from dsmt.core.rows import row_of
 
 _EDGES = ("source_start", "source_stop", "target_start", "target_stop")
 BOX = np.dtype([("pair", np.int32), *((edge, np.uint8) for edge in _EDGES)], align=True)
-_INSTANCES_PER_WORD = 6  # room for a first try; few corpora give more
+_INSTANCES_PER_WORD = 6  # a first guess at the buffer's size; few corpora need more
 
 
 class _Rules(NamedTuple):
@@ -78,7 +79,7 @@ class PhraseExtractor:
 def _find_boxes(
     found: Array, bitext: Bitext, first: int, last: int, alignment: Alignment, rules: _Rules
 ) -> int:
-    """Return how many instances the pairs ``first:last`` have. Keep them, if they fit `found`."""
+    """Count the instances in sentence pairs ``first:last``; store them if `found` has room."""
     count = 0
     for pair in range(first, last):
         source, target = row_of(bitext.source, pair), row_of(bitext.target, pair)
@@ -133,7 +134,7 @@ def _boxes_from(
 def _reserves_of(
     found: Array, count: int, word: int, links: Array, alignment: Alignment, rules: _Rules
 ) -> int:
-    """If `word` has no box of its own here, add one in reserve for each of its links."""
+    """If `word` is not a phrase by itself here, add a fallback pair for each of its links."""
     top, bottom = alignment.of_source[word].start, alignment.of_source[word].stop
     consistent = all_within(alignment.of_target, top, bottom, word, word + 1)
     if not consistent or bottom - top > rules.max_length:

@@ -1,7 +1,8 @@
-"""Instances: single occurrences of units in the bitext, as an extractor hands them to the counter.
+"""Instances: single occurrences of units in the bitext, which an extractor passes on for counting.
 
-An instance holds fingerprints and a pointer into the bitext, never words. Only its extractor can
-read the pointer, so counting and estimation serve any kind of unit.
+An instance holds no words, only fingerprints (64-bit hashes) of its two sides and its position in
+the bitext. Only the extractor interprets the position, so the code for counting and estimation is
+the same for phrase pairs, rules and blocks.
 """
 
 from collections.abc import Iterator
@@ -23,12 +24,12 @@ def instance_type(origin: np.dtype) -> np.dtype:
         ("target", np.int64),
         ("origin", origin),  # where the extractor found it
         ("weight", np.float32),  # what it adds to its unit's count
-        ("shared", np.int32),  # set by the counter: its target's number, if others have it too
-        ("alignment", np.uint16),  # tells apart the inner alignments of one unit
+        ("shared", np.int32),  # set by counting: its target side's number, if that recurs
+        ("alignment", np.uint16),  # a hash of the word alignment inside the unit
         ("fold", np.int16),
         ("entering", np.uint8),  # its orientations
         ("leaving", np.uint8),
-        ("reserve", np.bool_),  # it counts only if its source side has no other kind
+        ("reserve", np.bool_),  # a fallback, counted only if its source has no ordinary instance
         ("prunable", np.bool_),  # its unit is left out if it is rare
     ]
     return np.dtype(fields, align=True)
@@ -42,7 +43,7 @@ class Bitext(NamedTuple):
 
 
 class Units(NamedTuple):
-    """Units spelt out. Negative symbols are gaps."""
+    """Units with their words and links. Negative symbols are gaps."""
 
     sources: Ragged
     targets: Ragged
@@ -64,7 +65,7 @@ class Extractor(Protocol):
 
 
 def checked_bitext(source: Ragged, target: Ragged, links: Ragged, folds: Array) -> Bitext:
-    """A bitext that kernels can trust."""
+    """A bitext with the bounds checked that the compiled code relies on."""
     if not source.size == target.size == links.size == len(folds):
         raise DsmtError(
             f"There are {source.size:,} source sentences, {target.size:,} target sentences, "
@@ -84,7 +85,7 @@ def checked_bitext(source: Ragged, target: Ragged, links: Ragged, folds: Array) 
 
 
 def _int32(values: Array) -> Array:
-    """The one array type that kernels are compiled for."""
+    """Convert to the one array type that the kernels are compiled for."""
     return np.require(values, np.int32, ["C_CONTIGUOUS", "WRITEABLE"])
 
 

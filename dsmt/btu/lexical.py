@@ -1,7 +1,8 @@
 """Lexical weights (Koehn, Och and Marcu 2003): how well a unit's words translate each other.
 
-lex(target | source) is the product, over target words, of the mean of w(word | source word) over
-its links; a word without a link is linked to NULL. w is the relative frequency of links.
+lex(target | source) is a product over the target words. Each contributes the mean of w(word | s)
+over the source words s that it is aligned to, or w(word | NULL) if it is unaligned. The word
+translation probabilities w are relative frequencies of links.
 """
 
 from typing import NamedTuple
@@ -23,7 +24,7 @@ _MEAN = np.dtype([("total", np.float64), ("links", np.float64)])
 class WordTable(NamedTuple):
     """Counts of links. On each side, the last word is NULL."""
 
-    counts: Array  # ENTRY: fingerprint of a source word and a target word -> their links
+    counts: Array  # ENTRY: fingerprint of a source word and a target word -> number of links
     source_totals: Array  # float64 [word]
     target_totals: Array
     source_given_null: Array  # float64 [word]
@@ -40,7 +41,7 @@ class WordCounts:
         }
         folds = {fold: self._count(bitext, fold) for fold in np.unique(bitext.folds).tolist()}
         every = np.concatenate([np.empty(0, np.int64), *(keys for keys, _ in folds.values())])
-        pairs = np.unique(every, return_counts=True)[0]  # with counts it sorts, which is faster
+        pairs = np.unique(every, return_counts=True)[0]  # with counts, NumPy sorts, which is faster
         self._by_fold = {
             fold: (np.searchsorted(pairs, keys), counts) for fold, (keys, counts) in folds.items()
         }
@@ -49,7 +50,7 @@ class WordCounts:
         self._index = index_of(fingerprints(rows))
 
     def table(self, held_out: int | None) -> WordTable:
-        counts = np.zeros(len(self._pairs) + 1, np.int64)  # free slots name row 0, so have one
+        counts = np.zeros(len(self._pairs) + 1, np.int64)  # empty slots need a row 0
         for fold, (rows, fold_counts) in self._by_fold.items():
             if fold != held_out:
                 counts[rows] += fold_counts
@@ -90,7 +91,7 @@ class WordCounts:
 
 
 def lexical_weights(units: Units, words: WordTable) -> tuple[Array, Array]:
-    """lex(source | target) and lex(target | source) of each unit. Gaps have no part in them."""
+    """lex(source | target) and lex(target | source) of each unit. Gaps are ignored."""
     weights = np.empty((2, units.sources.size))
     means = np.zeros((2, MAX_SENTENCE_LENGTH), _MEAN)
     _weigh(weights[0], weights[1], units, words, means[0], means[1])
@@ -126,7 +127,7 @@ def _add(mean: Record, probability: float) -> None:
 
 @inline
 def _take_product(means: Array, words: Array, given_null: Array) -> float:
-    """The product of the words' means, which are cleared."""
+    """The product of the words' mean probabilities. Resets `means` for the next unit."""
     product = 1.0
     for position in range(len(words)):
         mean, word = means[position], words[position]

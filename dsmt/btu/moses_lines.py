@@ -1,10 +1,10 @@
-"""The lines of Moses' text tables as UTF-8 bytes. A line of each kind:
+"""Parsing lines of Moses' phrase table and reordering table, which look like these:
 
     das haus ||| the house ||| 0.8 0.3 0.7 0.4 ||| 0-0 1-1 ||| 10 12 8
     das haus ||| the house ||| 0.6 0.2 0.2 0.6 0.2 0.2
 
-The links and the counts (of the target, the source and the pair) are optional. A table has millions
-of lines, so they are parsed by compiled code.
+The word alignment and the counts (of the target, the source and the pair) are optional. A table has
+millions of lines, so compiled code parses them as UTF-8 bytes.
 """
 
 from typing import NamedTuple
@@ -26,7 +26,7 @@ _LARGEST = float(np.finfo(np.float32).max)
 
 
 class Lines(NamedTuple):
-    """A row for each line. That of a blank line has no words."""
+    """Parsed lines, one to a row. A blank line gives a row without words."""
 
     sources: Ragged  # WORD
     targets: Ragged
@@ -37,7 +37,7 @@ class Lines(NamedTuple):
 
     @classmethod
     def empty(cls, text: Array, lines: int, scores: int) -> "Lines":
-        """Room for all that `text` can hold."""
+        """Arrays large enough for any lines that `text` could hold."""
         sources, targets, links = (
             Ragged(np.empty(len(text) // 2 + 1, kind), np.zeros(lines + 1, np.int64))
             for kind in (WORD, WORD, LINK)
@@ -48,7 +48,7 @@ class Lines(NamedTuple):
 
 @routine
 def parse_lines(text: Array, lines: Lines) -> tuple[int, int, int]:
-    """Fill `lines`. Return the first fault, with its line and its column."""
+    """Fill `lines`. Return the first error's kind, line and column."""
     start, columns = wide(0), lines.columns
     for line in range(len(lines.scores)):
         found, start = _find_columns(text, start, columns)
@@ -102,7 +102,7 @@ def _parse_words(text: Array, column: Array, words: Ragged, line: int) -> int:
 
 @inline
 def _parse_numbers(text: Array, column: Array, row: Array) -> int:
-    """Keep those that fit in `row`. Return how many there are, or -1 if one is no probability."""
+    """Store the numbers that fit in `row`. Return their count, or -1 if one is no probability."""
     count = 0
     start, stop = next_field(text, column[0], column[1])
     while start < stop:
@@ -119,7 +119,7 @@ def _parse_numbers(text: Array, column: Array, row: Array) -> int:
 def _parse_links(
     text: Array, column: Array, links: Ragged, line: int, sources: int, targets: int
 ) -> bool:
-    """Whether each is a link between the pair's words."""
+    """Store a line's links. Return whether all are well formed and inside the phrase pair."""
     links.offsets[line + 1] = links.offsets[line]
     start, stop = next_field(text, column[0], column[1])
     while start < stop:
@@ -136,7 +136,7 @@ def _parse_links(
 
 @inline
 def _insert(links: Ragged, line: int, source: int, target: int) -> None:
-    """Put a link in its place in the last row, unless it is there."""
+    """Insert a link into the last row, keeping it sorted and free of repeats."""
     values, first, place = links.values, links.offsets[line], links.offsets[line + 1]
     while place > first:
         before = wide(values[place - 1].source), wide(values[place - 1].target)

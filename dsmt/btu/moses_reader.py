@@ -26,7 +26,7 @@ from dsmt.core.ragged import Array, Ragged, offsets_of
 from dsmt.core.scanning import as_bytes
 from dsmt.text.vocabulary import Vocabulary
 
-# What Moses takes for something other than a word: factors, and non-terminals.
+# Tokens that Moses reads as factors or non-terminals rather than as words.
 NOT_A_WORD = re.compile(r"[^ ]*\|[^ ]*|(?<![^ ])\[[^ ]*\](?![^ ])")
 _LINES_IN_BLOCK = 1 << 13
 _FAULTS = {
@@ -149,7 +149,7 @@ def _parse(block: list[str], scores: int, encoders: tuple[Encode, Encode]) -> _B
 
 
 def _ids(text: bytes, words: Ragged, rows: Array, encode: Encode) -> Ragged:
-    """Some rows as ids. Each distinct word is spelt out and checked once."""
+    """Encode the given rows as word ids. Each distinct word is decoded and checked only once."""
     places = words.with_values(np.arange(words.offsets[-1])).take(rows)
     _, firsts, which = np.unique(
         words.values["key"][places.values], return_index=True, return_inverse=True

@@ -18,7 +18,7 @@ from dsmt.core.ragged import Array, Ragged, offsets_of
 from dsmt.core.rows import row_of
 
 _SPACE, _BAR, _NEWLINE, _DOT, _MINUS, _PLUS, _ZERO, _E = b" |\n.-+0e"
-_DIGITS = 6  # significant ones, as Moses writes
+_DIGITS = 6  # significant digits, as in Moses
 _NUMBER_BYTES, _LINK_BYTES, _BAR_BYTES = 14, 8, 32  # the most that each takes on a line
 _CHUNK = 4000  # lines
 _TRIPLES = np.frombuffer("".join(f"{number:03}" for number in range(1000)).encode(), np.uint8)
@@ -102,7 +102,7 @@ def _sort_keys(keys: Array, phrases: Ragged, words: Sequence[str]) -> Array:
     lengths = phrases.lengths
     for position in range(lengths.max(initial=0)):
         if keys.max() >= np.iinfo(np.int64).max // len(ranks):
-            keys = np.unique(keys, return_inverse=True)[1]  # the same order in fewer bits
+            keys = np.unique(keys, return_inverse=True)[1]  # ranks keep the order in fewer bits
         word = phrases.values.take(phrases.offsets[:-1] + position, mode="clip")
         keys = keys * len(ranks) + ranks[np.where(position < lengths, word, len(words))]
     return keys
@@ -116,7 +116,7 @@ def _count_field(table: Table, source_of: Array) -> Array:
 
 def _scientific(values: Array) -> _Numbers:
     values = values.reshape(len(values), -1).clip(0, 1e99)
-    # The factor lifts 9.999996 to the power of ten that it is written as.
+    # The factor gives 9.999996 the exponent of 10, to which it will be rounded.
     exponents = np.floor(np.log10(np.where(values > 1e-99, values, 1) * (1 + 0.5 / 10**_DIGITS)))
     digits = np.rint(values * np.exp((_DIGITS - 1 - exponents) * np.log(10)))
     return _Numbers(digits.astype(np.int32), exponents.astype(np.int32))
@@ -133,7 +133,7 @@ def _texts(lines: _Lines, source_bytes: Ragged, target_bytes: Ragged) -> tuple[A
     return phrases[: ends[0]], reordering[: ends[1]]
 
 
-# Each of the following writes at `end`, and returns where the text then ends.
+# Each function below writes at offset `end`, and returns the new end of the text.
 
 
 @routine
@@ -161,7 +161,7 @@ def _put_lines(
 
 @inline
 def _put(text: Array, end: int, byte: int) -> int:
-    text[np.uint64(end)] = byte  # unsigned, to spare the test for an index from the back
+    text[np.uint64(end)] = byte  # an unsigned index skips Numba's test for negative ones
     return end + 1
 
 
@@ -226,7 +226,7 @@ def _put_numbers(text: Array, end: int, numbers: _Numbers, line: int) -> int:
 
 @inline
 def _put_digits(text: Array, end: int, digits: int, whole: int) -> int:
-    """The digits, with a point after `whole` of them, and no zeros or point left trailing."""
+    """Write the digits with a decimal point after `whole` of them, and no trailing zeros."""
     kept = end
     for place in range(_DIGITS):
         triple = digits // 1000 if place < 3 else digits % 1000

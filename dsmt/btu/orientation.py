@@ -1,8 +1,9 @@
-"""How an extracted phrase pair lies to its neighbours in the translation.
+"""Lexicalised reordering: a phrase pair's orientation to the previous and the next phrase.
 
-Word orientation (Koehn et al. 2005) looks for links at the corners of the pair's box. Hierarchical
-orientation (Galley and Manning 2008) lets a step cross words that are already translated; it is
-judged here as the decoder will judge it, taking unlinked words to be no obstacle.
+Word-based orientation (Koehn et al. 2005) looks for links at the corners of the phrase pair's box.
+Hierarchical orientation (Galley and Manning 2008) also counts a move as monotone or a swap if it
+only passes over words that are already translated. It is computed here as the decoder computes it,
+and unaligned words are no obstacle.
 """
 
 from dsmt.btu.alignment import NO_START, NO_STOP, Alignment, all_within, is_linked, set_span
@@ -10,7 +11,7 @@ from dsmt.btu.table import JUMP_LEFT, JUMP_RIGHT, MONOTONE, SWAP
 from dsmt.core.compile import inline, routine
 from dsmt.core.ragged import Array, Record
 
-_JUMP = JUMP_LEFT  # among three orientations, either jump
+_JUMP = JUMP_LEFT  # with three orientations, left and right jumps share this one
 
 
 @routine
@@ -31,7 +32,7 @@ def set_word_orientations(
         top_right |= link.source == right and link.target == above
         bottom_left |= link.source == left and link.target == below
         bottom_right |= link.source == right and link.target == below
-    # The sentences' starts count as linked, and so do their ends.
+    # The two sentences' starts count as aligned to each other, and so do their ends.
     top_left |= left < 0 and above < 0
     bottom_right |= right == source_length and below == target_length
     instance.entering = _by_corners(top_left, top_right)
@@ -49,10 +50,10 @@ def _by_corners(straight: bool, crossed: bool) -> int:
 def find_neighbours(
     alignment: Alignment, source_length: int, target_length: int, max_length: int
 ) -> None:
-    """Find the source words on either side of each boundary between target words.
+    """For each position between target words, find the source spans translated before and after.
 
-    What comes before is all covered, so its last linked word can stand for it. What comes after is
-    the longest phrase that starts there, or its first linked word if none does.
+    Everything before the position is already covered, so the last aligned word is enough. The span
+    after it is the longest phrase that starts there or, if none does, the next aligned word.
     """
     before, after, of_target = alignment.before, alignment.after, alignment.of_target
     set_span(before[0], -1, 0)

@@ -1,8 +1,7 @@
 """Instances sorted once, so that the counts of any choice of folds can be read off in one pass.
 
-They are split by the top bits of their source fingerprints into partitions small enough to work on
-one at a time. Within a partition, equal sources lie together; within those, equal targets; and
-within those, equal inner alignments.
+The top bits of the source fingerprint split the instances into partitions small enough to process
+one at a time. Each partition is sorted by source side, then target side, then word alignment.
 """
 
 from pathlib import Path
@@ -19,7 +18,7 @@ from dsmt.core.progress import progress
 from dsmt.core.ragged import Array, offsets_of, stable_order
 
 UNSHARED = -1
-AHEAD = 16  # how many steps early a loop asks for memory that lies far away
+AHEAD = 16  # how many iterations ahead a loop prefetches memory
 _WORDS_PER_PARTITION = 25_000  # of the source text, until there are `2 ** _MOST_BITS` partitions
 _MOST_BITS = 7  # each partition may keep a file open
 _PAIRS_PER_BATCH = 1000
@@ -68,7 +67,7 @@ class Partitions:
 
 
 def _sort(instances: Array, shared_targets: Array) -> None:
-    # Fingerprints lie so far apart that adding 16 bits keeps each one's instances together.
+    # Fingerprints are so sparse that adding a 16-bit number does not interleave two of them.
     order = np.argsort(instances["target"] + instances["alignment"])
     sources = np.unique(instances["source"][order], return_inverse=True)[1]
     ordered = instances.take(order[stable_order(sources)])

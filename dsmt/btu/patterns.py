@@ -1,7 +1,7 @@
-"""Patterns: the ways in which a sentence's words and gaps could be the source side of a rule.
+"""Patterns: the sequences of a sentence's words and gaps that could be a rule's source side.
 
-A pattern fixes where its words stand. A gap at either end stays open, so that one look-up in the
-table serves every span that the rule may cover (Lopez 2007).
+A pattern fixes the positions of its words. A gap at either end has no fixed outer edge, so that one
+table look-up serves every span that the rule may cover (Lopez 2007).
 """
 
 from typing import NamedTuple
@@ -15,13 +15,13 @@ from dsmt.core.hashing import SEED, mix
 from dsmt.core.ragged import Array, Ragged, Record
 from dsmt.core.rows import row_of
 
-OPEN = -1  # the outer end of a gap that no word bounds
+OPEN = -1  # the outer edge of a gap at either end of a pattern
 PATTERN = np.dtype(
     [
         ("key", np.int64),  # the fingerprint of its symbols
         ("start", np.int32),  # from its first word to its last
         ("stop", np.int32),
-        ("first_start", np.int32),  # the spans of as many gaps as it has
+        ("first_start", np.int32),  # the spans of its gaps, if it has any
         ("first_stop", np.int32),
         ("second_start", np.int32),
         ("second_stop", np.int32),
@@ -67,7 +67,7 @@ def pattern_keys(sentences: Ragged, shape: Shape) -> Array:
 def patterns_from(patterns: Array, words: Array, start: int, shape: Shape) -> int:
     """List the patterns whose first word is at `start`, and return how many there are.
 
-    The list is its own agenda: each pattern is extended by a word, a gap, or a gap and a word.
+    The list is also the agenda: each pattern is extended by a word, a gap, or a gap and a word.
     """
     bare = patterns[0]
     bare.key, bare.start, bare.symbols, bare.gaps = SEED, start, 0, 0
@@ -113,7 +113,7 @@ def gap_span(pattern: Record, gap: int, start: int, stop: int) -> tuple[int, int
 
 @inline
 def position_of(pattern: Record, symbol: int) -> int:
-    """Where in the sentence the word stands that is a pattern's symbol number `symbol`."""
+    """The sentence position of the word that is the pattern's symbol number `symbol`."""
     position = pattern.start + symbol - pattern.opens_left
     for gap in range(pattern.opens_left, pattern.gaps):
         start, stop = gap_span(pattern, gap, 0, 0)
@@ -124,7 +124,7 @@ def position_of(pattern: Record, symbol: int) -> int:
 
 @inline
 def gap_bits(pattern: Record) -> int:
-    """The bit set of the words in gaps between a pattern's first word, bit 0, and its last."""
+    """The words in a pattern's inner gaps, as a bit set in which bit 0 is its first word."""
     bits = 0
     for gap in range(pattern.opens_left, pattern.gaps - pattern.opens_right):
         start, stop = gap_span(pattern, gap, 0, 0)
@@ -134,7 +134,7 @@ def gap_bits(pattern: Record) -> int:
 
 @inline
 def word_bits(pattern: Record) -> int:
-    """Likewise, the bit set of its own words."""
+    """The pattern's own words, as a bit set in which bit 0 is its first word."""
     return ((1 << pattern.stop - pattern.start) - 1) & ~gap_bits(pattern)
 
 

@@ -1,7 +1,8 @@
 """Hierarchical rules (Chiang 2007): phrase pairs with up to two smaller pairs cut out of them.
 
-Each cut leaves a gap on both sides. Gaps are numbered from the left of the source side, where they
-may not touch. A rule counts once at each place in the bitext, however its outer gaps could be cut.
+Each pair that is cut out leaves a gap (a non-terminal) on both sides. Gaps are numbered from left
+to right on the source side, where they may not be adjacent. A rule is counted once for each place
+where it occurs, however many choices of its outer gaps produce it.
 
 >>> from dsmt.btu.phrases import extract_phrases
 >>> source, target = Ragged.from_rows([[3, 4]]), Ragged.from_rows([[6, 5]])
@@ -30,9 +31,9 @@ from dsmt.core.rows import row_of
 _EDGES = ("start", "stop", "first_start", "first_stop", "second_start", "second_stop")
 _SIDE = np.dtype([(edge, np.uint8) for edge in _EDGES])
 _ORIGIN = np.dtype([("pair", np.int32), ("source", _SIDE), ("target", _SIDE)], align=True)
-_NOWHERE = MAX_SENTENCE_LENGTH  # both ends of a gap that is not there
+_NOWHERE = MAX_SENTENCE_LENGTH  # the start and stop of an absent gap
 _NONE = -1
-_INSTANCES_PER_BOX = 12  # room for a first try
+_INSTANCES_PER_BOX = 12  # a first guess at the buffer's size
 
 
 class RuleExtractor:
@@ -110,7 +111,7 @@ def _find_rules(
 
 @inline
 def _is_tight(phrase: Record, alignment: Alignment) -> bool:
-    """Whether a phrase pair has a linked word at all four edges. Only those are cut out."""
+    """Whether all four edge words of a phrase pair are aligned. Only such pairs become gaps."""
     box, of_source, of_target = phrase.origin, alignment.of_source, alignment.of_target
     return (
         not phrase.reserve
@@ -159,7 +160,7 @@ def _cut(
 
 @inline
 def _source_size(box: Record, alignment: Alignment) -> tuple[int, int]:
-    """A box's source words, and its links."""
+    """The number of a box's source words, and of its links."""
     start, stop = wide(box.source_start), wide(box.source_stop)
     return stop - start, alignment.first_link[stop] - alignment.first_link[start]
 
@@ -194,7 +195,7 @@ def _corners(box: Record) -> tuple[int, int, int, int]:
 
 @inline
 def _keep_distinct(rules: Array, source: Array, target: Array, symbols: Array, seen: Array) -> int:
-    """Fingerprint one pair's rules, move the first of each at each place forward, count those."""
+    """Fingerprint a sentence pair's rules and drop duplicates in place. Return how many remain."""
     for slot in range(len(seen)):
         seen[slot].key = 0
     kept = 0
@@ -228,7 +229,7 @@ def _spell(symbols: Array, side: Record, words: Array) -> int:
 
 @inline
 def _places(origin: Record, link: Record) -> tuple[int, int]:
-    """The symbols of a rule that a link of its sentence pair joins, or _NONE twice."""
+    """The positions in a rule of a link's two words, or _NONE twice if the rule lacks them."""
     across, down = _place(origin.source, link.source), _place(origin.target, link.target)
     return (across, down) if across != _NONE and down != _NONE else (_NONE, _NONE)
 

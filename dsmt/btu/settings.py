@@ -20,7 +20,7 @@ class RuleSettings(Settings):
     # The most words and gaps on a rule's source side.
     max_symbols: int = Field(default=5, ge=1, le=10)
     max_gaps: int = Field(default=2, ge=0, le=2)
-    # The most source words that a rule may cover in translating; glue joins what is longer.
+    # The longest source span that a rule may cover in decoding; the glue rule joins longer ones.
     max_span: int = Field(default=20, ge=1, le=50)
     # The fewest links between the words of a rule with gaps.
     min_links: int = Field(default=0, ge=0)
@@ -33,24 +33,24 @@ class RuleSettings(Settings):
 class TableSettings(Settings):
     # The most words on either side of a phrase pair.
     max_length: int = Field(default=7, ge=1, le=20)
-    # How the two phrase probabilities are discounted.
+    # The smoothing of the two phrase translation probabilities.
     smoothing: Literal["none", "good-turing", "kneser-ney"] = "kneser-ney"
-    # What orientation is judged by: the neighbouring words' links, or the words already covered.
+    # The lexicalised reordering model: word-based as in Moses, or hierarchical.
     reordering: Literal["none", "word", "hierarchical"] = "hierarchical"
-    # Add a half to each orientation's count, or back off to the pair's two sides.
+    # Add 0.5 to each orientation's count, or back off to the source and target phrases' counts.
     reordering_smoothing: Literal["add-half", "back-off"] = "back-off"
-    # Three more scores, which let tuning distrust rare units.
+    # Three more features, which let tuning penalise rare units.
     count_features: bool = False
-    # Give a word that was only extracted inside longer phrases the words that it was linked to.
+    # If a word was extracted only inside longer phrases, pair it with the words aligned to it.
     single_words: bool = True
-    # The most targets kept for a source side, the most frequent first; 0 keeps all.
+    # The most translations kept for a source side, the most frequent first; 0 keeps all.
     keep: int = Field(default=0, ge=0)
     # A phrase pair that was seen once is left out if its source has more words than this.
     # Rules have their own `min_count` instead.
     singleton_length: int = Field(default=20, ge=1)
-    # Cut gaps in the phrase pairs, and translate by parsing. Rules have no orientations.
+    # Extract hierarchical rules, for the chart decoder. Rules have no orientations.
     rules: RuleSettings | None = None
-    # Cut each pair into blocks of one source word instead. They have no orientations either.
+    # Extract blocks of one source word, for the local model. They have no orientations either.
     blocks: bool = False
 
     @property

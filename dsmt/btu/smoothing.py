@@ -1,8 +1,8 @@
-"""Probabilities from tallies: of one side given the other, and of orientations.
+"""Smoothed phrase translation probabilities and orientation probabilities.
 
-Most units are seen once, and relative frequencies trust them far too much. The two discounts are
-those of Foster, Kuhn and Johnson (2006); the back-off of orientations is that of Chen, Foster and
-Kuhn (2013). Each method is a choice of the numbers in `Smoothing`.
+Most units are seen once, and relative frequencies greatly overestimate them. Good-Turing and
+Kneser-Ney discounting follow Foster, Kuhn and Johnson (2006); the back-off of orientations follows
+Chen, Foster and Kuhn (2013). One formula serves all methods, with the parameters in `Smoothing`.
 """
 
 from typing import NamedTuple
@@ -15,15 +15,15 @@ from dsmt.core.compile import inline, routine
 from dsmt.core.ragged import Array, Record
 from dsmt.lm.kneser_ney import FALLBACK_DISCOUNTS, discounts
 
-# How many instances a prior is worth: each side's to a unit, and the whole table's to a side.
+# Pseudo-counts of the priors: a unit backs off to its sides, and a side to the whole table.
 SIDE_STRENGTH, TABLE_STRENGTH = 4.0, 10.0
 
 
 class Smoothing(NamedTuple):
     ratios: Array  # [r]: what a count of r is multiplied by; the last serves all higher counts
-    discounts: Array  # what is taken from units seen once, twice and more often
-    units: float  # in the whole table
-    backs_off: bool  # whether orientations do
+    discounts: Array  # subtracted from the counts of units seen once, twice and more often
+    units: float  # the number of distinct units in the table
+    backs_off: bool  # whether orientation probabilities back off
     overall: Array  # [ENTERING or LEAVING, orientation]: probabilities in the whole table
 
 
@@ -54,14 +54,14 @@ def probabilities(tallies: Tallies, smoothing: Smoothing) -> Probabilities:
 
 
 def _good_turing_ratios(seen: Array) -> Array:
-    """r* / r, where r* = (r + 1) n(r + 1) / n(r). As in Moses, it never falls nor passes 1."""
+    """r* / r for r* = (r + 1) n(r + 1) / n(r), made non-decreasing and at most 1, as in Moses."""
     r = np.arange(1, MOST_COUNTED - 1)
     ratios = (r + 1) / r * (seen[r + 1] + 0.1) / (seen[r] + 0.1)
     return np.maximum.accumulate(np.minimum([0.01, *ratios, 1.0], 1.0))
 
 
 def _kneser_ney_discounts(seen: Array) -> Array:
-    """Those of an LM; but if no unit was seen four times, one seen thrice would lose all."""
+    """The LM's discounts, or fixed ones if n(4) = 0, which would discount a count of 3 to 0."""
     return (discounts(seen) if seen[DISCOUNTS + 1] else np.array(FALLBACK_DISCOUNTS))[1:]
 
 
@@ -88,7 +88,7 @@ def _estimate(result: Probabilities, tallies: Tallies, smoothing: Smoothing) -> 
 def _conditional(unit: Record, given: Record, other: Record, smoothing: Smoothing) -> float:
     """The probability of a unit's `other` side, given its `given` side.
 
-    What discounts take from the given side is shared out by how many units each other side has.
+    The discounted mass is shared in proportion to the number of distinct units with each `other`.
     """
     kept = unit.count * smoothing.ratios[min(max(int(unit.count), 1), len(smoothing.ratios) - 1)]
     taken = partners = 0.0

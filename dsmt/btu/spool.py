@@ -1,4 +1,4 @@
-"""Arrays that grow at one end, in memory or in a nameless file that goes when they do."""
+"""Append-only arrays, kept in memory or in a temporary file."""
 
 import tempfile
 import weakref
@@ -36,7 +36,7 @@ class Spool:
             raise self._unwritable(error) from None
 
     def array(self) -> Array:
-        """The rows, to read or change. A file's take memory only while this array lives."""
+        """The rows, to read or change. Rows in a file use memory only while this array exists."""
         dtype, shape = self._like.dtype, (self.size, *self._like.shape[1:])
         if 0 in shape:
             return np.empty(shape, dtype)

@@ -1,11 +1,11 @@
-"""The table of translation units, laid out so that it can be mapped from disk and never read."""
+"""The phrase or rule table, as flat arrays that are memory-mapped rather than loaded."""
 
 from typing import Any, NamedTuple
 
 from dsmt.core.ragged import Array, Ragged
 
-# How a phrase lies to its neighbour in the translation. A table with three orientations has one
-# column for both kinds of jump; a table with two has one for everything that is not monotone.
+# A phrase's orientation to its neighbour in the translation. A table with three orientations merges
+# the two kinds of jump; a table with two merges everything that is not monotone.
 MONOTONE, SWAP, JUMP_LEFT, JUMP_RIGHT = range(4)
 ORIENTATIONS = ("monotone", "swap", "jump left", "jump right")
 ENTERING, LEAVING = 0, 1  # towards the previous phrase, and towards the next
@@ -29,5 +29,5 @@ class Table(NamedTuple):
     longest_target: int
 
     def source_of(self, units: Array | int) -> Any:
-        """The row in `sources` of each unit. For Python only."""
+        """The row in `sources` of each unit. Compiled code cannot call this."""
         return self.first_unit.searchsorted(units, side="right") - 1

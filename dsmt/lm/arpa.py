@@ -124,7 +124,7 @@ def _utf8(words: Sequence[str]) -> Ragged:
 
 
 class _Reader:
-    """Reads the parts of a file in turn. Memory follows the lines read, not the counts claimed."""
+    """Reads a file section by section. Allocates for the lines read, not the header's counts."""
 
     def __init__(self, path: PathLike, encoding: str) -> None:
         start = next(read_blocks(path), b"") if Path(path).is_file() else b""
@@ -179,7 +179,7 @@ class _Reader:
         lines = self._take(count)
         listed = [field for line in lines for field in _FIELD.findall(line)[1:2]]
         ids = {word: number for number, word in enumerate(RESERVED)}
-        if not {_CAPITAL_UNKNOWN, RESERVED[UNKNOWN]} <= set(listed):  # with both, it is a word
+        if not {_CAPITAL_UNKNOWN, RESERVED[UNKNOWN]} <= set(listed):  # if both, <UNK> is a word
             ids[_CAPITAL_UNKNOWN] = UNKNOWN
         ids |= {word: vocabulary.ids[word] for word in listed if word not in ids}
         self.ids = index_of(fingerprints(_utf8(list(ids))))

@@ -16,7 +16,7 @@ from dsmt.lm.trie import Ngrams
 
 LN_10 = math.log(10)
 LOG10_ZERO = -99.0  # how ARPA files spell the log of zero; "-inf" is read as this
-LARGEST = 1e6  # magnitude of a number that is accepted
+LARGEST = 1e6  # the largest magnitude accepted
 NUMBER_WIDTH = 20  # bytes that a printed number and its separator never exceed
 SOUND, BAD_FIELDS, BAD_PROBABILITY, BAD_BACKOFF, BAD_WORD = range(5)
 
@@ -27,7 +27,7 @@ _TAB, _NEWLINE, _SPACE, _MINUS, _POINT, _ZERO = b"\t\n -.0"
 
 @routine
 def parse_lines(text: Array, ids: Array, ngrams: Ngrams) -> tuple[int, int]:
-    """Fill `ngrams` from as many lines, each ended by a newline. Return a line and its fault.
+    """Parse one line for each row of `ngrams`. Return the first error's line and kind.
 
     `ids` is a table from the fingerprint of a word's bytes to its id.
     """
@@ -68,7 +68,7 @@ def _parse_logarithm(text: Array, start: int, stop: int) -> float:
 def print_lines(
     ngrams: Ngrams, spellings: Ragged, with_backoff: bool, text: Array
 ) -> tuple[int, int]:
-    """Print as many n-grams as surely fit in `text`. Return how many, and the bytes they took."""
+    """Print the n-grams that are sure to fit in `text`. Return their number and their bytes."""
     at: Any = np.int64(0)
     order = ngrams.words.shape[1]
     for line in range(len(ngrams.score)):

@@ -1,17 +1,18 @@
 """A back-off n-gram model as an automaton: a state and a word in, a score and a state out.
 
-A state stands for the shortest context that matters, so hypotheses recombine as early as they can
-(Heafield 2011). A model is one array of `CELL`. A state is the offset of a header cell, which is
-followed by a hash table of that state's arcs: a look-up, its failure and the back-off mostly share
-one cache line. Offsets count from the model's first cell, so models can be laid end to end.
+A state stands for the shortest context that can affect later scores, so that hypotheses recombine
+as early as possible (Heafield 2011). A model is one array of `CELL`. A state is the offset of a
+header cell, followed by a hash table of that state's arcs, so a failed look-up and its back-off
+usually read one cache line. Offsets are relative to the model's first cell, so models can be
+concatenated.
 
             key                         score               next
     header  cells in the table          log back-off        the state to back off to
     arc     2 * (word + 1) + PASSED     log probability     the state after the word
 
-Tables are half full and probed linearly. `PASSED` marks a cell that some arc had to step over, so
-most misses end at the first probe (Amble and Knuth 1974). The table of `EMPTY` is indexed by word;
-since that state never backs off, the `next` of its header holds the state after ``<s>``.
+The hash tables are half full, with linear probing. `PASSED` marks a cell that an insertion probed
+past, so most misses end at the first probe (Amble and Knuth 1974). The table of `EMPTY` is indexed
+directly by word. That state never backs off, so its header's `next` holds the state after ``<s>``.
 """
 
 from typing import Any
@@ -43,7 +44,7 @@ def advance(cells: Array, base: int, state: int, word: int) -> tuple[float, int]
 
     Any non-negative id that the model lacks counts as `UNKNOWN`.
     """
-    # Indices are unsigned, which spares Numba's test for a negative one.
+    # Unsigned indices skip Numba's test for negative ones.
     token, context, backoff = wide(word), wide(state), 0.0
     while True:
         while context != EMPTY:
@@ -69,7 +70,7 @@ def advance(cells: Array, base: int, state: int, word: int) -> tuple[float, int]
 
 @inline
 def anticipate(cells: Array, base: int, state: int, word: int) -> None:
-    """Start fetching what `advance` will read first, so that several cache misses overlap."""
+    """Prefetch the cell that `advance` will read first, so that several cache misses overlap."""
     header = cells[np.uint64(base + state)]
     prefetch(cells, base + state + 1 + home_slot(wide(word), header.key))
     prefetch(cells, base + header.next)
@@ -88,6 +89,6 @@ def word_of(key: int) -> int:
 
 
 def known_words(cells: Array) -> Array:
-    """The ids that the model has, in order. They include the reserved ones."""
+    """The sorted ids of the model's words, including the reserved ones."""
     keys = cells["key"][1 : 1 + cells["key"][EMPTY]]
     return np.flatnonzero(keys)

@@ -1,9 +1,9 @@
 """Counting the n-grams of a text, order by order, in linear time.
 
-This is a radix sort from the last word to the first. Take the occurrences of (n - 1)-grams in
-sorted order and deal them into buckets by the word before each: out come the occurrences of
-n-grams in sorted order, each knowing its suffix. Equal n-grams are then neighbours, and their
-contexts come in the order of the (n - 1)-grams, so nothing is ever hashed or searched for.
+This is a radix sort from the last word to the first. Take the sorted occurrences of (n - 1)-grams
+and distribute them into buckets by the preceding word. The result is the sorted occurrences of
+n-grams, each with a pointer to its suffix. Equal n-grams are then adjacent, and their contexts come
+in the order of the (n - 1)-grams, so no hashing or searching is needed.
 """
 
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ from dsmt.text.vocabulary import END, RESERVED, START
 
 # Where an n-gram starts in the text, and its number. Read as an int64, it sorts by number.
 _OCCURRENCE = np.dtype([("position", "<i4"), ("ngram", "<i4")])
-_LOOK_AHEAD = 24  # occurrences
+_LOOK_AHEAD = 24  # how many occurrences ahead to prefetch
 
 
 class Counts(NamedTuple):
@@ -28,7 +28,7 @@ class Counts(NamedTuple):
     word: Array
     suffix: Array
     occurrences: Array
-    predecessors: Array  # how many distinct words come before it; 0 at the highest order
+    predecessors: Array  # the continuation count: distinct preceding words; 0 at the highest order
 
 
 def count_ngrams(sentences: Ragged, order: int) -> Iterator[Counts]:
@@ -109,7 +109,7 @@ def _deal(text: Array, occurrences: Array, buckets: Array, longer: Array) -> Non
 def _number_runs(
     occurrences: Array, shorter: Counts, fanout: Array, suffix: Array, frequency: Array
 ) -> int:
-    """Each run with one context and one suffix is an n-gram. Return how many there are."""
+    """Number the runs with equal context and suffix: the distinct n-grams. Return their count."""
     first, size = 0, 0
     for context in range(len(fanout)):
         stop = first + (shorter.occurrences[context] if shorter.word[context] != END else 0)

@@ -1,7 +1,8 @@
 """Several language models side by side, each over its own stream of tokens.
 
-A stream has one token for each target word. A word or class LM sees the word through a view; a
-bilingual LM (Niehues et al. 2011) joins it with the source words that it is linked to.
+A stream has one token for each target word. For a word or class LM, the token is a view of the
+word, such as its class. For a bilingual LM (Niehues et al. 2011), it is the target word together
+with the source words aligned to it.
 """
 
 from collections.abc import Sequence
@@ -28,9 +29,9 @@ ViewName = Annotated[str, AfterValidator(check_view)]
 
 class LanguageModelSettings(Settings):
     order: int = Field(5, ge=1, le=MAX_ORDER)
-    min_count: int = Field(1, ge=1)  # rarer n-grams of three or more words are left out
-    target: ViewName = "word"  # how target words are seen
-    source: ViewName | None = None  # how linked source words are seen; set for a bilingual LM
+    min_count: int = Field(1, ge=1)  # prune rarer n-grams of three or more words
+    target: ViewName = "word"  # the view of target words
+    source: ViewName | None = None  # the view of aligned source words, for a bilingual LM
 
 
 class Ensemble(NamedTuple):
@@ -84,7 +85,7 @@ def token_of(
 ) -> int:
     """The token of `word`, at `position` of a unit with the words `source` and the `links`."""
     stream = lms.streams[lm]
-    word = word if word < len(views.target) else UNKNOWN  # a copied word
+    word = word if word < len(views.target) else UNKNOWN  # an out-of-vocabulary word
     if stream.source_view == NO_VIEW:
         return views.target[word, stream.target_view]
     key = _bilingual_key(stream, lm, views, source, word, position, links)

@@ -2,9 +2,9 @@
 
     p(word | context) = (a - D(a)) / total(context) + backoff(context) p(word | shorter context)
 
-The adjusted count `a` of an n-gram is the number of distinct words seen before it. Where there can
-be none, at the highest order and after ``<s>``, it is the plain count. The back-off is the share
-that the discounts D took away. Unigrams back off to the uniform distribution.
+The adjusted count `a` of an n-gram is the number of distinct words seen before it. At the highest
+order, and for n-grams that begin with ``<s>``, it is the raw count. The back-off weight is the
+probability mass that the discounts D remove. Unigrams back off to the uniform distribution.
 """
 
 from collections.abc import Iterator
@@ -23,7 +23,7 @@ LOWEST_PRUNED_ORDER = 3
 
 
 def estimate(sentences: Ragged, order: int, min_count: int = 1) -> Array:
-    """The automaton of an n-gram model of `sentences`, whose ids may have gaps.
+    """The automaton of an n-gram model of `sentences`. Word ids need not be consecutive.
 
     N-grams of three or more words that occur fewer than `min_count` times are left out.
     """
@@ -106,7 +106,7 @@ def _interpolate(
 
 
 def _pruned(level: Level, kept: Array, kept_below: Array) -> Level:
-    """The kept n-grams alone. Their contexts and suffixes are no rarer, so were kept too."""
+    """The level without its pruned n-grams. A kept n-gram's context and suffix are kept too."""
     context = np.repeat(np.arange(len(kept_below), dtype=np.int32), level.fanout)
     renumbered = np.cumsum(kept_below, dtype=np.int32) - 1
     backoff = level.backoff[kept_below]

@@ -1,4 +1,4 @@
-"""From lists of n-grams in any order, as an ARPA file has them, to the levels of a trie.
+"""Building the levels of a trie from unsorted lists of n-grams, as an ARPA file has them.
 
 A pruned model may list an n-gram without its context or its suffix. The trie needs both, so they
 are added with the probability that backing off gives them, which changes no score.
@@ -33,7 +33,7 @@ def first_repeat(words: Array) -> int | None:
 
 
 def link(orders: list[Ngrams]) -> list[Level]:
-    """The trie of distinct n-grams whose words all are unigrams. Empties `orders`."""
+    """The trie of distinct n-grams, all of whose words must be unigrams. Empties `orders`."""
     linked = []
     while len(orders) > 1:
         ngrams = orders.pop()

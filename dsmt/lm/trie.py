@@ -1,4 +1,4 @@
-"""N-grams as the levels of a trie: what the estimator and ARPA files trade with the automaton.
+"""A trie of n-grams: the form in which estimated and ARPA models are turned into automata.
 
 Level n holds the n-grams, grouped by context (all words but the last) in the order of level n - 1.
 Level 0 is the empty context alone, and is not stored. Level 1 has one entry for every word id.
@@ -47,7 +47,7 @@ def build_automaton(levels: list[Level]) -> Array:
     context_states = np.array([EMPTY], np.int32)
     for order in range(1, len(levels) + 1):
         level = levels.pop(0)
-        # An n-gram leads where its suffix does, unless it matters as a context itself.
+        # An n-gram leads to its suffix's state, unless it needs a state of its own as a context.
         states = context_states[level.suffix]
         if levels:
             free = _open_states(cells, free, levels[0], states)
@@ -68,7 +68,7 @@ def _cells_needed(level: Level) -> int:
 
 @routine
 def _open_states(cells: Array, free: int, level: Level, states: Array) -> int:
-    """Give each context that matters a header, from cell `free` on, and put that in `states`."""
+    """Give each context that needs a state a header, from cell `free` on; record it in `states`."""
     for context in range(len(states)):
         if level.fanout[context] > 0 or level.backoff[context] != 0:
             header = cells[free]
