@@ -15,8 +15,8 @@ for source, target in TRAIN[:3]:
     print(source, target, sep="\n", end="\n\n")
 
 # %% [markdown]
-# Counting gets part of the way: a word's translation turns up wherever the word does. But so does
-# "the".
+# Counting co-occurrences helps: a word's translation turns up wherever the word does. But so
+# does "the".
 
 # %%
 company = Counter(
@@ -43,9 +43,9 @@ show(alignments[3].plot(max_length=0), "1-links")
 # Write one round of EM for IBM Model 1. `t[source, target]` is the probability that a source word
 # is translated as a target word.
 #
-# 1. Each target word of a pair hands out one count among that pair's source words, in proportion
-#    to `t`.
-# 2. The new `t[source, target]` is that pair's count over all the counts of `source`.
+# 1. E-step: each target word of a sentence pair divides one count among that pair's source words,
+#    in proportion to `t`.
+# 2. M-step: the new `t[source, target]` is their count divided by the total count of `source`.
 
 
 # %% tags=["exercise"]

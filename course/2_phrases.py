@@ -2,8 +2,8 @@
 # # 2. Phrase pairs
 #
 # Word for word, *vende fumo* is "sells smoke", but it means "tells lies". A phrase-based system
-# learns such things by rote: it keeps every stretch of a sentence whose translation is also one
-# stretch. Each frame in the grid below is such a pair.
+# memorises such things: it extracts every span of a sentence whose translation is also one
+# contiguous span. Each frame in the grid below is such a *phrase pair*.
 
 # %%
 from itertools import combinations, product
@@ -22,11 +22,11 @@ for source, target in alignment.phrase_pairs(max_length=3):
     print(*(alignment.source[i] for i in source), "→", *(alignment.target[j] for j in target))
 
 # %% [markdown]
-# *lo cano* has no pair: "the … dog" would take in "black", whose link leads outside. And *de*,
-# which has no link, may join the phrase on either side of it.
+# *lo cano* has no pair: "the … dog" would include "black", which is linked to a word outside it.
+# And *de*, which is unaligned, may join the phrase on either side of it.
 #
 # The phrase table counts these pairs over the whole corpus. A word alone is ambiguous; a longer
-# phrase is surer, but has been seen less often.
+# phrase is less so, but has been seen less often.
 
 # %%
 translator = train("dense", {})
@@ -38,8 +38,8 @@ for entry in dsmt.inspect(translator, words=["vende", "vende fumo", "toca", "toc
 # %% [markdown]
 # ## Exercise
 #
-# Say whether two spans are a phrase pair. They are if at least one link joins them, and no link
-# has just one of its ends inside them.
+# Decide whether two spans are *consistent* with the alignment, and so form a phrase pair. They are
+# if at least one link joins them, and no link has only one of its ends inside them.
 
 
 # %% tags=["exercise"]

@@ -18,9 +18,9 @@ print(best)
 show(best, "3-derivation")
 
 # %% [markdown]
-# The score is linear: each feature has a value, and each value has a weight. The phrase table
-# speaks for the meaning and the language model for fluent English. The rest count words, phrases
-# and jumps.
+# The score is linear: the sum of each feature's value times its weight. The phrase table's features
+# measure how well the meaning is kept, and the language model how fluent the English is. The rest
+# count words, phrases and jumps.
 
 # %%
 for share in best.shares:
@@ -28,9 +28,10 @@ for share in best.shares:
 print(f"{'total':46}{best.score:7.3f}")
 
 # %% [markdown]
-# There are far too many derivations to score them all. Beam search builds them from left to right,
-# with a stack for each number of translated source words, and keeps only the best few in each. With
-# too narrow a beam it misses derivations that the model would have liked better: *search errors*.
+# There are far too many derivations to score them all. Beam search builds partial translations, or
+# *hypotheses*, from left to right. It has a stack for each number of translated source words, and
+# prunes all but the best few in each. Too narrow a beam misses derivations with a higher score than
+# the one it finds. These are *search errors*.
 
 # %%
 sources = [source for source, _ in DEV]
@@ -42,8 +43,8 @@ for beam, found in scores.items():
     print(f"A beam of {beam} does worse than one of 100 on {errors} of {len(sources)} sentences.")
 
 # %% [markdown]
-# `explain` opens the search up. Find the options for *capra nera*, and two hypotheses that were
-# recombined. Why could nothing that follows tell them apart?
+# `explain` shows the search. Find the options for *capra nera*, and two hypotheses that were
+# recombined. Why does every continuation add the same score to both?
 
 # %%
 explanation = dsmt.explain(translator, sentence)
@@ -53,8 +54,8 @@ show(explanation, "3-search")
 # ## Exercise
 #
 # A hypothesis that starts with the easy words would look better than it is. So a stack is ranked by
-# the score so far plus a *future score*: the best that the untranslated words could add, if context
-# did not matter. Compute it by dynamic programming.
+# the score so far plus an estimate for the untranslated words: the best score that they could add,
+# ignoring context. This is known as the *future cost*. Compute it by dynamic programming.
 
 
 # %% tags=["exercise"]

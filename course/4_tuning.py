@@ -31,16 +31,16 @@ oracles = [each[np.argmax(each.bleu(*wanted))].text for each, wanted in zip(list
 print(f"BLEU of each list's best:  {dsmt.score(oracles, references).bleu.score:.1f}")
 
 # %% [markdown]
-# BLEU has no gradient: nudge a weight and either no list changes its leader, or one does and BLEU
-# jumps. Minimum error rate training (MERT) makes use of just that. As one weight varies, each
-# candidate's score is a straight line, and the leader changes only at the corners of their upper
-# envelope. So BLEU is a staircase, and MERT can visit every step of it.
+# BLEU has no useful gradient: change a weight slightly, and either no list's best candidate
+# changes, or one does and BLEU jumps. Minimum error rate training (MERT) exploits this. As one
+# weight varies, each candidate's score is a straight line, and the best candidate changes only at
+# the corners of their upper envelope. So BLEU is a step function, and MERT can try every step.
 
 # %%
 show(dsmt.plot_envelope(lists, references, "lm.word"), "4-envelope")
 
 # %% [markdown]
-# The staircase is ragged, and its highest step may be luck. That is why MERT's result varies with
+# The function is jagged, and its highest step may be luck. That is why MERT's result varies with
 # its seed, and why it cannot tune more than a few dozen weights.
 #
 # ## Exercise

@@ -14,16 +14,16 @@ print(explanation.best, explanation.verdict.headline, sep="\n")
 show(explanation, "5-fault")
 
 # %% [markdown]
-# A wrong translation has one of three causes. The reference may be *unreachable* with the phrases
-# at hand; the *search* may have lost it; or the *model* may prefer something else. For the last,
-# tuning is no cure if no feature sees what matters.
+# A wrong translation has one of three causes. The reference may be *unreachable* with the phrase
+# table. The beam may have pruned it: a *search error*. Or the model may prefer something else: a
+# *model error*. Tuning cannot fix a model error if no feature sees what matters.
 #
 # A *template* makes thousands of small features, each with its own weight. It names a site at which
 # they fire, and the atoms that tell them apart. This one fires at each word link, and looks two
 # words to the right in the source, past the article.
 #
-# So many weights need the whole training text. Each pair is translated with phrases that were
-# extracted from *other* pairs, since the system would otherwise only recite the answer.
+# So many weights must be learnt from the whole training text. Each pair is translated with phrases
+# extracted from *other* pairs, since a table that has seen it would just reproduce its reference.
 
 # %%
 LEARN = {

@@ -6,8 +6,8 @@
 # *update rule* gives each candidate a coefficient, and the weights move along the sum of
 # coefficient times features. A positive coefficient says "more like this".
 #
-# The perceptron is the simplest: if the model's best is not the best there is, move from the one
-# to the other.
+# The perceptron is the simplest rule. It moves the weights towards the *oracle*, the candidate with
+# the highest gain, and away from the candidate with the highest score.
 
 # %%
 from types import SimpleNamespace
@@ -36,9 +36,9 @@ dense = train("dense", {})
 print(f"BLEU {dev_bleu(dense):.1f} before, {bleu_with('my_perceptron'):.1f} with the perceptron")
 
 # %% [markdown]
-# Why move towards the best *candidate*, and not the reference itself? Often the decoder cannot
-# produce the reference at all, or only by abusing its phrases. The end of this page shows what
-# several strategies would do with one sentence.
+# Why move towards the oracle, and not the reference itself? Often the reference is unreachable, or
+# reachable only through bad phrase pairs. The end of the page that this cell shows has the update
+# that each of several strategies would make for one sentence.
 
 # %%
 pair = "Nora toca uno tamburo verdo ieri.", "Nora played a green drum yesterday."

@@ -1,12 +1,16 @@
-"""What the lessons share: a small corpus, a quick way to train on it, and to show and check."""
+"""What the lessons share: a small corpus, and helpers to train, show results and check answers."""
 
 import builtins
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import dsmt
+from dsmt.core.shell import use_utf8
 from dsmt.corpora.toy import toy_corpus
+
+use_utf8(sys.stdout)  # a legacy code page lacks some characters that the lessons print
 
 OUTPUT = Path(__file__).parent / "output"
 

@@ -1,7 +1,9 @@
 """Each lesson runs cell by cell, as in a notebook: as it is shipped, then with its solution."""
 
+import os
 import re
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -32,3 +34,13 @@ def test_only_the_solution_passes_the_check(classroom, capsys, lesson):
     for cell in ((COURSE / "solutions" / lesson).read_text("utf-8"), check):
         exec(cell, names)
     assert capsys.readouterr().out.endswith("Exercise solved.\n")
+
+
+def test_a_lesson_prints_under_a_legacy_code_page(classroom):
+    script = "import classroom; print('\\N{RIGHTWARDS ARROW}')"
+    environment = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    environment["PYTHONPATH"] = str(COURSE.parent)
+    printed = subprocess.check_output(
+        [sys.executable, "-c", script], cwd=classroom, env=environment
+    )
+    assert printed.decode() == "→\n"
