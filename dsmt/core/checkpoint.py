@@ -1,4 +1,4 @@
-"""The state of a long loop, saved now and then so that a stopped run can go on."""
+"""Checkpoints: the state of a long loop, saved periodically so that a stopped run can resume."""
 
 import shutil
 import time
@@ -15,7 +15,7 @@ _MOST_OVERHEAD = 0.03
 
 
 class Checkpoint(Generic[State]):
-    """Each save is a numbered folder that appears whole, and only then replaces the last."""
+    """Each save is a new numbered folder. The previous one is deleted only once it is complete."""
 
     def __init__(self, folder: Path, kind: type[State]) -> None:
         self.folder, self.kind = folder, kind
@@ -28,7 +28,7 @@ class Checkpoint(Generic[State]):
             return None
 
     def offer(self, state: Callable[[], State]) -> None:
-        """Save the state, if it is time."""
+        """Save the state, if enough time has passed since the last save."""
         began = time.monotonic()
         if began < self._due:
             return

@@ -1,7 +1,7 @@
 """Counting distinct 64-bit keys in bounded memory, by adaptive sampling (Flajolet 1990).
 
-The count is exact up to `EXACT_UP_TO`. Past that, only keys whose top bits are zero are kept, and
-each stands for those that are not; the standard error is about 0.1%.
+The count is exact up to `EXACT_UP_TO`. Beyond that, only keys whose top `level` bits are zero are
+kept, and their number is multiplied by 2 ** level. The standard error is about 0.1%.
 """
 
 import numpy as np
@@ -27,7 +27,7 @@ class DistinctCounter:
 
     @property
     def kept(self) -> Array:
-        """With `level`, all that is needed to go on counting elsewhere."""
+        """The sampled keys. With `level`, they are all that is needed to resume counting."""
         return np.sort(self._table["key"][self._table["key"] != 0])
 
     def add(self, keys: Array) -> None:

@@ -2,4 +2,4 @@
 
 
 class DsmtError(Exception):
-    """A fault in the input or the settings. The message names the cause and, if known, the cure."""
+    """An error in the input or the settings. The message gives the cause and, if known, the fix."""

@@ -1,4 +1,4 @@
-"""The one way that text files are read, and the one way that they are written.
+"""Reading and writing text files. All of dsmt's text input and output goes through here.
 
 ``-`` is standard input or output, and ``.gz``, ``.bz2`` and ``.xz`` files are (de)compressed. Only
 LF ends a line: a lone CR, a form feed or U+2028 stays inside it, so parallel files stay in step.
@@ -23,16 +23,14 @@ from dsmt.core.shell import use_utf8
 
 PathLike = str | Path
 
+BOM = "\ufeff"  # the byte order mark
 MAX_LINE_LENGTH = 100_000  # characters
 MAX_EXPANSION = 250  # of a compressed file; real text expands 3 to 30 times
 _FREE_EXPANSION = 4 << 20  # bytes that a file may give before its expansion counts
 _LOOK_AHEAD = 3 * _FREE_EXPANSION
-_BLOCK, _SIP = 1 << 16, 1 << 13
-_BYTE_ORDER_MARKS = {  # UTF-32's begins like UTF-16's
-    "utf-32": (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE),
-    "utf-16": (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE),
-    "utf-8": (codecs.BOM_UTF8,),
-}
+_BLOCK, _SMALL_READ = 1 << 16, 1 << 13  # bytes
+# UTF-32 comes first, because its little-endian byte order mark begins with UTF-16's.
+_UNICODE_ENCODINGS = ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be", "utf-8")
 
 
 def read_lines(path: PathLike, encoding: str = "utf-8") -> Iterator[str]:
@@ -65,8 +63,13 @@ def read_text(path: PathLike, encoding: str = "utf-8") -> str:
     return "".join(_decoded_blocks(path, encoding))
 
 
+def marked_encoding(data: bytes) -> str | None:
+    """The encoding that a byte order mark at the start of `data` states, if there is one."""
+    return next((name for name in _UNICODE_ENCODINGS if data.startswith(BOM.encode(name))), None)
+
+
 def _decoded_blocks(path: PathLike, encoding: str) -> Iterator[str]:
-    """In the encoding that a byte order mark states, or else in `encoding`."""
+    """The text in blocks, decoded as its byte order mark states, or else as `encoding`."""
     name, line, at_start = display_name(path), 1, True
     try:
         "".encode(encoding)
@@ -74,14 +77,14 @@ def _decoded_blocks(path: PathLike, encoding: str) -> Iterator[str]:
         raise DsmtError(f"--encoding: '{encoding}' is not a text encoding.") from None
     blocks = read_blocks(path)
     first = next(blocks, b"")
-    stated = (codec for codec, marks in _BYTE_ORDER_MARKS.items() if first.startswith(marks))
-    encoding = next(stated, encoding)
+    if marked := marked_encoding(first):
+        encoding = marked.removesuffix("-le").removesuffix("-be")
     try:
         for text in codecs.iterdecode(chain([first], blocks), encoding):
             if "\0" in text:  # UTF-16 without a byte order mark often passes for UTF-8
                 line += text.count("\n", 0, text.index("\0"))
                 raise _wrong_encoding(name, line, f"a NUL character, so not {encoding} text")
-            yield text.removeprefix("\ufeff") if at_start else text
+            yield text.removeprefix(BOM) if at_start else text
             line, at_start = line + text.count("\n"), False
     except UnicodeError as error:
         if isinstance(error, UnicodeDecodeError):
@@ -93,7 +96,7 @@ def read_blocks(path: PathLike) -> Iterator[bytes]:
     """A file's decompressed bytes in blocks. A pipe's come as soon as they have arrived."""
     blocks = _checked_blocks(path)
     if os.path.isfile(path):  # noqa: PTH113
-        # Look ahead, so that a bomb is refused before any work is done on it.
+        # Read ahead, so that a compression bomb is refused before any work is done on it.
         yield from list(islice(blocks, _LOOK_AHEAD // _BLOCK))
     yield from blocks
 
@@ -112,10 +115,10 @@ def _checked_blocks(path: PathLike) -> Iterator[bytes]:
     try:
         with ExitStack() as stack:
             if str(path) == "-":  # unbuffered, since a thread waiting on a buffer hinders exit
-                stored = _Counted(getattr(sys.stdin.buffer, "raw", sys.stdin.buffer), name)
+                stored = _ByteCounter(getattr(sys.stdin.buffer, "raw", sys.stdin.buffer), name)
             else:
-                stored = _Counted(stack.enter_context(Path(path).open("rb", buffering=0)), name)
-            file: Any = stack.enter_context(xopen(_Sipping(stored), "rb", threads=0))
+                stored = _ByteCounter(stack.enter_context(Path(path).open("rb", buffering=0)), name)
+            file: Any = stack.enter_context(xopen(_SmallReads(stored), "rb", threads=0))
             while block := file.read1(_BLOCK):
                 expanded += len(block)
                 check_expansion(expanded, stored.count, f"{name}, line {line}")
@@ -143,7 +146,7 @@ def write_text(path: PathLike) -> Iterator[TextIO]:
                 xopen(stored, "wt", threads=0, encoding="utf-8", newline="\n") as file,
             ):
                 yield file
-    except BrokenPipeError:  # the reader has seen enough, which is nobody's fault
+    except BrokenPipeError:  # the reader has closed the pipe, as `head` does
         raise
     except OSError as error:
         name = "standard output" if str(path) == "-" else path
@@ -186,7 +189,7 @@ def _wrong_encoding(name: str, line: int, fault: str) -> DsmtError:
     )
 
 
-class _Counted(io.RawIOBase):
+class _ByteCounter(io.RawIOBase):
     """A stream that counts the bytes taken from it."""
 
     def __init__(self, stream: Any, name: str) -> None:
@@ -201,11 +204,11 @@ class _Counted(io.RawIOBase):
         return size
 
 
-class _Sipping(io.BufferedReader):
-    """Gives a decompressor little at a time, so that the bytes counted are bytes it has used."""
+class _SmallReads(io.BufferedReader):
+    """Feeds a decompressor in small reads, so that the bytes counted are those it has used."""
 
     def read(self, size: int | None = -1) -> bytes:
-        return super().read(size and min(size, _SIP))
+        return super().read(size and min(size, _SMALL_READ))
 
     def readinto(self, buffer: Any) -> int:
-        return super().readinto(memoryview(buffer)[:_SIP])
+        return super().readinto(memoryview(buffer)[:_SMALL_READ])

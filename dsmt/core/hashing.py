@@ -1,8 +1,8 @@
-"""64-bit fingerprints of sequences, and an open-addressed table keyed by them.
+"""Fingerprints (64-bit hashes) of sequences, and an open-addressing hash table keyed by them.
 
 A table is any structured array with a power-of-two length and an int64 field ``key``, in which 0
-marks a free slot. Fingerprints stand in for what they were made from: among a hundred million keys
-the chance that any two collide is below one in three thousand.
+marks a free slot. Equal fingerprints are taken to mean equal sequences: among a hundred million
+keys, the chance of any collision is below one in three thousand.
 """
 
 import numpy as np
@@ -51,7 +51,7 @@ def lookup(table: Array, key: int, default: int) -> int:
 
 @inline
 def capacity_for(count: int) -> int:
-    """The least power of two that `count` keys leave at least a third empty."""
+    """The smallest power-of-two capacity that `count` keys fill to less than two thirds."""
     capacity = 2
     while 2 * capacity < 3 * count + 1:
         capacity *= 2

@@ -1,4 +1,4 @@
-"""SciPy's L-BFGS, over rescaled variables and with the same result on any machine's cores."""
+"""SciPy's L-BFGS, on rescaled variables, with the same result for any number of cores."""
 
 from collections.abc import Callable
 
@@ -8,7 +8,7 @@ Loss = Callable[[Array], tuple[float, Array]]  # weights to a value, and its gra
 
 
 def lbfgs(loss: Loss, start: Array, scale: Array, **options: float) -> Array:
-    """The weights of least loss. Each moves in units of its `scale`, to even out the curvature."""
+    """Minimise `loss`. Each weight is measured in units of its `scale`, as a preconditioner."""
     from scipy.optimize import minimize
     from threadpoolctl import threadpool_limits
 

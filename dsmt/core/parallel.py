@@ -28,7 +28,7 @@ def all_cores() -> int:
 def parallel_map(
     function: Callable[[Item], Result], items: Iterable[Item], jobs: int, ahead: int = 4
 ) -> Iterator[Result]:
-    """Like `map`, on `jobs` threads, with at most `ahead` results for each thread held in wait."""
+    """Like `map`, on `jobs` threads, each working at most `ahead` items ahead of the consumer."""
     if jobs == 1:
         yield from map(function, items)
         return
@@ -48,8 +48,7 @@ def parallel_map(
 def streaming_map(
     function: Callable[[Item], Result], items: Iterable[Item], jobs: int, ahead: int = 16
 ) -> Iterator[Result]:
-    """Like `parallel_map` for items that may be slow to come, as from a pipe: no finished result
-    waits for a later item."""
+    """Like `parallel_map`, but yields each result without waiting for the next item to arrive."""
     if jobs == 1:
         yield from map(function, items)
         return
@@ -72,7 +71,7 @@ def streaming_map(
             yield future.result()
     finally:
         pool.shutdown(cancel_futures=True)
-        while not pending.empty():  # lets the feeder go on to find the pool shut
+        while not pending.empty():  # unblock the feeder, which then finds the pool shut down
             pending.get()
 
 

@@ -10,7 +10,7 @@ log = logging.getLogger("dsmt")
 
 
 def progress(items: Iterable[Item], label: str, total: int | None = None) -> Iterable[Item]:
-    """Yield `items`, drawing a bar once they have taken a second and if a terminal is watching."""
+    """Yield `items`. On a terminal, show a progress bar once they have taken a second."""
     from tqdm.auto import tqdm
 
     return tqdm(items, label, total, leave=False, delay=1.0, disable=None)

@@ -60,7 +60,7 @@ class Ragged(NamedTuple):
         return Ragged(self.values[ranges(starts, lengths)], offsets_of(lengths))
 
     def with_values(self, values: Array) -> "Ragged":
-        """The same shape around other values."""
+        """A `Ragged` with the same row lengths and other values."""
         return Ragged(values, self.offsets)
 
 
@@ -72,7 +72,7 @@ def offsets_of(lengths: Array | Sequence[int]) -> Array:
 
 
 def ranges(starts: Array, lengths: Array) -> Array:
-    """``range(start, start + length)`` for each pair, end to end."""
+    """The concatenation of ``range(start, start + length)`` for each start and length."""
     offsets = offsets_of(lengths)
     return np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1])
 
@@ -86,4 +86,5 @@ def log_sums(scores: Ragged) -> Array:
 
 def stable_order(keys: Array) -> Array:
     """A stable argsort of keys from 0 to 2 ** 31, several times as fast as NumPy's."""
+    # Sort int64s that have the key in their high half and the index in their low half.
     return np.sort(keys.astype(np.int64, copy=False) << 32 | np.arange(len(keys))) & 0xFFFFFFFF

@@ -8,7 +8,7 @@ from typing import TextIO
 
 
 def use_utf8(stream: TextIO | None) -> None:
-    """Make a standard stream write what files hold, whatever the system's code page."""
+    """Make a standard stream write UTF-8 with LF, whatever the system's code page."""
     if isinstance(stream, io.TextIOWrapper):  # a notebook's is not
         stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
 

@@ -21,7 +21,7 @@ from dsmt.formats.rows import Row, csv_rows, json_rows, split_rows, tsv_rows, wi
 from dsmt.formats.tables import read_table
 from dsmt.formats.tmx import read_tmx
 from dsmt.formats.workbooks import workbook_rows
-from dsmt.formats.xliff import read_xliff
+from dsmt.formats.xliff import XLIFF_SUFFIXES, read_xliff
 
 _FORMATS: dict[str, Format] = {
     ".tsv": "tsv",
@@ -32,11 +32,7 @@ _FORMATS: dict[str, Format] = {
     ".jsonl": "jsonl",
     ".ndjson": "jsonl",
     ".tmx": "tmx",
-    ".xlf": "xliff",
-    ".xliff": "xliff",
-    ".sdlxliff": "xliff",
-    ".mqxliff": "xliff",
-    ".mxliff": "xliff",
+    **dict.fromkeys(XLIFF_SUFFIXES.split(), "xliff"),
     ".po": "po",
     ".pot": "po",
 }
@@ -84,10 +80,10 @@ def _two_files(source: PathLike, target: PathLike, settings: InputSettings) -> I
 
 
 def read_glossary(path: PathLike, settings: InputSettings) -> list[Pair]:
-    """Read as a file of pairs is, except that it may have comments, and be CSV under any name."""
+    """Read like a file of pairs, but allow comments, and recognise CSV under any suffix."""
     try:
         terms = list(filter(all, _one_file(path, settings, is_glossary=True)))
-    except DsmtError as error:  # where a glossary is given, these options describe the text
+    except DsmtError as error:  # a glossary has its own options for these
         message = re.sub(r"(?<!\S)--(format|encoding)\b", r"--glossary-\1", str(error))
         raise DsmtError(message) from None
     if not terms:
@@ -138,7 +134,7 @@ def _rows(
 
 
 def _table_lines(path: PathLike, encoding: str) -> list[str]:
-    """Excel for the Mac ends rows in CR alone, which is plain to see in a file with no LF."""
+    """The lines. In a file with no LF they end in CR, as Excel for the Mac writes them."""
     text = read_text(path, encoding).replace("\r\n", "\n")
     end = "\n" if "\n" in text else "\r"
     return text.removesuffix(end).split(end)
@@ -169,7 +165,7 @@ def _terms(rows: Iterator[Row], name: str) -> Iterator[Pair]:
 
 
 def _translated(units: Iterator[Pair], name: str) -> Iterator[Pair]:
-    """A memory's units have no line numbers to keep in step, so the empty ones can go."""
+    """Drop untranslated units. Unlike parallel files, a memory has no line numbers to preserve."""
     skipped = 0
     for unit in units:
         if all(map(str.strip, unit)):

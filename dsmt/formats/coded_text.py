@@ -1,7 +1,7 @@
-"""Translating texts whose codes must all come out again, or else their document would break.
+"""Translating texts whose inline codes must all be preserved, or their document would break.
 
-A translator keeps codes, but a hit in its memory is whatever a person once wrote. Where a
-translation's codes will not do, the texts between the codes are translated one by one instead.
+The decoder preserves codes, but a match in the translation memory may not. If a translation's codes
+are unacceptable, the pieces of text between the codes are translated separately instead.
 """
 
 import re
@@ -18,7 +18,7 @@ Parts = list[str]  # texts, some of them empty, with a code between each and the
 
 class CodedText(NamedTuple):
     parts: Parts
-    pattern: re.Pattern[str]  # of a code, all in its one group
+    pattern: re.Pattern[str]  # matches a code, in its only group
     accepts: Callable[[list[str]], bool]  # whether a translation may have these codes
 
 

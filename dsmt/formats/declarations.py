@@ -1,4 +1,4 @@
-"""What a translators' file says of itself: its encoding and its languages."""
+"""The encoding and the languages that a PO, TMX or XLIFF file declares."""
 
 import codecs
 import json
@@ -17,7 +17,8 @@ def decoded(
 ) -> tuple[str, Iterator[str]]:
     """A file's encoding, and its text in blocks.
 
-    The encoding is that of a byte order mark, else what `declaration` finds, else the `default`.
+    The encoding is UTF-16 or UTF-32 if the first bytes show it, with or without a byte order mark.
+    Otherwise it is UTF-8 if so marked, else what `declaration` finds, else the `default`.
     """
     blocks, head = iter(blocks), b""
     while len(head) < _HEAD and (block := next(blocks, None)) is not None:
@@ -70,7 +71,7 @@ def which_languages(name: str, codes: Iterable[str]) -> DsmtError:
 
 
 def chosen_targets(stated: list[str], wanted: str | None, name: str) -> set[str]:
-    """Which of the target languages that a document states are to be filled in. "" may be any."""
+    """Which of a document's target languages to fill in. An unstated one, "", always is."""
     chosen = {code for code in stated if not (code and wanted) or match_language(wanted, [code])}
     if stated and not chosen:
         raise DsmtError(f"{name} asks for {_listed(stated)}, but --target-language is {wanted}.")

@@ -1,4 +1,4 @@
-"""Telling documents from plain text, and translating each in its own format."""
+"""Recognising a document's format, and dispatching to the translator of that format."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -9,14 +9,14 @@ from dsmt.formats import html_tokens, po, xml_files
 from dsmt.formats.declarations import decoded
 from dsmt.formats.filling import Translate
 from dsmt.formats.html import translate_html
-from dsmt.formats.xliff import translate_xliff
+from dsmt.formats.xliff import XLIFF_SUFFIXES, translate_xliff
 
 FORMATS = ("text", "po", "xliff", "html")
 MAX_DOCUMENT_BYTES = 200 << 20
 
 _SUFFIXES = {
     "po": ".po .pot",
-    "xliff": ".xlf .xliff .sdlxliff .mqxliff .mxliff",
+    "xliff": XLIFF_SUFFIXES,
     "html": ".html .htm .xhtml",
     # These are refused.
     "an office document": ".doc .docx .odt .rtf .pdf .epub .ppt .pptx .odp .idml",
@@ -64,7 +64,7 @@ def format_of(path: PathLike, stated: str | None) -> str:
 
 
 def plain_lines(lines: Iterable[str], name: str) -> Iterator[str]:
-    """The lines of a text, unless they show that it is a document whose name does not say so."""
+    """Pass the lines through, but raise an error if they begin like a structured document."""
     has_begun = False  # PO begins with comments
     for number, line in enumerate(lines, 1):
         if not has_begun:
@@ -83,7 +83,7 @@ def translate_document(
     encoding: str = "utf-8",
     language: str | None = None,
 ) -> bytes:
-    """The file in translation into `language`. `encoding` is for one that states none."""
+    """The file translated into `language`. `encoding` applies if the file declares none."""
     if language is not None and not _LANGUAGE.fullmatch(language):
         raise DsmtError(f"--target-language must be a code like de or pt-BR, not '{language}'.")
     name, data = display_name(path), bytearray()

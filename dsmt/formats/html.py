@@ -1,8 +1,8 @@
-"""Translating an HTML page, and copying all of it that people do not read.
+"""Translating the visible text of an HTML page, and copying everything else.
 
 A *passage* is the text between two boundaries, such as block tags, or the value of an attribute.
-The translator gets it with numbered stand-ins for its inline tags. Whatever else comes back is
-escaped, so the only markup of the result is the source's.
+The translator gets it with numbered placeholders for its inline tags. All other text that it
+returns is escaped, so the result has only the source's markup.
 
 >>> from types import SimpleNamespace
 >>> memory = {'A <g id="1">red</g> car': 'Une voiture <g id="1">rouge</g>'}
@@ -88,7 +88,7 @@ def _translated(source: str, translate: Translate, language: str | None, top: bo
 def _passages(
     source: str, pieces: Iterable[Piece], in_attribute: bool = False
 ) -> Iterator[_Passage]:
-    """Those that have words. Links with no word between them, as in a menu, are one each."""
+    """The passages that have words. Adjacent links, as in a menu, are one passage each."""
     for _, group in groupby(pieces, lambda piece: piece.kind == Kind.BOUNDARY):
         run = list(group)
         controls = {piece.control for piece in run if _has_words(source, piece)}
@@ -166,7 +166,7 @@ def _translations(
 ) -> list[tuple[_Passage, str]]:
     """The passages that change, with their translations.
 
-    Where a translation has not the tags of its source, each text between them is translated alone.
+    If a translation lacks its source's tags, each piece of text between them is translated alone.
     """
     if not passages:
         return []
@@ -206,7 +206,7 @@ def _edit(source: str, passage: _Passage, translation: str, inner: list[_Edit]) 
     """The translation, with the source's tags, and the `inner` edits made in them."""
     parts, closings = [], list[Piece]()
     texts = (piece for piece in passage.pieces if piece.kind == Kind.TEXT)
-    # A translation starts no template expression, unless its source starts one that holds a tag.
+    # Escape "{{" and "{%" in a translation, unless the source's own text has them.
     brace = "{" if any(_TEMPLATE_START.search(source, t.start, t.stop) for t in texts) else "&#123;"
     for number, part in enumerate(_STAND_IN.split(translation) if passage.tags else [translation]):
         if number % 2 == 0:

@@ -1,4 +1,4 @@
-"""What each piece of an HTML page is to a translator: text, an inline code, or a boundary.
+"""Classifying the pieces of an HTML page as text, inline codes, or sentence boundaries.
 
 The rules are those of the HTML standard's section on the ``translate`` attribute.
 
@@ -102,8 +102,8 @@ class Piece(NamedTuple):
     control: int | None = None  # identifies the outermost link, button or label that it is part of
 
 
-class _Element(NamedTuple):
-    """An open element. All but its name and `first` is inherited, unless it says otherwise."""
+class _OpenElement(NamedTuple):
+    """An open element. Fields other than `name` and `first` are inherited by default."""
 
     name: str = ""
     first: int = 0  # the number of the piece that is its start tag
@@ -147,7 +147,7 @@ class Page:
         self.languages: list[Attribute] = []  # those that state the language of the whole
         self.unlabelled_root: Token | None = None  # an <html> that states no language
         self._language = ""
-        self._open = [_Element()]
+        self._open = [_OpenElement()]
         self._depths: dict[str, list[int]] = defaultdict(list)  # where in `_open` each name stands
         self._last = dict.fromkeys(Kind, -1)  # the number of the last piece of each kind
         for token in tokens(source):
@@ -201,7 +201,7 @@ class Page:
         else:
             self._add(boundary)
 
-    def _element(self, tag: Token, values: dict[str, str]) -> _Element:
+    def _element(self, tag: Token, values: dict[str, str]) -> _OpenElement:
         parent, name, choice = self._open[-1], tag.name, values.get("translate")
         classes = values.get("class", "").split()
         is_refused = choice == "no" or "notranslate" in classes
@@ -212,7 +212,7 @@ class Page:
         is_label = name in _SVG_TEXT and parent.is_foreign
         is_code = name in _CODE or (parent.is_code and not is_label)
         is_code |= any(each.startswith(_ICON_FONTS) for each in classes)
-        return _Element(
+        return _OpenElement(
             name=name,
             first=len(self.pieces),
             translate=choice == "yes" or (parent.translate and not is_refused),

@@ -1,13 +1,12 @@
-"""Reading an HTML source: its encoding, and where its tags, texts and comments stand.
+"""Tokenising HTML: a page's encoding, and the positions of its tags, texts and comments.
 
-The standard library's parser finds them. Only their places are taken from it, so that whatever is
-not translated can be copied from the source.
+The standard library's parser is used only for the positions, so that whatever is not translated can
+be copied from the source.
 
 >>> [(token.role.name, token.name, token.start) for token in tokens("<P>a &lt; b</p>")]
 [('START', 'p', 0), ('TEXT', '', 3), ('END', 'p', 11)]
 """
 
-import codecs
 import re
 from enum import Enum, auto
 from html.parser import HTMLParser
@@ -16,17 +15,15 @@ from typing import NamedTuple
 import webencodings
 
 from dsmt.core.errors import DsmtError
+from dsmt.core.files import BOM, marked_encoding
 
 SPACE = " \t\n\r\f"  # HTML's white space, which leaves out the no-break space
 WORD_BREAK = re.compile(r"(?<=[\w;])<wbr ?/?>(?=[\w&])", re.IGNORECASE)  # it is part of a text
 _FRONT_MATTER = re.compile(r"\A---[ \t\r]*\n(?:.*\n)*?---(?=[ \t\r]*$)", re.MULTILINE)
-_MARKS = {
-    codecs.BOM_UTF8: "utf-8",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-}
-# As in the standard: a label that could be read as ASCII cannot rightly say UTF-16.
+# As in the HTML standard, a declaration that is readable as ASCII cannot mean UTF-16.
 _READ_AS = {"utf-16be": "utf-8", "utf-16le": "utf-8", "x-user-defined": "cp1252"}
+# The elements in which "<" starts no tag.
+_RAW_TEXT = ("script", "style", "title", "textarea", "iframe", "noembed", "noframes", "xmp")
 _HEAD_SIZE = 65_536  # bytes, in which a page may state its encoding
 _CHARSET = re.compile(r"""charset\s*=\s*["']?([\w:.-]+)""", re.IGNORECASE)
 _XML_ENCODING = re.compile(r"""\A\s*<\?xml\s[^>]*encoding\s*=\s*["']([\w:.-]+)""")
@@ -65,10 +62,11 @@ class Attribute(NamedTuple):
 
 def decode(data: bytes, encoding: str) -> tuple[bytes, str, str]:
     """A page's byte order mark, its source, and the encoding to write it in."""
-    mark = next(filter(data.startswith, _MARKS), b"")
+    marked = marked_encoding(data[:3])  # HTML has no UTF-32, whose marks have four bytes
+    mark = BOM.encode(marked) if marked else b""
     # Browsers guess an encoding that is not stated, so a page in ASCII stays in ASCII.
     default = "ascii" if encoding == "utf-8" and data.isascii() else encoding
-    stated = _MARKS.get(mark) or _stated_encoding(data)
+    stated = marked or _stated_encoding(data)
     encoding = stated or default
     try:
         source = data.removeprefix(mark).decode(encoding)
@@ -123,11 +121,7 @@ def attributes(source: str, tag: Token) -> dict[str, Attribute]:
 
 
 class _Parser(HTMLParser):
-    # The elements in which "<" starts no tag.
-    CDATA_CONTENT_ELEMENTS = (  # type: ignore[misc]
-        *("script", "style", "title", "textarea"),
-        *("iframe", "noembed", "noframes", "xmp"),
-    )
+    CDATA_CONTENT_ELEMENTS = _RAW_TEXT  # type: ignore[misc]
 
     def __init__(self, source: str) -> None:
         if _LONG_REFERENCE.search(source):
@@ -135,7 +129,7 @@ class _Parser(HTMLParser):
         super().__init__()
         self.line_starts = [0, *(match.end() for match in re.finditer("\n", source + "\n"))]
         self.found: list[tuple[Role, str, int]] = []
-        # The parser is shown a declaration and letters, of the same lengths and on the same lines.
+        # Mask front matter as a declaration and <wbr> as letters, without moving any position.
         source = _FRONT_MATTER.sub(lambda match: f"<!{re.sub('.', ' ', match[0][2:-1])}>", source)
         source = WORD_BREAK.sub(lambda match: "x" * len(match[0]), source)
         # The parser is never closed, since it would search anew from each "<" of an unfinished

@@ -1,8 +1,8 @@
 """The content of a TMX or XLIFF segment as a line of text, and back.
 
-Inline codes are spelt as `dsmt.text.literals` knows them, and numbered in the source's order, so
-that a sentence reads the same in every file. A pair is a pair of tags, a break is white space, a
-program's placeholder is itself, and any other code is an empty tag.
+Inline codes are written in forms that `dsmt.text.literals` recognises, and numbered in the source's
+order, so that a sentence reads the same in every file. Paired codes become a pair of tags, a break
+becomes white space, a program's placeholder stays itself, and any other code becomes an empty tag.
 
 >>> from lxml import etree
 >>> xml = '<seg>A <bpt i="7"/>red<ept i="7"/> <ph>%s</ph><ph type="lb"/>car<ph/></seg>'
@@ -85,7 +85,7 @@ class Content:
         self.line = "".join(p if isinstance(p, str) else p.spelling for p in self._pieces)
 
     def coded(self) -> CodedText:
-        """The line to translate. Text that only looks like a code goes as one, and stays text."""
+        """The line to translate. Text that only looks like a code is protected, but stays text."""
         spellings = {piece.spelling for piece in self._pieces if isinstance(piece, _Code)}
         others = [re.escape(each) for each in spellings if not re.fullmatch(_TAG, each)]
         pattern = re.compile(f"({'|'.join([_TAG, *sorted(others, key=len, reverse=True)])})")
@@ -238,7 +238,7 @@ def _is_deleted(element: Element) -> bool:
 
 
 def _is_fixed(code: _Code) -> bool:
-    """Whether it must keep its place among its like, as halves of pairs in other segments do."""
+    """Whether it must not be reordered, like half of a pair that ends in another segment."""
     if code.element is None:
         return False
     is_half = tag_of(code.element) in _HALVES and not (code.opens or code.opener)
@@ -251,7 +251,7 @@ def _native(element: Element) -> str:
 
 
 def _identity(code: _Code) -> str:
-    """What a code and its copy in the translation share."""
+    """A key that is equal for a code and its copy in the translation."""
     if code.element is None:
         return code.text
     return f"{code.opens} {_first(code.element, 'x', 'id') or code.text}"

@@ -11,9 +11,9 @@ Pair = tuple[str, str]
 
 
 class InputSettings(Settings):
-    # Of a file that does not state its own.
+    # The encoding of a file that does not declare its own.
     encoding: str = "utf-8"
-    # Of a single file. By default its suffix says, or else its first line.
+    # The format of a single file of pairs. By default it follows from the suffix or the first line.
     format: Format | None = None
     # The source's and the target's column or JSON field: names, or numbers from 1.
     columns: Pair | None = None

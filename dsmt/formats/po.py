@@ -70,7 +70,7 @@ class _Catalogue:
         self.lacks_plural_forms = has_plurals and not self.plurals.is_stated
 
     def _plain(self, number: int, line: str) -> str:
-        """A line as polib reads it rightly: it knows no numeric escapes, and misses open quotes."""
+        """A line normalised for polib, which ignores numeric escapes and unclosed quotes."""
         if not line.strip() or line.lstrip().startswith(("#", "domain ")):
             return line.strip()
         try:

@@ -17,7 +17,7 @@ class Row(NamedTuple):
     line: int  # 0 for the names of JSON's fields
     cells: dict[int, str]  # by column, from 0; an empty cell is absent
     width: int = sys.maxsize  # how many cells its delimiters make, if it has delimiters
-    is_csv: bool = False  # whether those are commas or semicolons, which text has too
+    is_csv: bool = False  # whether they are commas or semicolons, which also occur in text
     typed: Collection[int] = ()  # columns where a workbook stores a value and not its text
 
     def cell(self, column: int) -> str:
@@ -44,12 +44,12 @@ def split_rows(lines: list[str], delimiter: str) -> Iterator[Row]:
 
 
 def tsv_rows(lines: list[str], name: str) -> Iterator[Row]:
-    """A spreadsheet writes no quotation mark outside a quoted cell, so one such makes all text."""
+    """Quotes are text if any stands outside a quoted cell, since no spreadsheet writes that."""
     parts = re.split(rf"(?<![^\t\n]){_QUOTED}(?![^\t\n])", "\n".join(lines))
     outside, inside = "".join(parts[::2]), parts[1::2]
     if '"' in outside or not inside:
         return split_rows(lines, "\t")
-    # Speech that runs over two rows would hold both a tab and a line end.
+    # A "cell" with both a tab and a line end may just be quoted speech that spans two rows.
     needs_quotes = any('"' in cell or ("\t" in cell) != ("\n" in cell) for cell in inside)
     if needs_quotes or not any(map(str.isalpha, outside)):
         return _quoted_rows(lines, name, "\t")

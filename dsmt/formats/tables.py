@@ -1,7 +1,7 @@
 """Which two columns of a table hold the source and the target, of sentences or of terms.
 
-The options decide, or else the header, or else there must be just two columns of text. Where that
-leaves doubt, the error names the option that settles it.
+The options decide, or else the header, or else there must be just two columns of text. An ambiguous
+table is an error, whose message names the option that resolves it.
 """
 
 import locale
@@ -100,7 +100,7 @@ def find_header(rows: list[Row], settings: InputSettings) -> Row | None:
 
 
 def _is_header(row: Row, columns: Collection[int], rows: list[Row]) -> bool:
-    """Bare codes are also words, so they count only above every pair, and above their script."""
+    """Language codes can be words too: they must precede every pair, and fit the script below."""
     labels = [column for column in columns if _label(row.cell(column))]
     if not _are_labels(row, labels) or not _are_bare(row, labels):
         return _are_labels(row, labels)
@@ -233,7 +233,7 @@ def _are_bare(row: Row, columns: Collection[int]) -> bool:
 
 
 def _are_labels(row: Row, columns: Collection[int]) -> bool:
-    """Whether two of these cells label different things. Deutsch and German are only a term."""
+    """Whether two of these cells name different things. "Deutsch" and "German" do not."""
     return len({_label(row.cell(column)) for column in columns} - {None}) > 1
 
 

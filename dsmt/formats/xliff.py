@@ -11,9 +11,10 @@ from dsmt.formats.declarations import chosen_targets, order_of, which_languages
 from dsmt.formats.filling import Translate
 from dsmt.formats.inline import Content, pair_of
 from dsmt.formats.input_settings import InputSettings, Pair
-from dsmt.formats.xliff_units import UNITS, Segment, State, natives_of, segments_of
+from dsmt.formats.xliff_units import UNITS, Status, XliffSegment, natives_of, segments_of
 from dsmt.formats.xml_files import Element, XmlDocument, elements, inherited, tag_of
 
+XLIFF_SUFFIXES = ".xlf .xliff .sdlxliff .mqxliff .mxliff"
 _LANDMARKS = "file|trans-unit|unit|segment|source|seg-source|note|alt-trans|context-group"
 
 
@@ -32,7 +33,7 @@ def read_xliff(path: PathLike, settings: InputSettings) -> Iterator[Pair]:
             if len(seen) > 1 and not settings.languages:
                 raise which_languages(name, (code for pair in seen for code in pair))
         for segment in segments_of(unit) if seen[languages] else ():
-            is_done = segment.state in (State.USUAL, State.CLOSED)
+            is_done = segment.state in (Status.USUAL, Status.CLOSED)
             source, target = pair_of(segment.source, segment.target if is_done else None, natives)
             yield (source, target) if seen[languages] > 0 else (target, source)
     if seen and not any(seen.values()):
@@ -61,7 +62,7 @@ def translate_xliff(
     return document.to_bytes()
 
 
-def _gaps(units: list[Element], name: str) -> Iterator[tuple[Segment, Content]]:
+def _gaps(units: list[Element], name: str) -> Iterator[tuple[XliffSegment, Content]]:
     """The segments to fill, with their sources. Text that somebody wrote is never replaced."""
     kept = 0
     natives_in = cache(lambda file: natives_of(file.find("{*}header/{*}tag-defs")))
@@ -70,17 +71,17 @@ def _gaps(units: list[Element], name: str) -> Iterator[tuple[Segment, Content]]:
         shields: set[str] = set()
         for segment in segments_of(unit):
             source = Content(segment.source, copied=True, shields=shields, natives=natives)
-            if segment.is_locked or segment.state == State.CLOSED or not source.line.strip():
+            if segment.is_locked or segment.state == Status.CLOSED or not source.line.strip():
                 continue
             target = Content(segment.target, source, copied=True)
             is_blank = not (target.text if source.text.strip() else target.line).strip()
-            if is_blank or (segment.state == State.NEW and _is_copy(segment)):
+            if is_blank or (segment.state == Status.NEW and _is_copy(segment)):
                 check_length(source.line, f"{name}, line {segment.source.sourceline}")
                 yield segment, source
-            elif segment.state == State.USUAL and not inherited(segment.target, "state"):
+            elif segment.state == Status.USUAL and not inherited(segment.target, "state"):
                 kept += _is_copy(segment)
             else:
-                kept += segment.state == State.NEW
+                kept += segment.state == Status.NEW
     if kept:
         log.warning(
             f"{name}: kept {kept:,} of its targets that are marked as untranslated but have text "
@@ -89,7 +90,7 @@ def _gaps(units: list[Element], name: str) -> Iterator[tuple[Segment, Content]]:
         )
 
 
-def _is_copy(segment: Segment) -> bool:
+def _is_copy(segment: XliffSegment) -> bool:
     return Content(segment.source).text.split() == Content(segment.target).text.split()
 
 
@@ -97,7 +98,7 @@ def _target_language(element: Element) -> str:
     return inherited(element, "target-language", "trgLang")
 
 
-def _state_language(segment: Segment, language: str | None, name: str) -> None:
+def _state_language(segment: XliffSegment, language: str | None, name: str) -> None:
     """Give a segment's file a target language if it has none. Version 2 demands one."""
     if _target_language(segment.holder):
         return

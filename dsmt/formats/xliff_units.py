@@ -17,7 +17,7 @@ _MEMOQ, _PHRASE = "{MQXliff}", f"{{{PHRASE}}}"
 _SUGGESTIONS = ("fuzzy-match", "mt-suggestion", "tm-suggestion", "leveraged-mt", "rejected-")
 
 
-class State(Enum):
+class Status(Enum):
     """What a file says of a segment's target."""
 
     NEW = auto()  # it is yet to be translated, even if it has text
@@ -26,20 +26,20 @@ class State(Enum):
     CLOSED = auto()  # approved, even if it is empty
 
 
-class Segment:
+class XliffSegment:
     """A source, and its target if it has one. This class is a `<segment>` of version 2."""
 
     def __init__(self, holder: Element, source: Element, target: Element | None) -> None:
         self.holder, self.source, self.target = holder, source, target
 
     @property
-    def state(self) -> State:
+    def state(self) -> Status:
         state = self.holder.get("state")
         if state in ("reviewed", "final"):
-            return State.CLOSED
+            return Status.CLOSED
         if state == "initial":
-            return State.NEW
-        return State.DRAFT if self.holder.get("subState", "").startswith("dsmt:") else State.USUAL
+            return Status.NEW
+        return Status.DRAFT if self.holder.get("subState", "").startswith("dsmt:") else Status.USUAL
 
     @property
     def is_locked(self) -> bool:
@@ -69,22 +69,22 @@ class _TransUnit:
         self.all_from_memory = True
         self.is_blank = self.target is None or not "".join(self.target.itertext()).strip()
 
-    def _state(self) -> State:
+    def _state(self) -> Status:
         if status := self.element.get(f"{_MEMOQ}status"):
             return _memoq_state(status, self.element.get(f"{_MEMOQ}percent", ""))
         if confirmed := self.element.get(f"{_PHRASE}confirmed"):
-            return State.DRAFT if confirmed in ("0", "false") else State.CLOSED
+            return Status.DRAFT if confirmed in ("0", "false") else Status.CLOSED
         attributes = {} if self.target is None else self.target.attrib
         state, qualifier = attributes.get("state", ""), attributes.get("state-qualifier", "")
         approved = self.element.get("approved")
         if approved == "yes" or state in ("final", "signed-off"):
-            return State.CLOSED
+            return Status.CLOSED
         if state in ("new", "needs-translation"):
-            return State.NEW
+            return Status.NEW
         if state.startswith("needs-") and (qualifier or approved == "no" or state == "needs-l10n"):
-            return State.DRAFT
+            return Status.DRAFT
         is_suggestion = state != "translated" and qualifier.startswith(_SUGGESTIONS)
-        return State.DRAFT if is_suggestion else State.USUAL
+        return Status.DRAFT if is_suggestion else Status.USUAL
 
     def made_target(self) -> Element:
         if self.target is None:
@@ -103,7 +103,7 @@ class _TransUnit:
         return self.marks[mid]
 
 
-class _UnitSegment(Segment):
+class _UnitSegment(XliffSegment):
     """A whole `<trans-unit>`, or the part of one whose mark has the id `mid`."""
 
     def __init__(self, unit: _TransUnit, source: Element, mid: str | None = None) -> None:
@@ -111,7 +111,7 @@ class _UnitSegment(Segment):
         self.unit, self.mid = unit, mid
 
     @property
-    def state(self) -> State:
+    def state(self) -> Status:
         return self.unit.state
 
     @property
@@ -141,11 +141,11 @@ class _TradosSegment(_UnitSegment):
         return self.unit.definitions[self.mid]
 
     @property
-    def state(self) -> State:
+    def state(self) -> Status:
         level = self.definition.get("conf", "Unspecified")
         if level == "Unspecified" or (level, self.definition.get("origin")) == ("Draft", "source"):
-            return State.NEW
-        return State.DRAFT if level in _SDL_DRAFTS else State.CLOSED
+            return Status.NEW
+        return Status.DRAFT if level in _SDL_DRAFTS else Status.CLOSED
 
     @property
     def is_locked(self) -> bool:
@@ -157,14 +157,14 @@ class _TradosSegment(_UnitSegment):
         self.definition.attrib.update({"conf": "Draft", **origin, "origin-system": "dsmt"})
 
 
-def segments_of(unit: Element) -> Iterator[Segment]:
+def segments_of(unit: Element) -> Iterator[XliffSegment]:
     """None if the unit is not for translation."""
     if inherited(unit, "translate") == "no" or unit.get("restype") == "x-gettext-domain-header":
         return
     if tag_of(unit) == "unit":
         for holder in unit.iterfind("{*}segment"):
             if (source := holder.find("{*}source")) is not None:
-                yield Segment(holder, source, holder.find("{*}target"))
+                yield XliffSegment(holder, source, holder.find("{*}target"))
         return
     shared, source = _TransUnit(unit), unit.find("{*}source")
     marks = _marks(shared.segmented)
@@ -182,13 +182,13 @@ def natives_of(definitions: Element | None) -> dict[str, str]:
     return {each.getparent().get("id"): printable(each.text or each.get("name")) for each in found}
 
 
-def _memoq_state(status: str, percent: str) -> State:
+def _memoq_state(status: str, percent: str) -> Status:
     if status == "NotStarted":
-        return State.NEW
+        return Status.NEW
     if status.endswith(("Confirmed", "Proofread")):
-        return State.CLOSED
+        return Status.CLOSED
     is_exact = status == "PreTranslated" and re.fullmatch(r"1\d\d", percent)
-    return State.USUAL if is_exact else State.DRAFT
+    return Status.USUAL if is_exact else Status.DRAFT
 
 
 def _marks(element: Element | None) -> dict[str, Element]:

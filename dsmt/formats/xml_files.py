@@ -1,7 +1,7 @@
-"""XML that is read without fetching anything, and written back with only its changes.
+"""Reading XML without fetching external entities, and writing it back with minimal changes.
 
-Memories that come from word processors hold control characters, which XML forbids. The parser is
-given one of Unicode's 32 noncharacters in the place of each.
+Translation memories from word processors hold control characters, which XML forbids. Each is
+replaced by one of Unicode's 32 noncharacters before parsing.
 """
 
 import re
@@ -51,7 +51,7 @@ def elements(path: PathLike, encoding: str, root: str, *tags: str) -> Iterator[E
 
 
 class XmlDocument:
-    """A tree to change, which is written in the source's own spelling wherever it has not changed.
+    """An editable tree. Whatever has not changed is written back exactly as the source had it.
 
     The text is compared in pieces, cut at the tags of `landmarks`. Such elements must not be added
     or removed, nor changed if they are empty.
@@ -97,7 +97,8 @@ class XmlDocument:
         pieces, done = [], 0
         for match in self._landmark.finditer(text):
             if tag := match[1]:
-                pieces += [text[done : match.start()], tag, *["", ""] * tag.endswith("/>")]
+                pieces += [text[done : match.start()], tag]
+                pieces += ["", ""] if tag.endswith("/>") else []
                 done = match.end()
         return [*pieces, text[done:]]
 

@@ -1,1 +1,1 @@
-"""A line to tokens and back: kinds, case, spacing, word classes."""
+"""Raw text to tokens and back: tokenisation, truecasing, spacing and word classes."""

@@ -7,8 +7,8 @@ from dsmt.text.tokens import Token
 def place_accelerator(texts: list[str], source: Token, free: list[int]) -> None:
     """Mark a letter in one of the `free` words of `texts`, which are in order of preference.
 
-    It is the source's letter if they have it, and else their first. Scripts that are not typed
-    letter by letter get the source's in brackets, as in ``打开(&O)``.
+    The source's letter is chosen if it occurs, and else the first letter. In a script without case,
+    the source's letter is appended in brackets, as in ``打开(&O)``.
     """
     assert source.accelerator
     offset, marker = source.accelerator

@@ -1,4 +1,4 @@
-"""Changing a word's case as its language does, and telling that two spellings are one word.
+"""Language-aware changes of case, and case folding.
 
 >>> upper("σκύλος"), upper("Straße"), upper("iki", dotted=True), capitalise("iyi", dotted=True)
 ('ΣΚΥΛΟΣ', 'STRASSE', 'İKİ', 'İyi')
@@ -13,7 +13,7 @@ from collections.abc import Iterable
 import regex
 
 _GREEK = regex.compile(r"\p{Greek}")
-# Greek capitals have no accents. Where one kept two vowels apart, a diaeresis takes its place.
+# Greek capitals have no accents. If an accent separated two vowels, a diaeresis replaces it.
 _PARTED_VOWELS = regex.compile("(?<=[ΑΕΟ]\u0301|Υ\u0301(?=Ι))([ΙΥ])(?!\u0308)")
 _GREEK_ACCENT = regex.compile(r"(?<=\p{Greek}\p{M}{0,2})[\u0300\u0301\u0313\u0314\u0342]")
 _ONE_SPELLING = str.maketrans("ı’", "i'", "\u0307")
@@ -49,7 +49,7 @@ def uncapitalise(word: str, dotted: bool = False) -> str:
 
 
 def fold(word: str) -> str:
-    """What a word has in common with itself in any case, and with either apostrophe."""
+    """A key that is the same for a word in any case, and with either kind of apostrophe."""
     return word.lower() if word.isascii() else upper(word).casefold().translate(_ONE_SPELLING)
 
 

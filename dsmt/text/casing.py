@@ -1,7 +1,7 @@
 """Truecasing: a word that starts a sentence is given the case that it has within sentences.
 
 So ``The`` and ``the`` are one word to the model, while ``Paris`` and ``DNA`` keep their capitals.
-A word that is unknown as it is written takes a case in which it is known.
+A word that is unknown as written is recased to a known form, if it has one.
 
 >>> sentence_starts(['"', "Stop", "!", '"', "He", "did", "."])
 [1, 4]
@@ -21,8 +21,8 @@ from dsmt.text.literals import ANY_NUMBER, LABELS, ONE
 from dsmt.text.tokens import CLAUSE_SPACE
 from dsmt.text.vocabulary import RESERVED, Vocabulary
 
-# Sentences are found in a string with one letter for each token. A full stop after an initial or a
-# number ("J. Smith", "am 3. Mai") ends nothing.
+# Sentence starts are found by a regex over a string with one letter for each token. A full stop
+# after an initial or a number ("J. Smith", "am 3. Mai") does not end a sentence.
 _WORD, _INITIAL, _STOP, _END, _OTHER = "wi.!-"
 _START = re.compile(r"(?:^|!|(?<!i)\.)-*[wi]")
 _TERMINAL = regex.compile(r"\p{Sentence_Terminal}")
@@ -57,7 +57,7 @@ class Casing:
         return casing, kept, corpus.with_values(new_ids[truecased])
 
     def truecase(self, words: list[str]) -> list[str]:
-        """Each word as the training text has it within a sentence, or unchanged if it has not."""
+        """Each word in its usual mid-sentence case, or unchanged if it is unknown."""
         if is_in_capitals(words) and not all(w in self._known for w in words if w.isupper()):
             return [self._known_form(word) for word in words]
         cased = [word if word in self._known else self._known_form(word) for word in words]

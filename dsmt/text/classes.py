@@ -5,7 +5,7 @@ is, up to a constant and with f(n) = n log n,
 
     sum over classes c, d of f(N(c, d))  -  2 sum over classes c of f(N(c)).
 
-Each word in turn is taken out of its class and put where this is greatest, until few words move.
+Each word in turn moves to the class that maximises this, until few words move.
 """
 
 from typing import NamedTuple
@@ -24,14 +24,14 @@ _TABULATED = 1 << 16  # values of f
 _LEAST_GAIN = 1e-6  # a smaller one may be rounding error
 
 
-class _Side(NamedTuple):
-    """What stands on one side, the left or the right, of each word and class."""
+class _Context(NamedTuple):
+    """Bigram counts with the neighbours on one side, left or right, of each word and class."""
 
     offsets: Array  # [word + 1], into the next two
     neighbours: Array
     counts: Array
     bigrams: Array  # [neighbour's class, class]
-    tally: Array  # [class]: the neighbours of the word being moved, itself apart
+    tally: Array  # [class]: the neighbours of the word being moved, other than itself
 
 
 class _Clustering(NamedTuple):
@@ -39,8 +39,8 @@ class _Clustering(NamedTuple):
     frequencies: Array  # [word]
     repeats: Array  # [word]: how often it follows itself
     sizes: Array  # [class]: N(c)
-    left: _Side
-    right: _Side
+    left: _Context
+    right: _Context
     gains: Array  # [class], for the word being moved
     f: Array  # n log n for small n
 
@@ -77,13 +77,13 @@ def _count(corpus: Ragged, class_of: Array, frequencies: Array, classes: int) ->
     ones = np.ones(len(before), np.int32)
     bigrams = coo_array((ones, (before, after)), shape=(len(class_of),) * 2).tocsr()
 
-    def side(matrix: coo_array) -> _Side:
+    def side(matrix: coo_array) -> _Context:
         pairs, rows = matrix.tocoo(), matrix.tocsr()
         by_class = coo_array(
             (pairs.data, (class_of[pairs.col], class_of[pairs.row])), (classes,) * 2
         )
         offsets, neighbours = rows.indptr.astype(np.int64), rows.indices.astype(np.int32)
-        return _Side(
+        return _Context(
             offsets, neighbours, rows.data, by_class.toarray(), np.zeros(classes, np.int64)
         )
 
@@ -121,7 +121,7 @@ def _exchange(clustering: _Clustering, words: Array) -> int:
 
 
 @inline
-def _tally(side: _Side, class_of: Array, word: int) -> None:
+def _tally(side: _Context, class_of: Array, word: int) -> None:
     for other in range(len(side.tally)):
         side.tally[other] = 0
     for entry in range(side.offsets[word], side.offsets[word + 1]):
@@ -151,7 +151,7 @@ def _fill_gains(clustering: _Clustering, word: int) -> None:
     left, right, gains, f = clustering.left, clustering.right, clustering.gains, clustering.f
     for own in range(FIRST_CLASS, len(gains)):
         gains[own] = -2 * _growth(f, clustering.sizes[own], clustering.frequencies[word])
-        # N(own, own) grows from both sides at once, not from each apart as is reckoned below.
+        # N(own, own) grows from both sides at once; the loop below counts each side separately.
         inner, before, after = left.bigrams[own, own], left.tally[own], right.tally[own]
         if (before and after) or clustering.repeats[word]:
             gains[own] += _growth(f, inner, before + after + clustering.repeats[word])

@@ -9,7 +9,7 @@ from dsmt.core.settings import Settings
 from dsmt.text.tokeniser import is_unspaced_letter
 from dsmt.text.vocabulary import Vocabulary
 
-_MOST_TOKENS = 255  # whose positions a word link can hold
+_MOST_TOKENS = 255  # the longest sentence whose positions fit in a word link
 _LETTERS_PER_WORD = 3  # of an unspaced script
 
 

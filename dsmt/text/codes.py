@@ -1,4 +1,4 @@
-"""The patterns of codes: text that a program reads, and that must come out as it went in.
+"""Regexes for *codes*: placeholders, paths and other text that must not be translated.
 
 They are in the regex module's verbose syntax, and the first alternative that matches wins. Each
 repetition is possessive or bounded, or begins only where a word does, so a search is linear.
@@ -126,7 +126,7 @@ def either(*patterns: str) -> str:
 
 _ADDRESS = either(_URL, _EMAIL, _BACKSLASHED, _SLASHED, _DOTTED)
 CODES = f"(?P<code>{either(_SPAN, _ENTITY, _PLACEHOLDER_IN_NAME, _OPTION, _ADDRESS)})"
-NAMES = f"(?P<name>{either(_IDENTIFIER, _NAME)})"  # which yield to Markdown and to accelerators
+NAMES = f"(?P<name>{either(_IDENTIFIER, _NAME)})"  # matched after Markdown and accelerators
 
 FLAGS = regex.VERBOSE | regex.V1
 _UNNUMBERED = regex.compile(

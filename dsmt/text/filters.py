@@ -21,8 +21,7 @@ def by_length(corpus: Ragged, shortest: int, longest: int) -> Array:
 
 
 def by_overlap(corpus: Ragged, text: Ragged, first: int | None) -> Array:
-    """For each n-gram of `text`, the `first` sentences of `corpus` that hold it; with None, all of
-    them. Both are in one vocabulary."""
+    """Keep the `first` sentences (all, if None) with each n-gram of `text`, in the same ids."""
     ngrams = empty_table(len(text.values) * _LONGEST, _NGRAM)
     _insert(ngrams, text)
     keep, quota = np.zeros(corpus.size, bool), corpus.size if first is None else first

@@ -1,4 +1,4 @@
-"""Terms that must be translated one way.
+"""Glossaries: source terms that must get a given translation.
 
 >>> from dsmt.text.tokeniser import Tokeniser
 >>> split = Tokeniser().split
@@ -42,7 +42,7 @@ class Glossary:
         self._lengths = sorted({len(key) for key in self._terms if key}, reverse=True)
 
     def apply(self, line: str, tokens: list[Token]) -> list[Token]:
-        """The line's tokens, with those of each term made one, whose text is its translation."""
+        """The line's tokens, with each term merged into one token whose text is its translation."""
         if not self._lengths:
             return tokens
         written = _texts(tokens)
@@ -73,7 +73,7 @@ def _texts(tokens: Sequence[Token]) -> _Key:
 
 def _translation(spellings: dict[_Key, str], written: _Key) -> str | None:
     def fits(spelling: _Key) -> bool:
-        """Several words in capitals are a heading, and no acronym."""
+        """An acronym matches only capitals. Several words in capitals are a heading instead."""
         is_heading = sum(map(str.isupper, spelling)) > 1 and "".join(spelling).isupper()
         return is_heading or all(
             ours == theirs or not _is_acronym(ours) or theirs.isupper()

@@ -1,4 +1,4 @@
-"""All that is learnt about one side's text: its words, and how to split, case and space them.
+"""What is learnt about one language's text: its vocabulary, tokenisation, casing and spacing.
 
 >>> language, corpus = Language.learn(["The dog saw the cat ?"] * 3, tokenized=False)
 >>> language.split("The cat saw 2 Zorblats.")
@@ -42,7 +42,7 @@ class Language:
 
     vocabulary: Vocabulary
     tokenized: bool
-    has_labels: bool = False  # whether its numbers and codes are known by their labels
+    has_labels: bool = False  # whether numbers and codes are replaced by labels
     numbers: NumberStyle = field(default_factory=NumberStyle)
     tokeniser: Tokeniser = field(default_factory=Tokeniser)
     casing: Casing = field(default_factory=lambda: Casing([]))
@@ -55,7 +55,7 @@ class Language:
     ) -> tuple["Language", Ragged]:
         """Returns the language, and the ids of ``language.words(line)``.
 
-        Lines are only cut into chunks as they pass. Each distinct chunk is tokenised once, later.
+        For speed, lines are first cut into chunks, and each distinct chunk is tokenised only once.
         """
         lines = list(lines)
         sample = "\n".join(_sample(lines, _SCRIPT_LINES))
@@ -102,7 +102,7 @@ class Language:
         return cut(line, tokens, self._opens_sentence, whole)
 
     def words_of(self, tokens: Sequence[Token]) -> list[str]:
-        """What the model sees of some tokens that are no markup. An unknown word is unchanged."""
+        """What the model sees of tokens other than markup. An unknown word is unchanged."""
         if self.tokenized:
             return [token.text for token in tokens]
         cased = self.casing.truecase(list(map(labelled, tokens)))
@@ -129,7 +129,7 @@ class Language:
         ]
 
     def join(self, tokens: list[str]) -> str:
-        """The reverse of `split`, as far as the language's habits tell."""
+        """Detokenise and recase: the reverse of `split`, by the language's conventions."""
         if self.tokenized:
             return " ".join(tokens)
         words = tokens.copy()
@@ -172,7 +172,7 @@ class Language:
         return bool(word) and self.casing.within_sentence(word) != word
 
     def _chunks(self, line: str) -> list[str]:
-        """A literal is a chunk with a space before it, which no other chunk has."""
+        """The line's chunks. A leading space marks a chunk as a number or code."""
         if not (literals := find_literals(line)) and self.tokeniser.is_plain(line):
             return line.split()
         return [
@@ -217,7 +217,7 @@ def _sample(lines: Sequence[str], size: int) -> Sequence[str]:
 
 
 def _count(ids: Array, spellings: Vocabulary) -> dict[str, int]:
-    """How often each chunk occurs that is no literal."""
+    """The count of each chunk other than numbers and codes."""
     counts = zip(spellings.words[len(RESERVED) :], np.bincount(ids)[len(RESERVED) :].tolist())
     return {chunk: count for chunk, count in counts if chunk[0] != " "}
 

@@ -1,7 +1,7 @@
-"""Finding all in a line that is not a plain word: numbers, codes, markup and menu accelerators.
+"""Finding everything in a line that is not a plain word: numbers, codes, markup and accelerators.
 
-To the model, a number or code is a word that names its kind, its *label*. So a text with ``page 7``
-teaches ``page 8``.
+Numbers and codes are *literals*. The model sees each as a *label* that names its kind, so what it
+learns from ``page 7`` applies to ``page 8``.
 
 >>> found = find_literals("Copy <b>3.5 MB</b> to %s with --force")
 >>> [(token.text, token.kind.name) for token in found]
@@ -27,7 +27,7 @@ UNNUMBERED_LABELS = STRING_ARGUMENT, NUMBER_ARGUMENT = "⟨%s⟩", "⟨%d⟩"
 CODE_LABELS = ("⟨placeholder⟩", "⟨code⟩", "⟨name⟩", "⟨option⟩")
 STRAY = "⟨stray⟩"  # a number or code of a training target that its source lacks
 LABELS = frozenset([*NUMBER_LABELS, *UNNUMBERED_LABELS, *CODE_LABELS, STRAY])
-# What stands in for a literal that the training text lacks. The last is for a text without labels.
+# Substitutes for a label that the training text lacks. The last is for a model without labels.
 SIMILAR_WORDS = {label: [ANY_NUMBER, YEAR, NUMBER_ARGUMENT, ONE, "%d"] for label in NUMBER_LABELS}
 SIMILAR_WORDS |= {
     label: [STRING_ARGUMENT, *CODE_LABELS, "%s"] for label in (STRING_ARGUMENT, *CODE_LABELS)
@@ -64,7 +64,7 @@ def label_of(literal: Token) -> str:
 
 
 def identity_of(literal: Token) -> str:
-    """What two literals share if one translates the other."""
+    """A key that is equal for a literal and its translation."""
     if literal.kind == Kind.NUMBER:
         return value_of(literal.text)
     if literal.text.startswith("-"):  # translators may translate FILE in --output=FILE
@@ -73,10 +73,7 @@ def identity_of(literal: Token) -> str:
 
 
 def pair_up(source: Sequence[Token], target: Sequence[Token]) -> dict[int, int]:
-    """For each of the target's literals that has an equal among the source's, the number of that.
-
-    Several that are equal are paired in order.
-    """
+    """Map each target literal's index to that of an equal source literal. Repeats pair in order."""
     waiting: dict[str, deque[int]] = defaultdict(deque)
     for number, token in enumerate(source):
         waiting[identity_of(token)].append(number)
@@ -97,7 +94,7 @@ def _label(text: str, is_number: bool) -> str:
 
 
 def _with_accelerators(line: str, tokens: list[Token]) -> list[Token]:
-    """An underscore marks an accelerator only if it is the one of a short, capitalised line."""
+    """An underscore is an accelerator only if it is the only one in a short, capitalised line."""
     if all(token.kind != Kind.WORD for token in tokens):
         return tokens
     is_label = line.count("_") == 1 and len(line.split()) <= _LONGEST_LABEL
@@ -138,8 +135,8 @@ def _joined(line: str, tokens: list[Token]) -> list[Token]:
 
 @cache
 def _pattern(icu: bool) -> regex.Pattern[str]:
-    """The first alternative that matches wins. The very first only passes over plain words."""
+    """The first alternative that matches wins. The very first just skips plain words quickly."""
     plain_words = r"(?:(?<!\p{L})\p{L}++,?(?=\s)|\s++)++(*SKIP)(*FAIL)"
-    markup = [*[ICU] * icu, BLOCKS, ESCAPES]
+    markup = [ICU, BLOCKS, ESCAPES] if icu else [BLOCKS, ESCAPES]
     rest = [CODES, TAGS, DELIMITERS, _ACCELERATOR, NAMES, f"(?P<number>{NUMBER})"]
     return regex.compile(either(plain_words, *markup, *rest), FLAGS)

@@ -1,7 +1,7 @@
-"""The patterns of markup, and which tags make pairs.
+"""Regexes for markup, and the matching of opening and closing tags.
 
-The model never sees markup. A pair of inline tags is put around the words that translate its
-content; any other markup stays where it is, between the translations of what it parts.
+The model never sees markup. A pair of inline tags is put around the translation of its content. Any
+other markup stays in place, and the text on each side of it is translated without crossing it.
 """
 
 import regex
@@ -15,7 +15,7 @@ _BLOCK_NAMES = (
     "|table|tbody|td|tfoot|th|thead|title|tr|ul"
 )
 _INLINE_NAMES = "a|abbr|b|big|em|font|i|mark|small|span|strong|sub|sup|u"
-# Prose is no list of attributes, as in "T<Tmax and age>60": one of them must have a value.
+# At least one attribute must have a value, or prose such as "T<Tmax and age>60" would be a tag.
 _ANY_ATTRIBUTES = r"""(?:\s(?:[^<>"']|"[^"]{0,5000}+"|'[^']{0,5000}+'|['"]){0,5000}+)?"""
 _ATTRIBUTES = rf"(?:\s*+(?=/?>)|(?=(?:\s++[\w:.@-]++){{1,9}}+\s*+=){_ANY_ATTRIBUTES})"
 _SELECTOR = r"\s*+(?:=\d++|[\w-]++)\s*+\{"
@@ -62,8 +62,8 @@ _IS_ALNUM = regex.compile(ALNUM)
 def paired(line: str, tokens: list[Token]) -> list[Token]:
     """The `tokens`, with each tag given its partner.
 
-    A lone Markdown delimiter of one character is left out, as punctuation. A lone tag that is
-    empty, like ``<img/>``, or that is no formatting, like ``<file>``, is a code.
+    An unmatched Markdown delimiter of one character is punctuation, and is left out. An unmatched
+    tag is a code if it is empty, like ``<img/>``, or is not a formatting tag, like ``<file>``.
     """
     result: dict[int, Token] = dict(enumerate(tokens))
     unclosed: list[tuple[str, int]] = []

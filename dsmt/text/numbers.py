@@ -46,11 +46,11 @@ _FEWEST_EXAMPLES, _USUAL_SHARE, _DIGITS_SHARE = 2, 0.6, 0.9
 
 
 class NumberStyle(NamedTuple):
-    """A language's habits. An empty string is one that its text does not show."""
+    """A language's conventions. An empty string means that the training text shows none."""
 
     point: str = ""  # the decimal separator
-    group: str = ""  # that of thousands
-    zero: str = ""  # the first of its digits
+    group: str = ""  # the thousands separator
+    zero: str = ""  # the digit zero of its script
 
     @classmethod
     def learn(cls, numbers: Iterable[str]) -> "NumberStyle":
@@ -67,16 +67,16 @@ class NumberStyle(NamedTuple):
         return cls(point, _usual(groups, _USUAL_SHARE), _usual(zeros, _DIGITS_SHARE))
 
     def corrected(self, restyled: Iterable[str]) -> "NumberStyle":
-        """With the habits of the numbers that translators `restyled`, which are no versions."""
+        """Updated from numbers that translators `restyled`, which cannot be version numbers."""
         point, group, _ = NumberStyle.learn(restyled)
         point = point or self.point * (self.point != group)
         return self._replace(point=point, group=group or self.group * (self.group != point))
 
 
 def restyled(number: str, source: NumberStyle, target: NumberStyle, label: bool = False) -> str:
-    """A number as the target writes it. What is ambiguous, or is no quantity, keeps its marks.
+    """A number in the target's style. An ambiguous one, or a time or date, keeps its separators.
 
-    As a `label`, "3.11" is a version or a section, and no decimal.
+    With `label`, "3.11" is a version or section number, and not a decimal.
     """
     if source == target:
         return number
@@ -92,7 +92,7 @@ def restyled(number: str, source: NumberStyle, target: NumberStyle, label: bool 
 
 
 def is_label(number: str, before: list[str], after: str, knows: Callable[[str], bool]) -> bool:
-    """Whether a number with a point is likely no quantity, by the words around it.
+    """Whether the context suggests that a number with a point is a label and not a quantity.
 
     It is a label after a name, as in "Python 3.11", unless it looks like 0.5 or 1.125.
     """
@@ -111,7 +111,7 @@ def value_of(number: str) -> str:
 def _restyled_quantity(
     text: str, source: NumberStyle, target: NumberStyle, label: bool
 ) -> str | None:
-    """None unless the text is a quantity that the source's habits explain."""
+    """None unless the text is a quantity written in the source's style."""
     match = _QUANTITY.fullmatch(text)
     if not match:
         return None if text else ""
@@ -126,7 +126,7 @@ def _restyled_quantity(
         return None
     new_point, new_group = target.point or point, target.group or group
     if group and new_group == new_point:
-        if not target.point:  # its habit for thousands is our decimal separator
+        if not target.point:  # the target's thousands separator is the source's decimal one
             return None
         new_group = "\u00a0"
     if group and not _alike(group, new_group):

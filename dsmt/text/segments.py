@@ -35,8 +35,8 @@ _IS_INVISIBLE = re.compile(f"[{INVISIBLE}]")
 _LONGEST_TITLE = 3  # letters, as in "Mrs"
 
 
-class _Gap(IntEnum):
-    OPEN, WALL, CUT = range(3)
+class _Join(IntEnum):
+    OPEN, WALL, CUT = 0, 1, 2  # words may cross it; they may not; it ends a segment
 
 
 class Element(NamedTuple):
@@ -52,9 +52,9 @@ class Segment(NamedTuple):
     start: int  # it is line[start:stop]
     stop: int
     tokens: list[Token]  # without markup
-    gaps: list[str]  # what stands before each token, but for the tags of elements
+    gaps: list[str]  # the text before each token, without the tags of elements
     walls: list[int]  # the tokens whose gaps are kept as they are
-    elements: list[Element]  # each after those that it holds
+    elements: list[Element]  # inner ones first
 
     @property
     def text(self) -> str:
@@ -64,7 +64,7 @@ class Segment(NamedTuple):
 def cut(
     line: str, tokens: list[Token], opens_sentence: Callable[[str], bool], whole: bool = False
 ) -> tuple[list[Segment], str]:
-    """The segments, and what follows the last. With `whole`, there is one, with more walls.
+    """The segments, and the text after the last. `whole` gives one, with walls in place of cuts.
 
     `opens_sentence` says whether a word has its capital only because it starts a sentence.
     """
@@ -73,10 +73,10 @@ def cut(
         return [], line
     gaps = _sentence_ends(line, words, opens_sentence)
     _part_at_layout(line, tokens, words, gaps, opens_sentence)
-    gaps = [min(gap, _Gap.WALL) for gap in gaps] if whole else _limit_length(words, gaps)
+    gaps = [min(gap, _Join.WALL) for gap in gaps] if whole else _limit_length(words, gaps)
     elements, edges = _elements(line, tokens, words, gaps)
-    bounds = [0, *(place for place in range(1, len(words)) if gaps[place] == _Gap.CUT), len(words)]
-    segment_of = list(accumulate(int(gap == _Gap.CUT) for gap in gaps))
+    bounds = [0, *(place for place in range(1, len(words)) if gaps[place] == _Join.CUT), len(words)]
+    segment_of = list(accumulate(int(gap == _Join.CUT) for gap in gaps))
     held: list[list[Element]] = [[] for _ in bounds]
     for start, stop, *tags in elements:
         first = bounds[segment_of[start]]
@@ -105,9 +105,9 @@ def cut_tokenized(line: str, tokens: list[Token], whole: bool = False) -> list[S
 
 def _sentence_ends(
     line: str, words: list[Token], opens_sentence: Callable[[str], bool]
-) -> list[_Gap]:
-    """The gap before each word. A stop that may not end its sentence is at most a wall."""
-    gaps, end = [_Gap.OPEN] * (len(words) + 1), None
+) -> list[_Join]:
+    """The kind of gap before each word. A doubtful end of a sentence is at most a wall."""
+    gaps, end = [_Join.OPEN] * (len(words) + 1), None
     spaced = [True, *(_has_space(line, *pair) for pair in pairwise(words)), True]
     for place, word in enumerate(words):
         if _TERMINAL.fullmatch(word.text):
@@ -117,13 +117,13 @@ def _sentence_ends(
             following = next((w.text for w in words[place : place + 3] if w.text[0].isalnum()), "")
             is_sure = opens_sentence(following)
             if _WIDE.match(words[end].text) or is_sure:
-                gaps[place] = _Gap.CUT
+                gaps[place] = _Join.CUT
             elif spaced[place] and not (end and _is_abbreviated(*words[end - 1 : end + 1])):
-                gaps[place] = _Gap.WALL if following[:1].islower() else _Gap.CUT
+                gaps[place] = _Join.WALL if following[:1].islower() else _Join.CUT
             end = None
         elif place and words[place - 1].text.endswith(".") and opens_sentence(word.text):
-            gaps[place] = _Gap.CUT  # after "etc."
-    gaps[0] = _Gap.OPEN
+            gaps[place] = _Join.CUT  # after "etc."
+    gaps[0] = _Join.OPEN
     return gaps
 
 
@@ -151,7 +151,7 @@ def _part_at_layout(
     line: str,
     tokens: list[Token],
     words: list[Token],
-    gaps: list[_Gap],
+    gaps: list[_Join],
     opens_sentence: Callable[[str], bool],
 ) -> None:
     """Cut at block tags, tabs, columns of spaces, and line breaks that do not just wrap a text."""
@@ -164,23 +164,23 @@ def _part_at_layout(
         is_column = len(space) > 1 and last.kind == Kind.CODE and last.text.startswith("-")
         if _SOFT_BREAK.fullmatch(space) and (last.text[-1].isalnum() or last.text == ","):
             goes_on = word.kind == Kind.WORD and not opens_sentence(word.text)
-            gaps[place] = max(gaps[place], _Gap.WALL if goes_on else _Gap.CUT)
+            gaps[place] = max(gaps[place], _Join.WALL if goes_on else _Join.CUT)
         elif Kind.BREAK in (left.kind, right.kind) or is_column or _HARD_SPACE.search(space):
-            gaps[place] = _Gap.CUT
+            gaps[place] = _Join.CUT
 
 
-def _limit_length(words: list[Token], gaps: list[_Gap]) -> list[_Gap]:
+def _limit_length(words: list[Token], gaps: list[_Join]) -> list[_Join]:
     length = 0
     for place, word in enumerate(words[:-1], 1):
         length += 1
         if length >= (LONGEST_SEGMENT if word.text[-1].isalnum() else LONG_SEGMENT):
-            gaps[place] = _Gap.CUT
-        length *= gaps[place] != _Gap.CUT
+            gaps[place] = _Join.CUT
+        length *= gaps[place] != _Join.CUT
     return gaps
 
 
 def _elements(
-    line: str, tokens: list[Token], words: list[Token], gaps: list[_Gap]
+    line: str, tokens: list[Token], words: list[Token], gaps: list[_Join]
 ) -> tuple[list[Element], list[list[int]]]:
     """The pairs of tags that can move, and the span of each gap without their tags.
 
@@ -219,7 +219,7 @@ def _elements(
             else:
                 obstacles += 1
                 for wall in (start, place):
-                    gaps[wall] = max(gaps[wall], _Gap.WALL)
+                    gaps[wall] = max(gaps[wall], _Join.WALL)
     return elements, edges
 
 

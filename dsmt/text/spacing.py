@@ -1,10 +1,9 @@
-"""Tokens back to text: which space goes between two of them, if any.
+"""Detokenisation: which space goes between two tokens, if any.
 
 Unicode's categories give a first guess: no space after an opening bracket, none before a comma. The
 corpus then corrects it, as in transformation-based learning (Brill 1995). Contexts are tried from
-general to specific, and each keeps a rule only if that mends more gaps than it spoils. So French
-gets its no-break space before ``?``, and German closes a quotation with the mark that opens an
-English one.
+general to specific, and a rule is kept only if it fixes more errors than it causes. So French gets
+its no-break space before ``?``, and German closes a quotation with English's opening mark.
 
 >>> Spacing({}).spaces(["(", "yes", ",", "no", ")"])
 ['', '', '', ' ', '']
@@ -33,7 +32,7 @@ _NO_SPACE_AFTER = regex.compile(rf"{_PROCLITIC}|{_OPENS}.|[\p{{Ps}}“‘«‹¿
 _NO_SPACE_BEFORE = regex.compile(
     rf"{_ENCLITIC}|{_SUFFIX}|{_CLOSES}.|[\p{{Pe}}\p{{Pf}}\p{{Terminal_Punctuation}}…%/'™®་]|\.+"
 )
-_LEAST_GAINS = (3, 3, 2, 2)  # the gaps that a rule must mend, for each of `_Gap.contexts`
+_LEAST_GAINS = (3, 3, 2, 2)  # the errors that a rule must fix, for each of `_Gap.contexts`
 
 
 class _Gap(NamedTuple):
@@ -44,7 +43,7 @@ class _Gap(NamedTuple):
 
     @classmethod
     def of(cls, left: str, left_shape: str, right: str, right_shape: str) -> "_Gap":
-        """A suffix ends as any word does."""
+        """On the left of a gap, a suffix behaves like any word."""
         left_shape = WORD if left_shape == _SUFFIX else left_shape
         return cls(left.lower(), left_shape, right.lower(), right_shape)
 
@@ -125,7 +124,7 @@ def _gaps(words: list[str]) -> Iterator[_Gap]:
 
 
 def _is_telling(gap: _Gap, space: str) -> bool:
-    """That two words touch, as in ``file%s``, says nothing about any others."""
+    """Whether to learn from a gap. Two words that touch, as in ``file%s``, are an exception."""
     is_plain = gap.left_shape in (WORD, NUMBER) and gap.right_shape == WORD
     return space in SPACES and not (is_plain and not space) and CLAUSE_SPACE not in gap
 
@@ -155,7 +154,7 @@ def _first_guess(left: str, right: str) -> str:
 
 @lru_cache(1 << 12)
 def _clinging(left: str, right: str) -> str | None:
-    """If one of two shapes usually takes no space on this side, that shape beside any other."""
+    """The context "Any X" or "X Any" if the shape X usually takes no space on that side."""
     if _NO_SPACE_BEFORE.fullmatch(right):
         return f"Any {right}"
     return f"{left} Any" if _NO_SPACE_AFTER.fullmatch(left) else None

@@ -1,4 +1,4 @@
-"""Tokens that touch in the source, and so stay together: ``€5``, ``Acme™``, ``f(x)``, ``"%s"``.
+"""*Ties*: tokens that touch in the source and must stay adjacent, as in ``€5`` or ``f(x)``.
 
 The punctuation of a sentence is not tied, since "the black dog." is "le chien noir."
 """
@@ -16,7 +16,7 @@ from dsmt.text.tokens import CLAUSE_SPACE, LITERALS, UNSPACED, Kind, Token, visi
 
 _PUNCTUATION = regex.compile(r"""[\p{Pi}\p{Pf}\p{Ps}\p{Pe}\p{Pd}\p{Term}"'`¿¡…]+""")
 _ENCLOSING = regex.compile(r"""[\p{Pi}\p{Pf}\p{Ps}"'`][\p{Pi}\p{Pf}\p{Pe}"']""")
-# Unspaced letters and their punctuation, clitics, and dashes and dots that part clauses.
+# Never tied: unspaced letters and their punctuation, clitics, and dashes and dots between clauses.
 _LOOSE = regex.compile(
     rf"(?V1){UNSPACED}|[\u3000-\u303f\uff01-\uff65་፡]|{CLAUSE_SPACE}|['’]\w|.*\w['’]$|[—–…]|--|\.\."
 )
@@ -89,7 +89,7 @@ def bracketed(segment: Segment, tied: list[Tie]) -> list[tuple[int, int]]:
 
 
 def _is_rigid(tokens: list[Token]) -> bool:
-    """A corpus may teach "20 $" for "$20", but nothing of "$10-$20", "-$20", ">65" or "%dfile"."""
+    """Whether to keep the order. A corpus can teach "20 $" for "$20", but not "$10-$20"."""
     literals = sum(token.kind in LITERALS for token in tokens)
     words = [token.text for token in tokens if token.kind == Kind.WORD]
     return literals > 1 or (

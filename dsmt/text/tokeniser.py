@@ -1,9 +1,9 @@
-"""Raw text to tokens, by patterns for all languages and a few things learnt from the corpus.
+"""Tokenisation, by language-independent regexes and a few lists learnt from the corpus.
 
 Numbers, codes and markup are found first. The rest is cut at white space into *chunks*, and those
-into words and punctuation. The corpus says which short words own the full stop after them (as in
-Kiss and Strunk 2006), which clitics come off at an apostrophe, which symbols serve as letters, and
-whether scripts such as Chinese have been cut into words.
+into words and punctuation. Four things are learnt: abbreviations (as in Kiss and Strunk 2006),
+clitics that split off at an apostrophe, symbols that serve as letters, and whether scripts such as
+Chinese have already been segmented into words.
 
 >>> tokens = Tokeniser(clitics=frozenset(["l'"])).split('"l’homme" court 3,5 km.')
 >>> [token.text for token in tokens]
@@ -55,8 +55,8 @@ _INNER_SYMBOL = regex.compile(
 )
 _APOSTROPHE = regex.compile(f"(?<=[^{SUFFIX}])([{APOSTROPHES}])")
 _ABBREVIATION_LENGTH, _ABBREVIATION_COUNT, _ABBREVIATION_SHARE = 4, 3, 0.9
-_LETTER_WORDS, _LETTER_SHARE = 20, 0.02  # of the distinct chunks hold a symbol that is a letter
-_SEGMENTED_SHARE = 0.15  # of gaps between letters hold a space, if spaces part the words
+_LETTER_WORDS, _LETTER_SHARE = 20, 0.02  # a symbol inside this many distinct chunks is a letter
+_SEGMENTED_SHARE = 0.15  # text with spaces between this share of its letters is segmented
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""What a line is read as: tokens that know their kind and their place in it."""
+"""Tokens, each with its kind (word, number, code, term or markup) and its span in the line."""
 
 import unicodedata
 from enum import Enum, auto
@@ -25,7 +25,7 @@ class Kind(Enum):
     CODE = auto()  # a placeholder, an address, a name with digits: what must come out unchanged
     TERM = auto()  # of a glossary; its text is its translation
     TAG = auto()  # inline markup
-    BREAK = auto()  # markup that parts two texts, such as <p> or a bullet
+    BREAK = auto()  # markup that separates two texts, such as <p> or a bullet
 
 
 LITERALS, MARKUP = (Kind.NUMBER, Kind.CODE), (Kind.TAG, Kind.BREAK)

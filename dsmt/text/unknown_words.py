@@ -1,8 +1,8 @@
-"""Known words to stand in for an unknown one: a compound's parts, or another form of its stem.
+"""Stand-ins for an out-of-vocabulary word: a compound's parts, or another form of its stem.
 
-A compound is cut where the geometric mean of its parts' counts is greatest (Koehn and Knight 2003).
-Nothing here knows a language. A wrong guess is worse than a copy, so each *kind* of guess is tried
-on the training text's rarest words, and is trusted only if their translations bear it out.
+A compound is split where the geometric mean of its parts' counts is greatest (Koehn and Knight
+2003). No rule is specific to a language. A wrong guess is worse than a copy, so each *kind* of
+guess is tested on the training text's rarest words, and used only if their translations confirm it.
 
 >>> vocabulary = Vocabulary(["holz", "bank", "grüne", "arbeit"])
 >>> stand_ins = StandIns(vocabulary, Rarities(np.array([0, 0, 0, 5, 5, 5, 5]), ["compound"]))
@@ -30,8 +30,8 @@ _LONGER_THAN_NAMES, _LONGEST_WORD = 10, 40
 _LETTER_COST = 1.0  # in log counts, of each letter that is dropped or made up
 _PART_COST = 2.0
 _COMMON = 20  # occurrences
-_SAMPLE, _DOUBTS, _NEARLY_ALWAYS = 4000, 3, 0.8  # doubts count as wrong guesses of every kind
-_USUAL_SHARE, _STEM = 0.05, 4  # of a word's links go to a usual translation, known by its stem
+_SAMPLE, _DOUBTS, _NEARLY_ALWAYS = 4000, 3, 0.8  # each kind starts with _DOUBTS wrong guesses
+_USUAL_SHARE, _STEM = 0.05, 4  # a usual translation's least share of links; its stem's length
 
 
 class Rarities(NamedTuple):
@@ -65,7 +65,7 @@ class StandIns:
         return guess.words if guess and guess.kind in self.rarities.trusted else [token]
 
     def knows(self, token: str) -> bool:
-        """A word of the held-out or skipped pairs alone has an id, but no translation."""
+        """Whether it has a translation. A word only in held-out or skipped pairs has just an id."""
         return token in self.vocabulary.ids and token not in self._uncounted
 
     def guess(self, word: str) -> Guess | None:
@@ -128,7 +128,7 @@ class StandIns:
 
 
 def _is_plain_compound(letters: str, parts: list[str]) -> bool:
-    """A long word of whole, long parts, which a name seldom is."""
+    """Whether it is a long word made of whole, long words, as a name seldom is."""
     whole = len(parts) > 1 and letters.endswith(parts[-1]) and len(letters) >= _LONGER_THAN_NAMES
     return whole and min(map(len, parts)) >= _SHORTEST_STEM
 
@@ -149,25 +149,20 @@ def learn_rarities(
 ) -> Rarities:
     """Guess at the words that occur once, and see which kinds of guess are nearly always right.
 
-    A guess is borne out if the translator did not copy the word, and used a usual translation of
-    each stand-in. Synonyms make many right guesses fail that test, so the yardstick is how often a
-    word that was seen once passes it at its second occurrence.
+    A guess is confirmed if the reference does not copy the word, and has a usual translation of
+    each stand-in. Synonyms make many right guesses fail that test, so the rate is compared with how
+    often a word's first translation is confirmed by its second occurrence.
     """
     vocabulary, counts = vocabularies[0], np.bincount(source.values, minlength=len(vocabularies[0]))
     counts[: len(RESERVED)] = 0
-    stand_ins, evidence = (
-        StandIns(vocabulary, Rarities(counts, [])),
-        _Evidence(source, target, links, vocabularies[1]),
-    )
+    stand_ins = StandIns(vocabulary, Rarities(counts, []))
+    evidence = _Evidence(source, target, links, vocabularies[1])
     places = _spread(np.flatnonzero(counts[source.values] == 1))
     rare = vocabulary.decode(source.values[places])
     trials = [(p, w, guess) for p, w in zip(places, rare) if (guess := stand_ins.guess(w))]
     usual = evidence.usual([vocabulary.ids[word] for *_, guess in trials for word in guess.words])
-    consistency, expected, right = (
-        evidence.consistency(counts),
-        defaultdict[str, float](lambda: _DOUBTS),
-        Counter[str](),
-    )
+    consistency = evidence.consistency(counts)
+    expected, right = defaultdict[str, float](lambda: _DOUBTS), Counter[str]()
     for place, word, (parts, kind) in trials:
         written = evidence.target_of(place)
         stems = set(map(_stem, written))
@@ -177,7 +172,7 @@ def learn_rarities(
 
 
 class _Evidence:
-    """What a linked bitext says of its source words. A place counts through all the sources."""
+    """Translations of source words in an aligned bitext. A place is an offset into the corpus."""
 
     def __init__(self, source: Ragged, target: Ragged, links: Ragged, words: Vocabulary) -> None:
         self.source, self.target, self.words = source, target, words
@@ -195,10 +190,9 @@ class _Evidence:
         kept = np.isin(sources, words)
         cells, counts = np.unique(sources[kept] << 32 | self.linked[kept], return_counts=True)
         stems = defaultdict(set)
-        for cell in cells[
-            counts >= _USUAL_SHARE * np.bincount(sources[kept])[cells >> 32]
-        ].tolist():
-            stems[cell >> 32].add(_stem(self.words.words[cell & 0xFFFFFFFF]))
+        is_usual = counts >= _USUAL_SHARE * np.bincount(sources[kept])[cells >> 32]
+        for source, target in (divmod(cell, 1 << 32) for cell in cells[is_usual].tolist()):
+            stems[source].add(_stem(self.words.words[target]))
         return stems
 
     def consistency(self, counts: Array) -> float:

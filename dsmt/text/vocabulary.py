@@ -1,4 +1,4 @@
-"""Words to ids and back. Ids are reserved, spellings never: a literal ``<s>`` is an ordinary word.
+"""Words to ids and back. Only ids are reserved, so a literal ``<s>`` is an ordinary word.
 
 >>> vocabulary = Vocabulary()
 >>> ids = vocabulary.add([["the", "<s>", "tag"]])

@@ -1,8 +1,7 @@
-"""The words of a translation to its text, with the help of the segment that it translates.
+"""Post-processing: from the decoder's words to finished text, guided by the source segment.
 
-Numbers and codes take the place of their labels, capitals follow the source's, and tags go around
-the words that translate their content. A space is as the source has it, unless the two languages
-have different habits there.
+Numbers and codes replace their labels, capitalisation follows the source, and tags go around the
+translation of their content. Spacing follows the source, unless the languages' conventions differ.
 """
 
 import re
@@ -33,7 +32,7 @@ class Output(NamedTuple):
     """A word of a translation. Positions count the tokens of the segment."""
 
     word: str  # empty if a unit has no words, or its word is dropped
-    unit: Span  # what its unit covers
+    unit: Span  # the source span of its phrase pair
     links: list[int]
     copy_of: int | None = None  # the number, code or term that it stands for
     marked: bool = False  # whether it is written as [[unknown]]
@@ -48,12 +47,8 @@ class Writer:
     """Writes the translations of one segment, whose tokens the model saw as `words`."""
 
     def __init__(self, source: Language, target: Language, segment: Segment, words: list[str]):
-        self.source, self.target, self.segment, self.tokens = (
-            source,
-            target,
-            segment,
-            segment.tokens,
-        )
+        self.source, self.target = source, target
+        self.segment, self.tokens = segment, segment.tokens
         self.words = [
             word if token.kind == Kind.WORD else labelled(token)
             for word, token in zip(words, self.tokens)
@@ -62,7 +57,7 @@ class Writer:
         self.is_bare = not (segment.walls or segment.elements)
         if not target.tokenized:
             self.shapes, self.habits = shapes(self.words), source.spacing.spaces(self.words)
-            # Only a gap that no habit explains can differ from the target's.
+            # The source's spacing matters only where its own conventions do not explain it.
             self.has_odd_gaps = any(
                 segment.gaps[at] != self.habits[at]
                 or _is_spaced_freely(*self.words[at - 1 : at + 1])
@@ -75,7 +70,7 @@ class Writer:
         shown = [each for each in outputs if each.word and each.word != CLAUSE_SPACE]
         if self.target.tokenized:
             texts = [self._spelt(each) for each in shown]
-            return self._assemble(outputs, _marked(texts, shown), ["", *[" "] * len(shown)])
+            return self._assemble(outputs, _marked(texts, shown), [""] + [" "] * len(shown))
         if self._is_unchanged(outputs):
             return self._source_text()
         words = [each.word if each.copy_of is None else self.words[each.copy_of] for each in shown]
@@ -84,9 +79,8 @@ class Writer:
         for place, token in enumerate(self.tokens):
             if token.accelerator:
                 free = [n for n, each in enumerate(shown) if not self._is_literal(each)]
-                place_accelerator(
-                    texts, token, sorted(free, key=lambda n: place not in shown[n].links)
-                )
+                free.sort(key=lambda n: place not in shown[n].links)
+                place_accelerator(texts, token, free)
         spaces = self._spaces(shown, words, texts)
         return self._assemble(outputs, _marked(texts, shown), spaces)
 
@@ -110,7 +104,7 @@ class Writer:
         return output.copy_of is not None and self.tokens[output.copy_of].kind in LITERALS
 
     def _is_unchanged(self, outputs: list[Output]) -> bool:
-        """Whether the segment is its own translation, in the target's habits too."""
+        """Whether the translation equals the source, and the target would space it alike."""
         if len(outputs) != len(self.tokens):
             return False
         for place, (output, token) in enumerate(zip(outputs, self.tokens)):
@@ -149,7 +143,7 @@ class Writer:
         return texts
 
     def _like_source(self, word: str, links: list[int]) -> str:
-        """A word, in the case of those that it translates if they were not in their usual one."""
+        """The word, recased like the source words that it translates if their case is unusual."""
         for place in links:
             written = self.tokens[place].text
             if written != self.words[place] and self.tokens[place].kind == Kind.WORD:
@@ -161,42 +155,41 @@ class Writer:
         return self.target.casing.upper(word) if self.in_capitals else word
 
     def _spaces(self, shown: list[Output], words: list[str], texts: list[str]) -> list[str]:
-        """The space before each word. `texts` lose what only served to join them.
-
-        In "dog?" to "chien ?" the habits differ, and the target's wins. In "dog™" to "chien™" they
-        agree, so the source's own gap is kept, whatever they say.
-        """
+        """The space before each word. Also tidies `texts` where two words join."""
         spaces, own = self.target.spacing.spaces(words), shapes(words)
         for at in range(len(shown)):
+            is_suffix = words[at][0] == SUFFIX
             place = self._matching_gap(shown, words, at) if at and self.has_odd_gaps else None
-            if (
-                place is not None
-                and self.shapes[place - 1 : place + 1] == own[at - 1 : at + 1]
-                and (self.habits[place] == spaces[at] or _is_spaced_freely(*words[at - 1 : at + 1]))
-            ):
+            if place is not None and self._keeps_gap(place, words, own, spaces[at], at):
                 spaces[at] = visible(self.segment.gaps[place])
             elif at and not spaces[at] and not self._may_touch(shown, texts, spaces, at):
                 spaces[at] = " "
-                texts[at] = (
-                    texts[at].lstrip(SUFFIX + _HYPHENS) if words[at][0] == SUFFIX else texts[at]
-                )
-            if words[at][0] == SUFFIX:
+                texts[at] = texts[at].lstrip(SUFFIX + _HYPHENS) if is_suffix else texts[at]
+            if is_suffix:
                 texts[at] = texts[at].replace(SUFFIX, "")
-            elif at and texts[at] == "." and texts[at - 1].endswith("."):  # after "Inc."
-                copy_of = shown[at - 1].copy_of
-                is_term = copy_of is not None and self.tokens[copy_of].kind == Kind.TERM
-                texts[at], spaces[at] = ("", "") if is_term else (".", spaces[at])
+            elif at and texts[at] == "." and self._is_stopped_term(shown[at - 1], texts[at - 1]):
+                texts[at] = spaces[at] = ""
         return spaces
+
+    def _keeps_gap(self, place: int, words: list[str], own: list[str], usual: str, at: int) -> bool:
+        """Whether the source's gap at `place` overrides the target's `usual` space at `at`.
+
+        It does where the two conventions agree, as in "dog™" to "chien™", but not in "chien ?".
+        """
+        agree = self.habits[place] == usual or _is_spaced_freely(*words[at - 1 : at + 1])
+        return agree and self.shapes[place - 1 : place + 1] == own[at - 1 : at + 1]
+
+    def _is_stopped_term(self, output: Output, text: str) -> bool:
+        """Whether it is a glossary term such as "Inc.", whose full stop also ends a sentence."""
+        is_term = output.copy_of is not None and self.tokens[output.copy_of].kind == Kind.TERM
+        return is_term and text.endswith(".")
 
     def _matching_gap(self, shown: list[Output], words: list[str], at: int) -> int | None:
         """The source's gap between the same two words, or beside the same punctuation mark."""
 
         def is_same_mark(output: int, place: int) -> bool:
-            return (
-                words[output] == self.words[place]
-                and not self.words[place][0].isalnum()
-                and (self.tokens[place].kind == Kind.WORD)
-            )
+            is_mark = self.tokens[place].kind == Kind.WORD and not self.words[place][0].isalnum()
+            return is_mark and words[output] == self.words[place]
 
         left, right = shown[at - 1].links, shown[at].links
         places = [place for place in right if place - 1 in left or is_same_mark(at, place)]
@@ -205,7 +198,7 @@ class Writer:
         return next(fit, None)
 
     def _may_touch(self, shown: list[Output], texts: list[str], spaces: list[str], at: int) -> bool:
-        """Whether no number or code would read as another if two words had no space between."""
+        """Whether two words can be joined without changing how a number or code reads."""
         left, right = (
             Kind.WORD if each.copy_of is None else self.tokens[each.copy_of].kind
             for each in shown[at - 1 : at + 1]
@@ -273,9 +266,9 @@ def restyle(source: Language, target: Language, number: str, before: list[str], 
 
 
 def between_segments(gap: str, source: str, output: str) -> str:
-    """What parts two translations, if `gap` parted their sources.
+    """The text between two segments' translations, given the `gap` between their sources.
 
-    `source` and `output` hold the characters on its two sides: Chinese has no space after its stop.
+    `source` and `output` hold the characters around the gap. Chinese has no space after a stop.
     """
     was_wide, now_wide = (any(map(is_wide, sides)) for sides in (source, output))
     if was_wide and not now_wide and not gap:
@@ -284,7 +277,7 @@ def between_segments(gap: str, source: str, output: str) -> str:
 
 
 def _is_spaced_freely(left: str, right: str) -> bool:
-    """Whether the space says what no habit knows, as in "a - b", "a-b", "U+1F" and "$20"."""
+    """Whether the space itself carries meaning, as in "a - b", "a-b", "U+1F" and "$20"."""
     return "-" in (left, right) or unicodedata.category(left[0]) in ("Sc", "Sm")
 
 
