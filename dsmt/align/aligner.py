@@ -1,7 +1,7 @@
-"""Word alignment: IBM Model 1 finds the first translations, then HMMs learn word order as well.
+"""Word alignment: IBM Model 1 learns word translations, then HMMs learn word order as well.
 
-Both see words by their stems. The last passes add whole words, smoothed towards their stems, and
-learn which words tend to have no translation.
+Both work on stems. The last iterations add whole words, smoothed towards their stems, and learn
+which words tend to be unaligned.
 
 >>> french, english = Vocabulary(), Vocabulary()
 >>> nouns = {"chat": "cat", "loup": "wolf"}
@@ -21,7 +21,7 @@ from dsmt.align.hmm import estimate_jumps, jump_classes
 from dsmt.align.ibm1 import ibm1_empty_lifts
 from dsmt.align.lexicon import Lexicon, LinkCounts, frequencies_of
 from dsmt.align.links import LINK
-from dsmt.align.model import Model, View, expect, posteriors
+from dsmt.align.model import AlignerView, AlignmentModel, e_step, posteriors
 from dsmt.align.stems import shared_stems
 from dsmt.align.symmetrise import Symmetrisation, symmetrise
 from dsmt.core.parallel import parallel_map
@@ -30,7 +30,7 @@ from dsmt.core.ragged import Array, Ragged
 from dsmt.core.settings import Settings
 from dsmt.text.vocabulary import Vocabulary
 
-STEM_SMOOTHING = 20.0  # in links; it keeps a rare word from explaining all that stands near it
+STEM_SMOOTHING = 20.0  # in links; it stops rare words from acting as garbage collectors
 WORD_SMOOTHING = 30.0
 SAME_SPELLING = 1.0  # links added between stems that are spelt alike
 EMPTY_SMOOTHING = 2.0  # in occurrences of a word, for its rate of being unlinked
@@ -84,7 +84,7 @@ def views_of(
     target: Ragged,
     vocabularies: tuple[Vocabulary, Vocabulary],
     settings: AlignSettings,
-) -> tuple[View, View]:
+) -> tuple[AlignerView, AlignerView]:
     """The text seen by stems, and by whole words."""
     words = (
         frequencies_of(source, len(vocabularies[0])),
@@ -93,29 +93,28 @@ def views_of(
     ids = shared_stems(*vocabularies, settings.stem_length)
     size = max(side.max() for side in ids) + 1
     stems = np.bincount(ids[0], words[0], size), np.bincount(ids[1], words[1], size)
-    return View(ids, stems, STEM_SMOOTHING), View.of_words(words, WORD_SMOOTHING)
+    return AlignerView(ids, stems, STEM_SMOOTHING), AlignerView.of_words(words, WORD_SMOOTHING)
 
 
 def train(
-    corpus: list[Batch], stems: View, words: View, settings: AlignSettings, jobs: int
-) -> Model:
+    corpus: list[Batch], stems: AlignerView, words: AlignerView, settings: AlignSettings, jobs: int
+) -> AlignmentModel:
     source_classes, target_classes = map(jump_classes, words.frequencies)
-    model = Model([], ibm1_empty_lifts(words.frequencies))
-    # Passes count from the HMMs' first, which is 1.
+    model = AlignmentModel([], ibm1_empty_lifts(words.frequencies))
+    # The HMMs' iterations are numbered from 1, so IBM Model 1's are 0 and below.
     for hmm_pass in progress(
         range(1 - settings.ibm1_iterations, settings.hmm_iterations + 1), "Aligning"
     ):
         views = [stems, words] if hmm_pass > STEM_ONLY_PASSES else [stems]
-        # Uniform posteriors have a product that is tiny beside the smoothing: take its root.
+        # The product of two uniform posteriors would be swamped by the smoothing, so take its root.
         agreement = settings.agreement if model.lexicons else 0.5
-        link_counts, jump_counts = expect(model, corpus, views, agreement, jobs)
+        link_counts, jump_counts = e_step(model, corpus, views, agreement, jobs)
         _favour_same_spelling(link_counts[0], stems)
         lexicons = [counts.lexicon() for counts in link_counts]
         model = model._replace(lexicons=list(zip(views, lexicons)))
         if hmm_pass >= 0:
-            empty = _empty_lifts(
-                words, lexicons[-1] if len(views) > 1 else None, settings.empty_odds
-            )
+            word_lexicon = lexicons[-1] if len(views) > 1 else None
+            empty = _empty_lifts(words, word_lexicon, settings.empty_odds)
             jumps = (
                 estimate_jumps(source_classes, jump_counts[0]),
                 estimate_jumps(target_classes, jump_counts[1]),
@@ -124,12 +123,12 @@ def train(
     return model
 
 
-def _favour_same_spelling(counts: LinkCounts, stems: View) -> None:
+def _favour_same_spelling(counts: LinkCounts, stems: AlignerView) -> None:
     in_both = np.flatnonzero(stems.frequencies[0] * stems.frequencies[1]).astype(np.int32)
     counts.add(in_both, in_both, np.full(len(in_both), SAME_SPELLING, np.float32))
 
 
-def _empty_lifts(words: View, lexicon: Lexicon | None, odds: float) -> tuple[Array, Array]:
+def _empty_lifts(words: AlignerView, lexicon: Lexicon | None, odds: float) -> tuple[Array, Array]:
     """`odds` times p(word | empty word) / p(word), a ratio of 1 until words have been counted."""
 
     def lifts(frequency: Array, links: Array | float) -> Array:

@@ -1,9 +1,9 @@
 """Sentence pairs in batches small enough that their cells stay in the processor's cache.
 
-A *cell* is one word of a sentence with one word of its translation. An alignment model emits each
-word of one side from a word of the other, given, side. It holds a batch's cells in one flat array:
-pair after pair, a row for each emitted word, a column for each given word. *Forward* models emit
-the target and *backward* models the source, so their cells are transposes of each other.
+A *cell* is an entry of the alignment matrix: one source word with one target word. A model
+generates (emits) the words of one side, given those of the other. A batch's cells are one flat
+array: pair after pair, with a row for each emitted word and a column for each given word. *Forward*
+models emit the target and *backward* models the source, so their cells are transposes.
 """
 
 from itertools import pairwise
@@ -98,9 +98,7 @@ def _keep_cells_above(
     size = cell = 0
     for pair in range(len(batch.cell_offsets) - 1):
         target = row_of(batch.target, pair)
-        for word in batch.source.values[
-            batch.source.offsets[pair] : batch.source.offsets[pair + 1]
-        ]:
+        for word in row_of(batch.source, pair):
             row = cells[cell:]
             for j in range(len(target)):
                 if row[j] > least:

@@ -1,12 +1,12 @@
 """The HMM alignment model (Vogel, Ney and Tillmann 1996) for one direction.
 
-The state is the position of the given word that last emitted: 0 before the first word. Each step
-either emits from the empty word and stays, or jumps and emits from the word on which it lands. A
-last jump leaves the sentence at its end. The distribution of jumps is learnt, one for each frequent
-word that is left (He 2007), and starts flat: nothing favours the diagonal until the text does.
+The state is the position of the given word that emitted last, or 0 before the first word. Each step
+either emits from the empty word (NULL) and stays, or jumps and emits from the word where it lands.
+A final jump goes to the sentence's end. Each frequent word has its own distribution over the jumps
+from it (He 2007). These start uniform, so any preference for the diagonal is learnt from the data.
 
-Few positions are plausible at any step, so forward-backward keeps only those. That makes a step
-cost about the sentence's length instead of its square.
+Few positions are plausible at any step, so forward-backward prunes the rest with a beam. A step
+then takes time about linear in the sentence's length, instead of quadratic.
 """
 
 from typing import NamedTuple
@@ -20,10 +20,10 @@ from dsmt.core.rows import row_of
 
 STAY = MAX_SENTENCE_LENGTH + 1  # the column of a jump of 0; a jump of d is in STAY + d
 JUMP_CLASSES = 256  # the most frequent words have a class each; the rest share the last
-JUMP_SMOOTHING = 50.0  # the weight, in jumps, of the distribution of all classes within each
+JUMP_SMOOTHING = 50.0  # pseudo-counts with which each class backs off to all classes together
 BEAM = 1e-3  # less probable states are dropped; never all, since a step has fewer than 1 / BEAM
 
-_LANES = 32  # of the vector unit, unrolled; it divides STAY, so padded rows of jumps fit
+_LANES = 32  # the unrolled SIMD width; it divides STAY, so padded rows of jumps fit
 
 # Short jumps have a bucket each; longer ones share buckets that widen.
 _LONGEST_IN_BUCKET = np.array([0, 1, 2, 3, 4, 5, 6, 7, 9, 12, 16, 22, 32, 64, STAY])
@@ -34,7 +34,7 @@ _BUCKET_WIDTH = np.bincount(_BUCKET)
 
 
 class Jumps(NamedTuple):
-    """p(jump | class of the word left), to be normalised over the jumps that a sentence allows."""
+    """p(jump | class of the word jumped from), before normalising over the possible jumps."""
 
     classes: Array  # int32 [given words]; class 0 is the start of the sentence
     weights: Array  # float32 [classes, jumps]
@@ -42,7 +42,7 @@ class Jumps(NamedTuple):
 
 
 class _Trellis(NamedTuple):
-    """Room for forward-backward over one pair. Positions count from 1; 0 is the start."""
+    """Work arrays for forward-backward on one pair. Positions count from 1; 0 is the start."""
 
     classes: Array  # uint32 [position]
     norms: Array  # float32 [position]: 1 / the weight of all jumps from it
@@ -146,7 +146,7 @@ def _step_forward(
     trellis: _Trellis, step: int, lifts: Array, empty_lift: float, jumps: Jumps, beam: np.float32
 ) -> None:
     arrivals = trellis.arrivals[step, 1:]
-    padded = (len(lifts) + _LANES - 1) & -_LANES  # whole vectors: a scalar remainder is slower
+    padded = (len(lifts) + _LANES - 1) // _LANES * _LANES  # a scalar remainder would be slower
     for i in range(padded):
         arrivals[i] = 0
     for rank in range(trellis.sizes[step]):
@@ -220,10 +220,8 @@ def _step_back(
     total = np.float32(0)  # 1, less what the beam loses
     for rank in range(trellis.sizes[step]):
         origin = trellis.positions[step, rank]
-        weights, own_counts = (
-            jumps.weights[trellis.classes[origin]],
-            counts[trellis.classes[origin]],
-        )
+        word_class = trellis.classes[origin]
+        weights, own_counts = jumps.weights[word_class], counts[word_class]
         alpha, norm = trellis.alphas[step, rank], trellis.norms[origin]
         beta = betas[origin] * empty_lift * scale
         for landing in range(landings):

@@ -1,7 +1,7 @@
 """Word translation probabilities for both directions, from one table of link counts.
 
 Models that are trained to agree expect the same links, so one count c(s, t) gives both p(t | s) and
-p(s | t). Each is smoothed towards a coarser estimate q, which weighs as much as a links:
+p(s | t). Each is smoothed towards a coarser estimate q, with a pseudo-count a:
 
     p(t | s) = (c(s, t) + a q(t | s)) / (c(s) + a)
 
@@ -22,11 +22,11 @@ from dsmt.core.ragged import Array, Ragged
 from dsmt.core.rows import row_of
 
 PAIR = np.dtype([("key", np.int64), ("count", np.float32)])
-LEAST_COUNT = 0.02  # pairs with fewer links are forgotten; smoothing lets them come back
+LEAST_COUNT = 0.02  # pairs with a lower count are pruned; smoothing lets them come back
 
 
-class Side(NamedTuple):
-    """What a lexicon knows of each word of one language."""
+class Marginals(NamedTuple):
+    """The statistics of each word of one language."""
 
     rarity: Array  # float32: 1 / p(word)
     links: Array  # float32: c(word), its expected number of links
@@ -34,8 +34,8 @@ class Side(NamedTuple):
 
 class Lexicon(NamedTuple):
     pairs: Array  # a hash table of PAIR: c(s, t)
-    source: Side
-    target: Side
+    source: Marginals
+    target: Marginals
 
 
 def frequencies_of(sentences: Ragged, vocabulary_size: int) -> Array:
@@ -49,7 +49,7 @@ def frequencies_of(sentences: Ragged, vocabulary_size: int) -> Array:
 
 
 class LinkCounts:
-    """Sums soft links into the next lexicon. The table holds only the pairs that were linked."""
+    """Accumulates expected link counts for the next lexicon. Unlinked pairs are not stored."""
 
     def __init__(self, source_frequencies: Array, target_frequencies: Array) -> None:
         self._frequencies = source_frequencies, target_frequencies
@@ -70,9 +70,9 @@ class LinkCounts:
         return Lexicon(_moved(self._pairs, 2 * kept, LEAST_COUNT), *sides)
 
 
-def _side(frequency: Array, links: Array) -> Side:
+def _side(frequency: Array, links: Array) -> Marginals:
     seen = np.maximum(frequency, 1)
-    return Side((seen.sum() / seen).astype(np.float32), links.astype(np.float32))
+    return Marginals((seen.sum() / seen).astype(np.float32), links.astype(np.float32))
 
 
 def _moved(pairs: Array, room: int, least_count: float) -> Array:
@@ -142,7 +142,7 @@ def _look_up(counts: Array, batch: Batch, pairs: Array, keys: Array, unsettled: 
             row = keys[j * len(source) :]
             for i in range(len(source)):
                 row[i] = _key(source[i], target[j])
-        # Try each key's first slot without a branch, so that the waits for memory overlap.
+        # Probe each key's first slot without a branch, so that the cache misses overlap.
         size = 0
         for cell in range(len(cells)):
             entry = pairs[np.uint64(keys[cell] & (len(pairs) - 1))]

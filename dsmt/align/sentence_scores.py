@@ -11,8 +11,8 @@ import numpy as np
 
 from dsmt.align.batches import Batch, batches
 from dsmt.align.ibm1 import ibm1_empty_lifts
-from dsmt.align.lexicon import Lexicon, Side, frequencies_of, refine
-from dsmt.align.model import Model, View, expect
+from dsmt.align.lexicon import Lexicon, Marginals, frequencies_of, refine
+from dsmt.align.model import AlignerView, AlignmentModel, e_step
 from dsmt.core.compile import routine
 from dsmt.core.progress import progress
 from dsmt.core.ragged import Array, Ragged
@@ -20,7 +20,7 @@ from dsmt.core.rows import row_of
 from dsmt.text.vocabulary import UNKNOWN
 
 ITERATIONS = 4
-SMOOTHING = 1.0  # the weight, in links, of a word's frequency in its translation probabilities
+SMOOTHING = 1.0  # the pseudo-count, in links, with which p(t | s) backs off to p(t)
 
 
 class Ibm1(NamedTuple):
@@ -34,8 +34,8 @@ class Ibm1(NamedTuple):
 
     @property
     def lexicon(self) -> Lexicon:
-        source = Side(self.source_rarity, self.source_links)
-        return Lexicon(self.pairs, source, Side(self.target_rarity, self.target_links))
+        source = Marginals(self.source_rarity, self.source_links)
+        return Lexicon(self.pairs, source, Marginals(self.target_rarity, self.target_links))
 
 
 def train_ibm1(
@@ -44,10 +44,10 @@ def train_ibm1(
     """Train on sentence pairs whose vocabularies have the given sizes."""
     corpus = batches(source, target)
     frequencies = frequencies_of(source, source_size), frequencies_of(target, target_size)
-    words = View.of_words(frequencies, SMOOTHING)
-    model = Model([], ibm1_empty_lifts(frequencies))
+    words = AlignerView.of_words(frequencies, SMOOTHING)
+    model = AlignmentModel([], ibm1_empty_lifts(frequencies))
     for _ in progress(range(ITERATIONS), "IBM Model 1"):
-        lexicon = expect(model, corpus, [words], agreement=0.5, jobs=jobs)[0][0].lexicon()
+        lexicon = e_step(model, corpus, [words], agreement=0.5, jobs=jobs)[0][0].lexicon()
         model = model._replace(lexicons=[(words, lexicon)])
     return Ibm1(lexicon.pairs, *lexicon.source, *lexicon.target)
 

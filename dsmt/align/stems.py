@@ -1,4 +1,4 @@
-"""Crude stems, so that the forms of a word share what is learnt of any of them.
+"""Crude stems, so that the forms of a word share their statistics.
 
 >>> stem_of("Présidente", 5), stem_of("1999,50", 5)
 ('presi', '1999,50')

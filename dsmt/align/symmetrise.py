@@ -1,4 +1,4 @@
-"""One set of links from the posteriors of two directions.
+"""Symmetrisation: one word alignment from the posteriors of the two directions.
 
 ``intersection``, ``union`` and ``grow-diag-final-and`` (Koehn, Och and Marcu 2003) start from each
 direction's own links: every emitted word takes its most probable given word, if that is probable
@@ -102,7 +102,7 @@ def _mark_linked(links: Array, rows: Array, columns: Array) -> None:
 
 @inline
 def _grow(links: Array, forward: Array, backward: Array, rows: Array, columns: Array) -> bool:
-    """Add the proposed neighbours of links that join a word still unlinked. Were there any?"""
+    """Add neighbouring links of the union that align a new word. Return whether any were added."""
     grown = False
     for i in range(len(rows)):
         for j in range(len(columns)):

@@ -12,7 +12,7 @@ from dsmt.corpora import catalogue
 from dsmt.corpora.splits import as_files, split_pairs, write_files
 
 
-def list_corpora(pattern: str = "") -> list[catalogue.Entry]:
+def list_corpora(pattern: str = "") -> list[catalogue.Listing]:
     """The corpora known by name: all, or those with `pattern` in their name or as a pair."""
     return [
         entry

@@ -1,1 +1,1 @@
-"""Arguments in, one library call, results out."""
+"""The command line. Each command parses its arguments and makes one call to the library."""

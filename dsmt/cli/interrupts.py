@@ -1,8 +1,8 @@
 """Stopping promptly on Ctrl-C.
 
-Python notices a signal only between the main thread's instructions, so not inside a kernel or the
-compiler. A second thread hears it at once, lets the program tidy up for a moment, and then ends it.
-That is safe because every file is written whole or not at all.
+Python handles a signal only between the main thread's bytecodes, so never inside compiled code or
+the compiler. A second thread sees the signal at once, gives the program a moment to clean up, and
+then ends it. That is safe because every file is written atomically.
 """
 
 import os
@@ -49,7 +49,7 @@ def stopping_on_signals() -> Iterator[None]:
                 signal.signal(number, interrupt)
         yield
     finally:
-        if received:  # whatever error a library has made of the interruption
+        if received:  # even if a library has turned the interruption into another error
             _exit(received[0])
 
 

@@ -28,17 +28,13 @@ tokenized = click.option(
 jobs = click.option("--jobs", type=int, metavar="N", help="Threads to use.  [default: every core]")
 seed = click.option("--seed", type=click.IntRange(0), default=1, show_default=True, metavar="N")
 encoding = click.option(
-    "--encoding", default="utf-8", show_default=True, metavar="NAME", help="Of the input text."
+    "--encoding", default="utf-8", show_default=True, metavar="NAME", help="The input's encoding."
 )
 scheduler = click.option("--scheduler", metavar="ADDRESS", help="Work on this Dask cluster.")
 overwrite = click.option("--overwrite", is_flag=True, help="Replace the output file if it exists.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Write JSON.")
 settings = click.option(
-    "--set",
-    "settings",
-    multiple=True,
-    metavar="KEY=VALUE",
-    help="Change one setting of the recipe.",
+    "--set", "settings", multiple=True, metavar="KEY=VALUE", help="Change a setting of the recipe."
 )
 dev_set = together(
     click.option("--dev-source", metavar="FILE", help="Source sentences to tune on."),
@@ -55,7 +51,7 @@ pairs = together(
     click.argument("target", required=False),
     encoding,
     click.option(
-        "--format", metavar="NAME", help="Of a bitext in one file, if its name does not tell."
+        "--format", metavar="NAME", help="The format of a file of pairs.  [default: by suffix]"
     ),
     click.option(
         "--columns", metavar="SOURCE,TARGET", help="The columns to read, by name or number."
@@ -63,7 +59,7 @@ pairs = together(
     click.option(
         "--languages",
         metavar="SOURCE,TARGET",
-        help="The languages to read from a memory, or by a table's header.",
+        help="The languages to read from a translation memory or a table.",
     ),
 )
 bitext = together(pairs, tokenized)

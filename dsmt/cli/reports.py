@@ -41,8 +41,8 @@ def inspect(as_json: bool, **arguments: Any) -> None:
 @click.command()
 @click.argument("model")
 @click.argument("sentence")
-@click.option("--ref", "reference", metavar="TEXT", help="A right translation, to find the fault.")
-@click.option("--beam", type=int, metavar="N", help="Hypotheses popped for each stack.")
+@click.option("--ref", "reference", metavar="TEXT", help="A reference, to diagnose the error.")
+@click.option("--beam", type=int, metavar="N", help="The beam size.")
 @click.option("--kbest", type=int, default=10, show_default=True, metavar="K")
 @_page
 def explain(**arguments: Any) -> None:
@@ -57,7 +57,7 @@ def explain(**arguments: Any) -> None:
 @click.option(
     "-o", "--output", metavar="DIR", help="For the results.  [default: results/NAME beside FILE]"
 )
-@click.option("--quick", is_flag=True, help="Run the quick size, on the toy corpus.")
+@click.option("--quick", is_flag=True, help="Run a small version, on the toy corpus.")
 @click.option("--task", "tasks", multiple=True, metavar="NAME", help="Run only this task.")
 @click.option("--system", "systems", multiple=True, metavar="NAME", help="Run only this system.")
 @click.option("--seed", "seeds", multiple=True, type=int, metavar="N", help="Run only this seed.")

@@ -22,7 +22,7 @@ def demo(**arguments: Any) -> None:
 @click.option("--recipe", metavar="NAME|FILE.toml", help="[default: default]")
 @options.settings
 @options.bitext
-@click.option("--alignments", metavar="FILE", help="Your own word links, as i-j.")
+@click.option("--alignments", metavar="FILE", help="Your own word alignment, as i-j.")
 @click.option("--monolingual", metavar="FILE", help="More target text for the language models.")
 @click.option("--source-tags", metavar="FILE|nltk", help="A word and its tag on each line.")
 @click.option("--target-tags", metavar="FILE|nltk", help="The same for the target.")
@@ -47,10 +47,10 @@ def train(**arguments: Any) -> None:
 @click.argument("model")
 @options.streams
 @click.option(
-    "--format", metavar="NAME", help="Of the input: text, po, xliff or html.  [default: by suffix]"
+    "--format", metavar="NAME", help="Read as text, po, xliff or html.  [default: by suffix]"
 )
 @click.option("--target-language", metavar="CODE", help="The language to label a document with.")
-@click.option("--beam", type=int, metavar="N", help="Hypotheses popped for each stack.")
+@click.option("--beam", type=int, metavar="N", help="The beam size.")
 @click.option("--kbest", type=int, metavar="K", help="Write K-best lists in Moses' format.")
 @click.option("--scores", is_flag=True, help="Write the model score and a tab first.")
 @click.option("--links", is_flag=True, help="Write a tab and the word links last.")
@@ -70,17 +70,17 @@ def train(**arguments: Any) -> None:
     "--glossary", metavar="FILE", help="Terms and their translations, in any file of pairs."
 )
 @click.option(
-    "--glossary-format", metavar="NAME", help="Of the glossary, if its name does not tell."
+    "--glossary-format", metavar="NAME", help="The glossary's format.  [default: by suffix]"
 )
 @click.option("--glossary-encoding", metavar="NAME", help="[default: as --encoding]")
-@click.option("--columns", metavar="SOURCE,TARGET", help="The glossary's, by name or number.")
+@click.option("--columns", metavar="SOURCE,TARGET", help="Glossary columns, by name or number.")
 @click.option(
     "--languages", metavar="SOURCE,TARGET", help="The languages to read from the glossary."
 )
 @click.option(
     "--memory/--no-memory",
     default=True,
-    help="Give a source of the training text its stored translation.  [default: yes]",
+    help="Reuse the training text's translation of a known sentence.  [default: yes]",
 )
 @options.scheduler
 @options.jobs

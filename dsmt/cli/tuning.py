@@ -17,11 +17,7 @@ METHODS = ["mert", "pro", "mira", "risk", "simplex", "splitting", "ordinal", "fo
 @options.dev_set
 @click.option("--method", type=click.Choice(METHODS), default="mert", show_default=True)
 @click.option(
-    "--set",
-    "settings",
-    multiple=True,
-    metavar="KEY=VALUE",
-    help="As in metric=chrf or sparse=true.",
+    "--set", "settings", multiple=True, metavar="KEY=VALUE", help="E.g. metric=chrf or sparse=true."
 )
 @options.jobs
 @options.seed

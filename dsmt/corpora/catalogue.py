@@ -19,6 +19,7 @@ MULTI30K_URL = (
     "https://raw.githubusercontent.com/multi30k/dataset/"
     "a3d2e0d26b56f3846f66a952536ffed4e401d05a/data/task1/raw"
 )
+MULTI30K_LANGUAGES = ("cs", "de", "en", "fr")
 MULTI30K_SHA256 = {
     "train": {
         "cs": "a65adb8b32e3bc664f21ecba7a6e7f6950fd1f405e135f7c312faabdb6255077",
@@ -49,13 +50,13 @@ _OPUS_NAME = re.compile(r"opus/(\w[\w.-]*)/(v[\w.-]+)")
 _LANGUAGE_PAIR = re.compile(r"(\w+)-(\w+)")
 
 
-class Entry(NamedTuple):
+class Listing(NamedTuple):
     name: str
     description: str
     language_pairs: tuple[str, ...] = ()  # empty where only the server knows
 
 
-def corpora() -> list[Entry]:
+def corpora() -> list[Listing]:
     """What `download` knows by name. Any other ``opus/CORPUS/VERSION`` works too."""
     from sacrebleu.dataset import DATASETS
 
@@ -63,17 +64,15 @@ def corpora() -> list[Entry]:
         return tuple(map("-".join, permutations(languages, 2)))
 
     return [
-        Entry(
-            "multi30k", "29,000 image captions, with dev and test", among("cs", "de", "en", "fr")
-        ),
-        Entry("comtrans", "NLTK's sample of Europarl, tokenised", among("de", "en", "fr")),
-        Entry("opus/Tatoeba/v2023-04-12", "Short everyday sentences"),
-        Entry("opus/TED2020/v1", "Transcripts of talks"),
-        Entry("opus/News-Commentary/v16", "Political and economic commentary"),
-        Entry("opus/Europarl/v8", "Proceedings of the European Parliament"),
-        Entry("opus/Books/v1", "Books out of copyright"),
+        Listing("multi30k", "29,000 image captions, with dev and test", among(*MULTI30K_LANGUAGES)),
+        Listing("comtrans", "NLTK's sample of Europarl, tokenised", among("de", "en", "fr")),
+        Listing("opus/Tatoeba/v2023-04-12", "Short everyday sentences"),
+        Listing("opus/TED2020/v1", "Transcripts of talks"),
+        Listing("opus/News-Commentary/v16", "Political and economic commentary"),
+        Listing("opus/Europarl/v8", "Proceedings of the European Parliament"),
+        Listing("opus/Books/v1", "Books out of copyright"),
         *(
-            Entry(f"sacrebleu/{name}", dataset.description or "", tuple(dataset.langpairs))
+            Listing(f"sacrebleu/{name}", dataset.description or "", tuple(dataset.langpairs))
             for name, dataset in DATASETS.items()
         ),
     ]
@@ -154,7 +153,7 @@ def _test_set(name: str, language_pair: str, languages: Pair, cache: PathLike | 
     """The source, and each reference: ``test.en``, ``test.2.en``…"""
     from sacrebleu.dataset import DATASETS
 
-    # sacrebleu unpacks files that we have fetched, as it would keep one that failed its check.
+    # Fetch the archives here, since sacrebleu would cache one that failed its checksum.
     dataset = copy.copy(DATASETS[name])
     archives = zip_longest(dataset.data or (), dataset.md5 or ())
     dataset.data = [fetch(url, md5 and f"md5:{md5}", cache).as_uri() for url, md5 in archives]

@@ -1,14 +1,14 @@
 """A synthetic corpus: sentences of an invented Romance language, with their English.
 
 Phrases and an n-gram model can learn its agreement, its adjective order and its idioms. Four
-choices hang on words that lie further off, and are left for sparse features to learn:
+choices depend on more distant words, and are left for sparse features to learn:
 
 * a verb like ``toca`` is "plays" or "touches", according to its object;
 * ``su`` is "his", "her" or "their", according to the subject;
 * a noun like ``carta`` is "letter" or "map", according to where the sentence takes place;
 * verbs have no tense, which English takes from a time word anywhere in the sentence.
 
-A few adjectives have two translations, drawn by lot, so no system can be perfect.
+A few adjectives have two translations, chosen at random, so no system can be perfect.
 """
 
 from random import Random
@@ -152,7 +152,7 @@ def _object(random: Random, kind: str, subject: Subject, scene: int) -> Phrase:
 
 
 def _noun_phrase(noun: Phrase, adjectives: list[Phrase], determiner: str, plural: bool) -> Phrase:
-    """The source's adjectives follow the noun and agree with it; English has their mirror image."""
+    """Source adjectives follow the noun and agree with it. English reverses their order."""
     s = "s" * plural
     ending = noun.source[-1] + s
     article = {"the": f"l{ending}", "a": f"un{ending}"}.get(determiner, f"su{s}")

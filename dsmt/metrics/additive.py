@@ -57,7 +57,7 @@ def _ratio(numerator: Array, denominator: Array) -> Array:
 
 
 def _text_statistics(scorer: Any, spell: Spell, hypotheses: Ragged, references: Ragged) -> Array:
-    # sacrebleu has no public way to a segment's statistics; its own significance tests go this way.
+    # sacrebleu has no public API for a segment's statistics; its bootstrap makes these calls.
     (wanted,) = scorer._cache_references([[spell(ids)] for ids in references.rows()])
     texts = [scorer._preprocess_segment(spell(ids)) for ids in hypotheses.rows()]
     return np.array([scorer._compute_segment_statistics(text, wanted) for text in texts], float)

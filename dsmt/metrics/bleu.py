@@ -1,7 +1,7 @@
 """BLEU (Papineni et al. 2002) from statistics that add up over sentences.
 
-A row of statistics holds the hypothesis' length, the closest reference length, and for each order
-the clipped n-gram matches and the n-grams proposed. The BLEU of a corpus is that of their sum.
+A row of statistics holds the hypothesis length, the closest reference length, and the clipped
+matches and total count of n-grams for each order. Corpus BLEU is computed from the sum of the rows.
 
 >>> statistics = bleu_statistics(Ragged.from_rows([[1, 2, 3, 4]]), Ragged.from_rows([range(1, 6)]))
 >>> statistics[0, MATCHES].tolist(), round(float(bleu(statistics[0])), 3)
@@ -25,8 +25,8 @@ _NGRAM = np.dtype(
     [
         ("key", np.int64),
         ("allowed", np.int64),  # its greatest count in any one reference
-        ("reader", np.int64),  # the last sentence in which it was met
-        ("seen", np.int64),  # how often it was met there
+        ("sentence", np.int64),  # the last sentence in which it occurred
+        ("seen", np.int64),  # how often it has occurred there
     ]
 )
 
@@ -81,8 +81,8 @@ def _count_matches(
                 key = mix(key, hypotheses.values[first + order])
                 ngram = ngrams[find(ngrams, key)]
                 if ngram.key == 0:
-                    break  # nor is any longer n-gram in a reference
-                matched = _meet(ngram, hypothesis) <= ngram.allowed
+                    break  # then no longer n-gram can match either
+                matched = _count_in(ngram, hypothesis) <= ngram.allowed
                 statistics[hypothesis, FIRST_MATCH + order] += matched
         for order in range(ORDER):
             statistics[hypothesis, FIRST_TOTAL + order] = max(0, stop - start - order)
@@ -100,15 +100,15 @@ def _enter_references(ngrams: Array, references: Ragged) -> None:
                 key = mix(key, references.values[last])
                 ngram = ngrams[find(ngrams, key)]
                 ngram.key = key
-                # References read as negative numbers, to tell them from the hypotheses.
-                ngram.allowed = max(ngram.allowed, _meet(ngram, -1 - reference))
+                # References are numbered from -1 downwards, to tell them from the hypotheses.
+                ngram.allowed = max(ngram.allowed, _count_in(ngram, -1 - reference))
 
 
 @inline
-def _meet(ngram: Record, reader: int) -> int:
-    """Count one more occurrence in the sentence `reader`, and return how many it has had."""
-    ngram.seen = ngram.seen * (ngram.reader == reader) + 1
-    ngram.reader = reader
+def _count_in(ngram: Record, sentence: int) -> int:
+    """Count one more occurrence in `sentence`, and return the n-gram's count there."""
+    ngram.seen = ngram.seen + 1 if ngram.sentence == sentence else 1
+    ngram.sentence = sentence
     return ngram.seen
 
 

@@ -32,7 +32,7 @@ class Comparison(NamedTuple):
     system: str
     metric: str
     score: float
-    p_value: float | None  # of so wide a gap from the baseline by chance; None for the baseline
+    p_value: float | None  # of the difference from the baseline; None for the baseline itself
     interval: float | None  # half the width of the score's 95% interval, from the bootstrap
     signature: str
 
@@ -61,8 +61,7 @@ def compare(
     tokenized: bool = False,
     metrics: Sequence[MetricName] = METRICS,
 ) -> list[Comparison]:
-    """Test each named system's output against that of the first, the baseline, by 1,000 paired
-    bootstrap samples (Koehn 2004)."""
+    """Test each system against the first, by 1,000 paired bootstrap samples (Koehn 2004)."""
     from sacrebleu.significance import PairedTest
 
     if len(systems) < 2:

@@ -37,8 +37,7 @@ class MosesIni(NamedTuple):
             raise self.error(f"{what} should be a whole number, not '{text}'.") from None
 
     def file_of(self, feature: Feature) -> Path:
-        """A feature's file: beside the ini file or, as Moses seeks it, from the current folder.
-        Like Moses, this also finds it with ``.gz`` added."""
+        """A feature's file, relative to the ini file or the current folder. ``.gz`` is optional."""
         name = feature.arguments.get("path")
         if not name:
             raise self.error(f"{feature.name} has no path=.")

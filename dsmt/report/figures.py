@@ -1,4 +1,4 @@
-"""What every matplotlib figure shares: one look, no global state, and text that stays text."""
+"""The shared style of all matplotlib figures, applied without changing global state."""
 
 import io
 import warnings

@@ -8,10 +8,10 @@ from dsmt.core.ragged import Array
 from dsmt.report.columns import heading_of, value_of
 from dsmt.report.figures import drawing, look, picture
 from dsmt.report.grid import Plot, slug
-from dsmt.report.results import Results, Row
+from dsmt.report.results import Results, Runs
 from dsmt.report.tables import Table
 
-Numbered = list[tuple[int, Row]]  # with its system's place in the design, which sets its colour
+Numbered = list[tuple[int, Runs]]  # with its system's place in the design, which sets its colour
 
 
 def write_plots(results: Results) -> None:
@@ -52,7 +52,7 @@ def _series(system: int) -> dict[str, Any]:
     return look(system) | {"gid": f"system-{system}"}
 
 
-def _numbers(row: Row, column: str) -> list[float]:
+def _numbers(row: Runs, column: str) -> list[float]:
     return [value for value in row.values(column) if not isinstance(value, str)]
 
 
@@ -104,14 +104,14 @@ def _lines(axes: Any, rows: Numbered, plot: Plot) -> None:
 
 
 def _pca(axes: Any, rows: Numbered, plot: Plot) -> None:
-    """Tuned weight vectors in their two main directions, beside each feature's loadings."""
+    """Tuned weights in their first two principal components, with each feature's loadings."""
     runs = [(system, run) for system, row in rows for run in row.runs.values()]
     shared = [name for name in runs[0][1]["weights"] if all(name in r["weights"] for _, r in runs)]
     weights = np.array([[value_of(run, f"weights.{name}") for name in shared] for _, run in runs])
     tuned = np.flatnonzero(np.ptp(weights, axis=0) > 0)
     if len(runs) < 3 or len(tuned) < 2:
         return
-    # A decoder reads only the direction of its weights.
+    # Only the direction of a weight vector affects decoding, so normalise them.
     weights = weights[:, tuned] / np.abs(weights[:, tuned]).sum(axis=1, keepdims=True)
     positions, loadings, shares = principal_components(weights)
     cells = [[shared[f], *(f"{value:+.2f}" for value in row)] for f, row in zip(tuned, loadings)]

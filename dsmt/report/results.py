@@ -28,7 +28,7 @@ def read_run(folder: Path, cell: Cell) -> Run | None:
         return None
 
 
-class Row(NamedTuple):
+class Runs(NamedTuple):
     """One system on one task."""
 
     task: str
@@ -50,9 +50,9 @@ class Row(NamedTuple):
 class Results:
     def __init__(self, grid: Grid, folder: Path) -> None:
         self.grid, self.design, self.folder = grid, grid.design, folder
-        rows: dict[tuple[str, str], Row] = {}
+        rows: dict[tuple[str, str], Runs] = {}
         for cell in grid.cells:
-            row = rows.setdefault((cell.task, cell.system), Row(cell.task, cell.system, {}))
+            row = rows.setdefault((cell.task, cell.system), Runs(cell.task, cell.system, {}))
             if run := read_run(folder, cell):
                 row.runs[cell.seed] = run
         self.rows = {key: row for key, row in rows.items() if row.runs}  # by task and system
@@ -97,15 +97,14 @@ class Results:
     def numbers(self) -> Table:
         """For programs: unrounded, with each deviation in a column of its own."""
         measured = [name for heading in self.columns for name in (heading, f"{heading} sd")]
-        rows = [
-            [
-                *(row.task, row.system, len(row.runs)),
-                *(part for column in self.columns.values() for part in row.summary(column)),
-                *(self.design.baseline_of(row.system), *self.gains.get(key, (None, None))),
-                self.design.systems[row.system].published,
-            ]
-            for key, row in self.rows.items()
-        ]
+        rows = []
+        for key, row in self.rows.items():
+            summaries = [part for column in self.columns.values() for part in row.summary(column)]
+            gain, p = self.gains.get(key, (None, None))
+            against = self.design.baseline_of(row.system)
+            published = self.design.systems[row.system].published
+            cells = [row.task, row.system, len(row.runs), *summaries, against, gain, p, published]
+            rows.append(cells)
         headings = ["Task", "System", "Seeds", *measured, "Against", "Gain", "p", "Published"]
         return Table(headings, rows, labels=2)
 

@@ -1,7 +1,7 @@
 """Whether two systems differ, when each has been trained with several seeds.
 
-A gap in BLEU can be an accident of the test sentences (Koehn 2004) or of the optimiser's luck
-(Clark et al. 2011), so the bootstrap draws both anew.
+A difference in BLEU can be due to the choice of test sentences (Koehn 2004) or to optimiser
+instability (Clark et al. 2011), so the bootstrap resamples both the sentences and the seeds.
 """
 
 from collections.abc import Sequence
@@ -32,7 +32,7 @@ def statistics_of(scores: Sequence[Any]) -> list[list[int]]:
 
 
 def paired_bootstrap(system: Array, baseline: Array) -> float:
-    """The chance of so wide a gap in mean BLEU between systems that are equally good.
+    """The two-sided p-value of the difference in mean BLEU.
 
     Both arguments are BLEU's statistics, [seed, sentence, statistic].
     """
@@ -44,5 +44,5 @@ def paired_bootstrap(system: Array, baseline: Array) -> float:
         times = np.bincount(random.integers(sentences, size=sentences), minlength=sentences)
         by_seed = bleu(times @ system) - bleu(times @ baseline)
         gaps[sample] = by_seed[random.integers(seeds, size=seeds)].mean()
-    # Centred, the gaps show what chance alone does.
+    # The centred differences approximate the distribution under the null hypothesis.
     return float((np.sum(np.abs(gaps - gaps.mean()) >= observed) + 1) / (SAMPLES + 1))

@@ -1,4 +1,4 @@
-"""A table of text, written for a terminal, Markdown, CSV or LaTeX. Text always stays text.
+"""A table of text, escaped and laid out for a terminal, Markdown, CSV or LaTeX.
 
 >>> print(Table(["System", "BLEU"], [["a|b", "30.1"]], labels=1).markdown())
 | System   |   BLEU |
@@ -25,7 +25,7 @@ _LATEX = str.maketrans(
 class Table(NamedTuple):
     headings: Sequence[str]
     rows: Sequence[Sequence[Any]]
-    labels: int  # so many columns hold text and stand left; the rest stand right
+    labels: int  # this many leading columns are aligned left, and the rest right
 
     def __str__(self) -> str:
         return self._laid_out("simple", str)
@@ -37,7 +37,7 @@ class Table(NamedTuple):
         return self._laid_out("latex_raw", lambda text: text.translate(_LATEX))
 
     def csv(self) -> str:
-        """Numbers stay numbers. Text that a spreadsheet would run gets a leading apostrophe."""
+        """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
         stream = io.StringIO()
         for row in (self.headings, *self.rows):
             csv.writer(stream, lineterminator="\n").writerow(

@@ -1,8 +1,8 @@
 """Och's (2003) exact line search.
 
-Along ``weights + step * direction`` each candidate's score is a straight line, and a sentence's
-choice changes only at the corners of the upper envelope of its lines. Between corners the corpus
-score is constant, so a sweep over all the corners gives it everywhere.
+Along ``weights + step * direction``, each candidate's score is linear in the step, so a sentence's
+best candidate changes only at the corners of the upper envelope of those lines. The corpus score is
+constant between corners, so one sweep over all the corners gives it for every step.
 """
 
 from typing import NamedTuple
@@ -32,8 +32,8 @@ class Profile(NamedTuple):
         return np.append(0.0, middles[np.diff(self.edges) > 1e-9])
 
     def at(self, steps: Array, window: float = 0.0) -> Array:
-        """The mean height within `window` of each step. A window prefers a broad hill to a narrow
-        spike, which another sample of sentences would not have (Cer et al. 2008)."""
+        """The mean height within `window` of each step. This smoothing prefers a broad peak to a
+        narrow one, which would not generalise to other sentences (Cer et al. 2008)."""
         if window == 0:
             return self.heights[np.searchsorted(self.edges[1:-1], steps)]
         area = np.append(0.0, np.cumsum(self.heights * np.diff(self.edges)))
@@ -60,8 +60,8 @@ def profile(problem: Problem, scores: Array, slopes: Array, counts: Array) -> Pr
 def fit_length(problem: Problem, weights: Array) -> Array:
     """Search along the feature that follows the output's length most closely: the word penalty.
 
-    Sentence-level objectives misjudge the brevity penalty (Nakov et al. 2012), and a shortened or
-    averaged move misses it too. The corpus score itself settles that one weight.
+    Sentence-level objectives misjudge the brevity penalty (Nakov et al. 2012), and so does a step
+    that was clipped or averaged. So this one weight is set by the corpus score itself.
     """
     features = problem.dense
     covariances = np.einsum("fc,c->f", features, problem.lengths.astype(float))
@@ -94,7 +94,7 @@ def _find_corners(
         firsts[sentence] = leader
         if slopes[last] <= slopes[leader]:
             continue
-        # Any other line of the envelope passes above the point where these two cross: few do.
+        # Only the few lines above the point where these two cross can also be on the envelope.
         middle = (scores[leader] - scores[last]) / (slopes[last] - slopes[leader])
         height = scores[leader] + middle * slopes[leader]
         count = _lines_above(rivals, scores[start:stop], slopes[start:stop], middle, height)

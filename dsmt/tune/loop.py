@@ -1,8 +1,8 @@
 """Tuning: decode the dev set, pool the k-best lists, optimise on the pool, and decode again.
 
-The pool is a fair picture of the decoder only near the weights that filled it. So each round sets
-out from the best weights yet and moves at most a trusted distance, which shrinks after a failure
-and grows after a success.
+The pool approximates the decoder only near the weights that produced it. So each round starts from
+the best weights so far and stays within a trust region, which shrinks after a failure and grows
+after a success.
 """
 
 from collections.abc import Callable, Sequence
@@ -115,20 +115,19 @@ def tune(
     history = [_decode_into(pool, decode, start)]
     point, best, trust, idle = start, history[0], settings.trust, 0
     for iteration in range(settings.iterations):
-        problem, units = pose(pool, point, start, np.asarray(frozen, bool), settings.sparse)
-        if not units.tuned.any():
+        problem, scaling = pose(pool, point, start, np.asarray(frozen, bool), settings.sparse)
+        if not scaling.tuned.any():
             break
         random = random_stream(seed, "tune", iteration)
         weights, held_back = _propose(problem, settings, trust, random, jobs)
         distance = _length(weights - problem.current)
         if distance < LEAST_MOVE:
             break
-        proposal = units.point(weights, like=point)
+        proposal = scaling.point(weights, like=point)
         history.append(latest := _decode_into(pool, decode, proposal))
-        # A long move that fails shows only that the pool was poor, and has improved it.
-        idle = (
-            0 if latest.score > best.score + settings.tolerance else idle + (distance < LONG_MOVE)
-        )
+        has_improved = latest.score > best.score + settings.tolerance
+        # A long move that fails is not held against `patience`: it has improved a poor pool.
+        idle = 0 if has_improved else idle + (distance < LONG_MOVE)
         if latest.score > best.score:
             point, best, trust = proposal, latest, trust * (1.5 if held_back else 1)
         else:

@@ -1,7 +1,7 @@
 """Minimum error rate training (Och 2003): exact line searches along one direction after another.
 
-The corpus score is jagged, and one climb ends on a peak that owes much to the dev sample and the
-seed. So several runs are made, each on its own bootstrap sample of the sentences, and averaged.
+The error surface is jagged, so the local optimum that one run finds depends much on the dev set and
+the seed. Several runs are therefore averaged, each on its own bootstrap sample of the sentences.
 """
 
 import numpy as np

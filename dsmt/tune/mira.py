@@ -1,12 +1,12 @@
 """Batch k-best MIRA (Cherry and Foster 2012).
 
-For each sentence in turn, *hope* is the candidate with the most score plus gain and *fear* the one
-with the most score minus gain. The weights take the least step, up to a limit, that puts hope ahead
-of fear by their difference in gain. Of the averages over all steps so far, the one that scores best
-on the pool is returned.
+For each sentence in turn, the *hope* is the candidate with the highest score plus gain, and the
+*fear* the one with the highest score minus gain. The weights take the smallest step, up to a limit,
+that puts the hope ahead of the fear by their difference in gain. The weights are averaged over all
+steps, and the average that scores best on the pool is returned.
 
-The background corpus of the gain is the model's own output, not the hopes, so that it shows the
-brevity penalty that the decoder really pays. It is set once for each run of the decoder.
+Gains are computed against a background corpus of the model's own output, not of the hopes, so that
+they reflect the decoder's real brevity penalty. It is fixed for each run of the decoder.
 """
 
 from typing import NamedTuple

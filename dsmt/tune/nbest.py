@@ -71,8 +71,7 @@ class NBest(NamedTuple):
         return pool
 
     def weights(self) -> Point:
-        """The weights that made the file, as far as they can be told from the gaps in score
-        between the candidates of a sentence: by least squares."""
+        """Recover the weights, by least squares on the score differences within each list."""
         from scipy.sparse import csr_array, hstack
         from scipy.sparse.linalg import lsqr
 
@@ -127,9 +126,9 @@ def tune_nbest(
 
 
 def format_entry(entry: Entry, keep_underscores: bool = False) -> str:
-    """The line, without its end. Names are bent to the format: white space becomes ``~``, a dense
-    name's underscores become hyphens unless kept, and a sparse name without one gets one in front.
-    In the text, ``|||`` and line ends become character references."""
+    """The line, without its end. In names, white space becomes ``~``, a dense name's underscores
+    become hyphens unless kept, and a sparse name without an underscore gets one in front. In the
+    text, ``|||`` and line ends become character references."""
     parts = [_dense_format(tuple(entry.names), keep_underscores) % tuple(entry.dense)]
     for name, value in entry.sparse.items():
         parts += [_label(name if "_" in name else f"_{name}"), f"{value:.8g}"]

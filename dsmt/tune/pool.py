@@ -1,7 +1,7 @@
 """K-best lists, and the pool that merges them over decoder runs (Och 2003).
 
-Weights fitted to one run's lists may favour translations that those lists lack. Keeping the
-candidates of every run shows the optimiser where its earlier choices led.
+Weights fitted to one run's lists may favour bad translations that those lists lack. Keeping the
+candidates of every run stops the optimiser from making the same mistake again.
 """
 
 from collections.abc import Sequence
@@ -122,7 +122,7 @@ class Pool:
 
 def _identities(kbest: KBest) -> Array:
     """A fingerprint of each candidate's words and features."""
-    # Single precision forgives sums that were taken in another order.
+    # Rounding to single precision makes sums that were taken in another order equal.
     bits = np.ascontiguousarray(kbest.dense, np.float32).view(np.int32)
     dense = Ragged.from_matrix(bits)
     sparse = Ragged(kbest.sparse.values.view(np.int32), 2 * kbest.sparse.offsets)

@@ -3,9 +3,9 @@
 Sample pairs of candidates, and fit a logistic classifier that tells the better from the worse by
 the difference of their features.
 
-The method has two known faults (Nakov et al. 2012, 2013). Pairs with the widest gaps in quality are
-often against "monsters", overlong candidates that teach nothing of the good ones: here pairs of
-very unlike length are dropped. And BLEU+1 makes output short: here gains have a corpus as context.
+It has two known faults (Nakov et al. 2012, 2013). The pairs that differ most in quality often
+include uninformative, overlong "monsters", so pairs of very different lengths are dropped here. And
+BLEU+1 favours short output, so gains are computed against a background corpus instead.
 """
 
 import numpy as np

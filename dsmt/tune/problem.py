@@ -1,8 +1,8 @@
-"""A pool as the optimisers see it: flat arrays, in units that do not depend on the features'.
+"""The pool as an optimisation problem: flat arrays of standardised features.
 
 Only differences between the candidates of one sentence matter, so each dense feature is centred
-within its list and divided by its spread. The current dense weights are then scaled to length 1.
-A step of 0.1 thus means the same for any feature of any system, and one set of defaults serves all.
+within its list and divided by its standard deviation. The current dense weights are then scaled to
+length 1. A step of 0.1 thus means the same for any feature, and one set of defaults serves all.
 """
 
 from typing import Any, NamedTuple
@@ -62,8 +62,8 @@ class Problem(NamedTuple):
         return float(self.pool.metric.score(chosen.sum(axis=0)))
 
     def gains(self) -> Array:
-        """Each candidate's worth in words: the score of a few average sentences of the current
-        output with it added, times their length (after Chiang et al. 2008)."""
+        """Each candidate's gain, in words: the score of a background of a few average sentences of
+        the current output plus the candidate, times their length (after Chiang et al. 2008)."""
         background = BACKGROUND * self.statistics[self.best(self.scores(self.current))].mean(axis=0)
         return (BACKGROUND + 1) * self.words * self.pool.metric.score(background + self.statistics)
 
@@ -80,12 +80,12 @@ class Problem(NamedTuple):
         return np.repeat(values, np.diff(self.offsets), axis=-1)
 
     def unit(self, weights: Array) -> Array:
-        """The same ranking, by weights whose dense part has length 1."""
+        """The weights, scaled so that their dense part has length 1. The ranking is unchanged."""
         return weights / (np.linalg.norm(weights[: len(self.dense)]) or 1.0)
 
 
-class Units(NamedTuple):
-    """The way between a decoder's weights and a problem's."""
+class Scaling(NamedTuple):
+    """Converts between the decoder's weights and the problem's standardised ones."""
 
     tuned: Array  # bool [D]: not frozen, and different for some two candidates of a sentence
     spreads: Array  # of the tuned dense features
@@ -110,8 +110,8 @@ class Units(NamedTuple):
 
 def pose(
     pool: Pool, current: Point, start: Point, frozen: Array, sparse: bool
-) -> tuple[Problem, Units]:
-    """The problem of improving on `current`; of its sparse weights too if `sparse`."""
+) -> tuple[Problem, Scaling]:
+    """Set up the problem of improving on `current`. Sparse weights are tuned only if `sparse`."""
     from scipy.sparse import csr_array
 
     lists = list(pool.lists.values())
@@ -120,23 +120,23 @@ def pose(
     tuned = ~frozen & (spreads > 0)
     keys, matrix = _sparse(pool) if sparse else (start.keys[:0], csr_array((offsets[-1], 0)))
     size = float(np.linalg.norm((current.dense * spreads)[tuned])) or 1.0
-    units = Units(tuned, spreads[tuned], keys, size)
+    scaling = Scaling(tuned, spreads[tuned], keys, size)
     fixed = np.einsum("f,fc->c", current.dense[~tuned] / size, dense[~tuned])
     if not sparse and len(current.keys):
         firing, values = _sparse(pool)
         fixed += values @ current.sparse_weights(firing) / size
     dense = dense[tuned]
-    dense /= units.spreads[:, None]
+    dense /= scaling.spreads[:, None]
     statistics = np.concatenate(list(pool.statistics.values()))
     lengths = np.concatenate([kbest.yields.lengths for kbest in lists])
-    weights = units.weights(current), units.weights(start)
-    return Problem(pool, offsets, dense, matrix, fixed, statistics, lengths, *weights), units
+    weights = scaling.weights(current), scaling.weights(start)
+    return Problem(pool, offsets, dense, matrix, fixed, statistics, lengths, *weights), scaling
 
 
 def _centred(pool: Pool, offsets: Array) -> tuple[Array, Array]:
-    """The dense features less their list's mean, and their deviations in the lists where they vary.
+    """The dense features centred in each list, and their deviations over the lists where they vary.
 
-    Counting only those lists keeps a rare feature from looking small and being given a vast weight.
+    Counting all lists would give a rare feature a tiny deviation, and so a huge weight.
     """
     dense = np.empty((pool.lists[0].dense.shape[1], offsets[-1]))
     variances = np.empty((len(pool.lists), len(dense)))

@@ -80,8 +80,8 @@ def expected_log_bleu(mean: Array, variance: Array) -> Array:
 def _score_and_slopes(metric: Metric, moments: Array) -> tuple[float, Array]:
     """The expected score given the means and variances [2, :], and its derivative by each.
 
-    There are so few that central differences serve. TER is linear and chrF nearly so: they need
-    only the means.
+    There are so few that central differences are cheap. TER is linear in its statistics and chrF
+    nearly so, so those two need only the means.
     """
     nudges = 1e-6 * (np.abs(moments) + 1)
     shifts = np.diag(nudges.ravel()).reshape(-1, *moments.shape)

@@ -1,8 +1,8 @@
 """L-BFGS for the optimisers whose loss is smooth, under a Gaussian prior on the weights.
 
-The prior is centred on the starting weights at whatever scale suits the loss. Scale does not change
-a ranking, so only a change of direction is charged for, and sparse weights that were learnt
-elsewhere are not pulled to zero.
+The prior penalises the distance to the nearest multiple of the starting weights. Scaling the
+weights does not change a ranking, so only a change of direction is penalised, and sparse weights
+that were learnt earlier are not pulled to zero.
 """
 
 import numpy as np
@@ -36,7 +36,7 @@ def with_prior(problem: Problem, loss: Loss, settings: PriorSettings) -> Loss:
 
 
 def minimise(problem: Problem, loss: Loss, weights: Array, iterations: int) -> Array:
-    # The loss curves more sharply along a feature that more sentences have. Even that out.
+    # Precondition: the loss curves more sharply along a feature that fires in more sentences.
     firings = np.bincount(problem.sparse.indices, minlength=problem.sparse.shape[1])
     shares = np.append(np.ones(len(problem.dense)), np.minimum(firings / len(problem.fixed), 1))
     stretch = 1 / np.sqrt(10 + problem.sentences * shares)
