@@ -19,11 +19,19 @@ _HOMES = {
     "dsmt.api.training": ["train"],
     "dsmt.api.translation": ["load", "translate"],
     "dsmt.api.tuning": ["tune_lists", "tune_model"],
+    "dsmt.api.recipes": ["load_recipe"],
+    "dsmt.core.plugins": ["load_plugins"],
+    "dsmt.features.functions": ["phrase_feature"],
+    "dsmt.learn.method": ["gain"],
     "dsmt.learn.rules": ["update_rule"],
+    "dsmt.learn.targets": ["target"],
+    "dsmt.model.reranking": ["scorer"],
+    "dsmt.model.translator": ["Translator"],
+    "dsmt.text.views": ["view"],
     "dsmt.core.errors": ["DsmtError"],
     "dsmt.report.alignments": ["Alignment"],
     "dsmt.report.envelope": ["plot_envelope"],
-    "dsmt.model.recipe": ["Recipe", "load_recipe"],
+    "dsmt.model.recipe": ["Recipe"],
 }
 __all__ = sorted(name for names in _HOMES.values() for name in names)
 

@@ -14,7 +14,7 @@ from dsmt.features.weights import NAME, SparseVector, Weights, dense_only
 from dsmt.lm.ensemble import LanguageModelSettings, assemble, automaton_of, streams_of
 from dsmt.lm.kneser_ney import estimate
 from dsmt.search.forest import Sentence
-from dsmt.search.model import Models, SearchSettings
+from dsmt.search.model import DecoderModels, SearchSettings
 from dsmt.search.phrase_decoder import PhraseDecoder
 from dsmt.text.views import Views
 from tests.lm_scores import sentence_scores
@@ -54,7 +54,9 @@ def tiny_models(seed, templates=(), orientations=3, hierarchical=False):
     ensemble = assemble(automata, streams_of(lms, VIEWS), index_of(np.empty(0, np.int64)))
     parsed = [template for template, _ in FeatureSettings(templates={"all": templates}).parsed]
     shortlist = np.arange(len(targets), dtype=np.int32)
-    return Models(table, shortlist, ensemble, views, compile_templates(parsed, VIEWS), hierarchical)
+    return DecoderModels(
+        table, shortlist, ensemble, views, compile_templates(parsed, VIEWS), hierarchical
+    )
 
 
 def _views(size):

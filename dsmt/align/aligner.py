@@ -14,7 +14,6 @@ which words tend to be unaligned.
 """
 
 import numpy as np
-from pydantic import Field
 
 from dsmt.align.batches import Batch, batches
 from dsmt.align.hmm import estimate_jumps, jump_classes
@@ -22,12 +21,12 @@ from dsmt.align.ibm1 import ibm1_empty_lifts
 from dsmt.align.lexicon import Lexicon, LinkCounts, frequencies_of
 from dsmt.align.links import LINK
 from dsmt.align.model import AlignerView, AlignmentModel, e_step, posteriors
+from dsmt.align.settings import AlignSettings
 from dsmt.align.stems import shared_stems
-from dsmt.align.symmetrise import Symmetrisation, symmetrise
+from dsmt.align.symmetrise import symmetrise
 from dsmt.core.parallel import parallel_map
 from dsmt.core.progress import progress
 from dsmt.core.ragged import Array, Ragged
-from dsmt.core.settings import Settings
 from dsmt.text.vocabulary import Vocabulary
 
 STEM_SMOOTHING = 20.0  # in links; it stops rare words from acting as garbage collectors
@@ -35,26 +34,6 @@ WORD_SMOOTHING = 30.0
 SAME_SPELLING = 1.0  # links added between stems that are spelt alike
 EMPTY_SMOOTHING = 2.0  # in occurrences of a word, for its rate of being unlinked
 STEM_ONLY_PASSES = 2  # of the HMMs; whole words would memorise their early mistakes
-
-
-class AlignSettings(Settings):
-    """How links are learnt, and how many are kept."""
-
-    # Passes of EM for IBM Model 1.
-    ibm1_iterations: int = Field(default=2, ge=1, le=100)
-    # Passes of EM for the HMMs.
-    hmm_iterations: int = Field(default=5, ge=1, le=100)
-    # Words that begin with this many equal letters share statistics.
-    stem_length: int = Field(default=5, ge=1, le=100)
-    # A link counts as the product of its two posteriors, to this power. Lower is kinder to
-    # one-to-many links, such as those of a compound.
-    agreement: float = Field(default=1.0, ge=0.5, le=1)
-    # The HMMs' odds of the empty word against a jump. Lower gives more links.
-    empty_odds: float = Field(default=0.35, ge=0.001, le=10)
-    # How the two directions become one set of links.
-    symmetrisation: Symmetrisation = "grow-diag-final-and"
-    # The posterior that a link must exceed. Lower gives more links.
-    threshold: float = Field(default=0.4, ge=0, lt=1)
 
 
 def align(

@@ -9,17 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dsmt.align.batches import Batch, batches
-from dsmt.align.ibm1 import ibm1_empty_lifts
-from dsmt.align.lexicon import Lexicon, Marginals, frequencies_of, refine
-from dsmt.align.model import AlignerView, AlignmentModel, e_step
+from dsmt.align.batches import Batch
+from dsmt.align.lexicon import Lexicon, Marginals, refine
 from dsmt.core.compile import routine
-from dsmt.core.progress import progress
 from dsmt.core.ragged import Array, Ragged
 from dsmt.core.rows import row_of
 from dsmt.text.vocabulary import UNKNOWN
 
-ITERATIONS = 4
 SMOOTHING = 1.0  # the pseudo-count, in links, with which p(t | s) backs off to p(t)
 
 
@@ -36,20 +32,6 @@ class Ibm1(NamedTuple):
     def lexicon(self) -> Lexicon:
         source = Marginals(self.source_rarity, self.source_links)
         return Lexicon(self.pairs, source, Marginals(self.target_rarity, self.target_links))
-
-
-def train_ibm1(
-    source: Ragged, target: Ragged, source_size: int, target_size: int, jobs: int
-) -> Ibm1:
-    """Train on sentence pairs whose vocabularies have the given sizes."""
-    corpus = batches(source, target)
-    frequencies = frequencies_of(source, source_size), frequencies_of(target, target_size)
-    words = AlignerView.of_words(frequencies, SMOOTHING)
-    model = AlignmentModel([], ibm1_empty_lifts(frequencies))
-    for _ in progress(range(ITERATIONS), "IBM Model 1"):
-        lexicon = e_step(model, corpus, [words], agreement=0.5, jobs=jobs)[0][0].lexicon()
-        model = model._replace(lexicons=[(words, lexicon)])
-    return Ibm1(lexicon.pairs, *lexicon.source, *lexicon.target)
 
 
 def ibm1_scores(model: Ibm1, source: Array, candidates: Ragged) -> Array:

@@ -5,16 +5,13 @@ direction's own links: every emitted word takes its most probable given word, if
 enough. ``posterior`` keeps the cells whose mean posterior is above the threshold.
 """
 
-from typing import Literal
-
 import numpy as np
 
 from dsmt.align.batches import Batch, Cells
 from dsmt.align.links import LINK, MAX_SENTENCE_LENGTH
+from dsmt.align.settings import Symmetrisation
 from dsmt.core.compile import inline, routine
 from dsmt.core.ragged import Array, Ragged
-
-Symmetrisation = Literal["intersection", "union", "grow-diag-final-and", "posterior"]
 
 # Sides first, then corners: (source step, target step).
 _NEIGHBOURS = np.array([(0, -1), (-1, 0), (0, 1), (1, 0), (-1, -1), (1, -1), (-1, 1), (1, 1)])

@@ -14,17 +14,18 @@ from dsmt.api.training import train
 from dsmt.core.errors import DsmtError
 from dsmt.core.extras import MissingExtra
 from dsmt.core.files import PathLike, read_lines, write_text
+from dsmt.core.plugins import PluginFiles, load_plugins
 from dsmt.core.progress import log
 from dsmt.core.store import temporary_folder
 from dsmt.corpora.toy import toy_corpus
-from dsmt.metrics.scoring import score
+from dsmt.metrics.scoring import score, sentence_scores
 from dsmt.model.translator import Translator
 from dsmt.pipeline.corpus import checksum
 from dsmt.report.features import FeatureNames
 from dsmt.report.grid import SPLITS, Cell, Grid, Task, slug
 from dsmt.report.result_plots import write_plots
 from dsmt.report.results import Results, Run, read_run, run_path
-from dsmt.report.significance import sentence_scores, statistics_of
+from dsmt.report.significance import statistics_of
 
 _TOY_DEV, _TOY_TEST, _TOY_SEED = 200, 300, 1
 _EXTREMES = 5  # features kept from each end of each group
@@ -49,6 +50,7 @@ def experiment(
     seeds: Sequence[int] = (),
     report_only: bool = False,
     keep_models: bool = False,
+    plugins: PluginFiles = (),
     work: PathLike | None = None,
     scheduler: str | None = None,
     jobs: int | None = None,
@@ -61,6 +63,7 @@ def experiment(
     With a Dask `scheduler`, each system that can be sharded learns on that cluster.
     """
     path, jobs = Path(file), jobs_of(jobs)
+    load_plugins(plugins)
     grid = Grid(path, quick)
     cells = grid.select(tasks, systems, seeds)
     folder = Path(output or path.parent / "results" / (path.stem + "-quick" * quick))

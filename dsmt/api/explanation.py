@@ -4,8 +4,9 @@ from dsmt.api.arguments import check_output
 from dsmt.api.translation import load
 from dsmt.core.errors import DsmtError
 from dsmt.core.files import PathLike, write_text
+from dsmt.core.plugins import PluginFiles
+from dsmt.model.translator import Translator
 from dsmt.report.explanation import Explanation
-from dsmt.report.translations import Translator
 
 MAX_WORDS, MAX_SHOWN = 200, 1000
 
@@ -18,6 +19,7 @@ def explain(
     html: PathLike | None = None,
     beam: int | None = None,
     kbest: int = 10,
+    plugins: PluginFiles = (),
     overwrite: bool = False,
 ) -> Explanation:
     """Show how one sentence is translated and, given a `reference`, what stands in the way of it.
@@ -28,7 +30,7 @@ def explain(
         check_output(html, overwrite)
     if not 1 <= kbest <= MAX_SHOWN:
         raise DsmtError(f"kbest must be from 1 to {MAX_SHOWN:,}, not {kbest}.")
-    loaded = model if isinstance(model, Translator) and beam is None else load(model, beam=beam)
+    loaded = load(model, beam=beam, plugins=plugins)
     parts = loaded.model.parts
     texts = ("sentence", sentence, parts.source), ("reference", reference, parts.target)
     for name, text, language in texts:

@@ -7,9 +7,9 @@ from dsmt.api.arguments import Text, check_output, jobs_of, lines_of, new_folder
 from dsmt.core.files import PathLike, write_text
 from dsmt.core.progress import log
 from dsmt.model.directory import claim_destination, load_model, save_model
+from dsmt.model.translator import Translator
 from dsmt.moses.exporting import write_moses
 from dsmt.moses.importing import read_moses
-from dsmt.report.translations import Translator
 from dsmt.text.spelling import from_moses, to_moses
 
 

@@ -9,19 +9,20 @@ from dsmt.api.arguments import References, Text, jobs_of, lines_of, pairs_of, wi
 from dsmt.core.cluster import Cluster, open_cluster
 from dsmt.core.errors import DsmtError
 from dsmt.core.files import PathLike
+from dsmt.core.plugins import PluginFiles, load_plugins
 from dsmt.core.progress import log
 from dsmt.core.settings import Overrides
 from dsmt.formats.tags import Tagger, majority_tags
-from dsmt.learn.rules import rule_named
 from dsmt.model.directory import check_destination, claim_destination, load_model, save_model
 from dsmt.model.model import Model
 from dsmt.model.recipe import Recipe, load_recipe
+from dsmt.model.translator import Translator
+from dsmt.pipeline.checks import checked, plugins_of
 from dsmt.pipeline.corpus import NothingToCount, TrainingText
 from dsmt.pipeline.estimation import Estimation
 from dsmt.pipeline.further import FurtherEstimation, check_continuable, corrected
 from dsmt.pipeline.stages import open_workspace
 from dsmt.pipeline.training import Training
-from dsmt.report.translations import Translator
 from dsmt.text.tokeniser import Tokeniser
 
 
@@ -34,6 +35,7 @@ def train(
     dev_references: References | None = None,
     recipe: PathLike | Recipe | None = None,
     settings: Overrides = (),
+    plugins: PluginFiles = (),
     tokenized: bool = False,
     alignments: PathLike | None = None,
     monolingual: Text | None = None,
@@ -51,14 +53,16 @@ def train(
     """Train a system on parallel text, save it in the folder `output`, and return its translator.
 
     `settings` overrides keys of the `recipe`, which is ``default`` or else that of the model `base`
-    to train further. With `overlap`, only pairs that share n-grams with that text are learnt from.
+    to train further. `plugins` are Python files that define functions which the recipe names.
+    With `overlap`, only pairs that share n-grams with that text are learnt from.
     Finished stages are kept in `work`, by default ``OUTPUT.work``, so the same call resumes where
     it stopped. `reading` takes ``format``, ``columns`` and ``languages`` for a single file.
     """
     model = None if base is None else load_model(base)
-    recipe = _recipe(recipe or (model.recipe if model else "default"), settings, bool(overlap))
+    recipe = _recipe(
+        recipe or (model.recipe if model else "default"), settings, plugins, bool(overlap)
+    )
     jobs, folder = jobs_of(jobs), Path(output)
-    rule_named(recipe.learn.rule)
     check_seed(seed)
     check_destination(folder)
     if model:
@@ -96,13 +100,19 @@ def train(
     return Translator(folder)
 
 
-def _recipe(name: PathLike | Recipe, settings: Overrides, has_overlap: bool) -> Recipe:
-    """The recipe with its settings, and a warning if they steer learning that it does not do."""
-    plain = load_recipe(name)
-    recipe = load_recipe(plain, settings)
-    learns = plain.learn.epochs or recipe.learn.epochs or recipe.latent or recipe.local
-    if not learns and (has_overlap or recipe.learn != plain.learn):
+def _recipe(
+    name: PathLike | Recipe, settings: Overrides, plugins: PluginFiles, has_overlap: bool
+) -> Recipe:
+    """The recipe with its settings, and a warning of any setting or plug-in that it ignores."""
+    defined, plain = load_plugins(plugins), load_recipe(name)
+    recipe = checked(load_recipe(plain, settings))
+    if not (plain.learns or recipe.learns) and (has_overlap or recipe.learn != plain.learn):
         log.warning("This recipe does not learn on the bitext. Set learn.epochs to make it.")
+    if defined and not any(each in defined for each in plugins_of(recipe)):
+        names = ", ".join(each.name for each in defined)
+        log.warning(
+            "The recipe uses none of the plug-in functions (%s). Name one with --set.", names
+        )
     return recipe
 
 
@@ -111,7 +121,7 @@ def _for_cluster(recipe: Recipe, cluster: Cluster) -> Recipe:
     if not recipe.learn.epochs:
         log.warning("This recipe makes no pass over the bitext, so the cluster stays idle.")
     elif recipe.learn.shards == 1:
-        return load_recipe(recipe, {"learn.shards": max(cluster.threads, 2)})
+        return checked(load_recipe(recipe, {"learn.shards": max(cluster.threads, 2)}))
     return recipe
 
 

@@ -11,13 +11,15 @@ from dsmt.core.cluster import open_cluster
 from dsmt.core.errors import DsmtError
 from dsmt.core.files import PathLike, display_name, write_text
 from dsmt.core.parallel import chunks, streaming_map
+from dsmt.core.plugins import PluginFiles, load_plugins
 from dsmt.core.progress import progress
 from dsmt.formats.bitext import read_glossary
 from dsmt.formats.documents import document_lines, format_of, plain_lines, translate_document
 from dsmt.formats.input_settings import InputSettings, Pair
+from dsmt.model.decoded import Unknown
 from dsmt.model.recipe import validated
-from dsmt.model.translation import Unknown, feature_table
-from dsmt.report.translations import Translator
+from dsmt.model.translation import feature_table
+from dsmt.model.translator import Options, Translator
 from dsmt.search.decision import DecisionRule
 
 Line = tuple[int, str]  # with its number
@@ -44,6 +46,7 @@ def load(
     columns: str | Sequence[str | int] | None = None,
     languages: str | Sequence[str] | None = None,
     memory: bool | None = None,
+    plugins: PluginFiles = (),
     encoding: str = "utf-8",
 ) -> Translator:
     """Open a model directory, or give a translator's model with some of its choices changed.
@@ -52,16 +55,16 @@ def load(
     is always copied, marked ``[[so]]`` or dropped. A `glossary` is a file, a mapping or a list
     of pairs; its terms are always honoured. `glossary_format`, `columns` and `languages` describe
     its file, as does `glossary_encoding`, which is by default `encoding`. With `memory` false, even
-    the sources of the training text are decoded.
+    the sources of the training text are decoded. `plugins` are the Python files that define any
+    functions that the model needs.
     """
     layout = {"format": glossary_format, "columns": columns, "languages": languages}
     terms = _terms(glossary, encoding, layout | {"encoding": glossary_encoding})
-    choices = {"beam": beam, "unknown": unknown, "decision": decision, "glossary": terms}
-    choices["memory"] = memory
-    given: dict[str, Any] = {name: value for name, value in choices.items() if value is not None}
+    options = Options(beam=beam, unknown=unknown, decision=decision, glossary=terms, memory=memory)
+    load_plugins(plugins)
     if isinstance(model, Translator):
-        return Translator(model.model, **model.choices | given) if given else model
-    return Translator(model, **given)
+        return model.with_options(**options)
+    return Translator(model, **options)
 
 
 def translate(
@@ -83,6 +86,7 @@ def translate(
     columns: str | Sequence[str | int] | None = None,
     languages: str | Sequence[str] | None = None,
     memory: bool | None = None,
+    plugins: PluginFiles = (),
     scheduler: str | None = None,
     jobs: int | None = None,
     encoding: str = "utf-8",
@@ -112,6 +116,7 @@ def translate(
         columns=columns,
         languages=languages,
         memory=memory,
+        plugins=plugins,
         encoding=encoding,
     )
     if kind != "text":
@@ -122,6 +127,7 @@ def translate(
         with write_text(output) as stream:
             stream.buffer.write(document)
         return None
+    translator = translator.with_options(keep_search=links or kbest is not None or None)
     if kbest is None:
         render = partial(_best, translator, scores, links)
     else:

@@ -10,19 +10,21 @@ from dsmt.api.arguments import References, Text, check_output, is_file, jobs_of,
 from dsmt.api.training import check_apart, check_seed, dev_lines
 from dsmt.core.errors import DsmtError
 from dsmt.core.files import PathLike, write_text
+from dsmt.core.plugins import PluginFiles, load_plugins
 from dsmt.core.progress import log
 from dsmt.core.settings import Overrides
 from dsmt.metrics.additive import make_metric
 from dsmt.model.directory import check_destination, claim_destination, load_model, save_model
 from dsmt.model.recipe import overridden, validated
+from dsmt.model.translator import Translator
 from dsmt.pipeline.corpus import check_direction
 from dsmt.pipeline.development import DevSet
 from dsmt.pipeline.tuning import retuned, with_reranker
-from dsmt.report.translations import Translator
-from dsmt.tune.loop import OPTIMISERS, TuneSettings, evaluate
+from dsmt.tune.loop import OPTIMISERS, evaluate
 from dsmt.tune.nbest import NBest, format_entry, read_nbest, tune_nbest
 from dsmt.tune.pool import Point
-from dsmt.tune.rerank import RerankSettings, train_reranker
+from dsmt.tune.rerank import train_reranker
+from dsmt.tune.settings import RerankSettings, TuneSettings
 
 _ROUNDING = 1e-3  # of the scores in a file, as a share of their range
 RERANKERS = get_args(RerankSettings.model_fields["method"].annotation)
@@ -36,6 +38,7 @@ def tune_model(
     dev_references: References,
     method: str = "mert",
     settings: Overrides = (),
+    plugins: PluginFiles = (),
     jobs: int | None = None,
     seed: int = 1,
     encoding: str = "utf-8",
@@ -44,13 +47,14 @@ def tune_model(
 
     `settings` overrides those of the `method`, as in ``metric=chrf`` or ``mert.runs=4``.
     """
+    load_plugins(plugins)
     chosen, folder = _settings_of(method, settings), Path(output)
     check_seed(seed)
     check_destination(folder)
     if not isinstance(model, Translator):
         check_apart(model, folder)
     old = model.model if isinstance(model, Translator) else load_model(model)
-    if reason := old.recipe.objection_to_fitting(
+    if reason := old.recipe.family.objection_to_tuning(
         isinstance(chosen, TuneSettings) and chosen.sparse
     ):
         raise DsmtError(f"This model cannot be tuned so: {reason}.")
@@ -97,6 +101,8 @@ def tune_lists(
     check_seed(seed)
     if method == "forest":
         raise DsmtError("An n-best file has no forest to rerank. Give a model, or another method.")
+    if getattr(chosen, "scorers", ()):
+        raise DsmtError("Scorers read the source, which an n-best file lacks. Give a model.")
     given: Any = references
     files = [given] if is_file(given) else list(given)
     if output is not None:

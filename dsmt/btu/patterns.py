@@ -55,6 +55,13 @@ def pattern_buffer(shape: Shape, length: int) -> Array:
     return np.empty(4 * symbols + 2 * symbols**2 * span + two_inner_gaps, PATTERN)
 
 
+def word_positions(pattern: tuple[int, ...]) -> list[int]:
+    """Where the words of a `PATTERN`, given as a tuple, stand. For Python only."""
+    _, start, stop, first_start, first_stop, second_start, second_stop, _, gaps, *_ = pattern
+    spans = [range(first_start, first_stop), range(second_start, second_stop)][:gaps]
+    return [place for place in range(start, stop) if not any(place in span for span in spans)]
+
+
 def pattern_keys(sentences: Ragged, shape: Shape) -> Array:
     """The fingerprints of all the sentences' patterns."""
     patterns = pattern_buffer(shape, int(sentences.lengths.max(initial=0)))

@@ -1,8 +1,8 @@
 """What goes into a table, and how it is estimated."""
 
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from dsmt.core.settings import Settings
 
@@ -52,6 +52,12 @@ class TableSettings(Settings):
     rules: RuleSettings | None = None
     # Extract blocks of one source word, for the local model. They have no orientations either.
     blocks: bool = False
+
+    @model_validator(mode="after")
+    def _has_one_kind_of_unit(self) -> Self:
+        if self.blocks and self.rules:
+            raise ValueError("a table holds either blocks or rules")
+        return self
 
     @property
     def score_names(self) -> tuple[str, ...]:

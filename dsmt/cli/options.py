@@ -36,6 +36,13 @@ as_json = click.option("--json", "as_json", is_flag=True, help="Write JSON.")
 settings = click.option(
     "--set", "settings", multiple=True, metavar="KEY=VALUE", help="Change a setting of the recipe."
 )
+plugins = click.option(
+    "--plugin",
+    "plugins",
+    multiple=True,
+    metavar="FILE.py",
+    help="Run this file, which defines your own features, views, scorers or learners.",
+)
 dev_set = together(
     click.option("--dev-source", metavar="FILE", help="Source sentences to tune on."),
     click.option(

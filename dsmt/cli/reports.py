@@ -28,6 +28,7 @@ _page = options.together(
     "--word", "words", multiple=True, metavar="TEXT", help="Show its translations; may be repeated."
 )
 @options.as_json
+@options.plugins
 @_page
 def inspect(as_json: bool, **arguments: Any) -> None:
     """Show a model's sizes, weights and strongest features."""
@@ -44,6 +45,7 @@ def inspect(as_json: bool, **arguments: Any) -> None:
 @click.option("--ref", "reference", metavar="TEXT", help="A reference, to diagnose the error.")
 @click.option("--beam", type=int, metavar="N", help="The beam size.")
 @click.option("--kbest", type=int, default=10, show_default=True, metavar="K")
+@options.plugins
 @_page
 def explain(**arguments: Any) -> None:
     """Show how one sentence is translated, and why."""
@@ -64,6 +66,7 @@ def explain(**arguments: Any) -> None:
 @click.option("--report-only", is_flag=True, help="Run nothing, and report what is finished.")
 @click.option("--keep-models", is_flag=True, help="Keep each new run's model in DIR/models.")
 @click.option("--work", metavar="DIR", help="Where finished stages are kept.  [default: DIR/work]")
+@options.plugins
 @options.scheduler
 @options.jobs
 def experiment(**arguments: Any) -> None:

@@ -31,6 +31,7 @@ def demo(**arguments: Any) -> None:
 @click.option(
     "--work", metavar="DIR", help="Where finished stages are kept.  [default: MODEL.work]"
 )
+@options.plugins
 @options.scheduler
 @options.jobs
 @options.seed
@@ -82,6 +83,7 @@ def train(**arguments: Any) -> None:
     default=True,
     help="Reuse the training text's translation of a known sentence.  [default: yes]",
 )
+@options.plugins
 @options.scheduler
 @options.jobs
 def translate(**arguments: Any) -> None:

@@ -19,6 +19,7 @@ METHODS = ["mert", "pro", "mira", "risk", "simplex", "splitting", "ordinal", "fo
 @click.option(
     "--set", "settings", multiple=True, metavar="KEY=VALUE", help="E.g. metric=chrf or sparse=true."
 )
+@options.plugins
 @options.jobs
 @options.seed
 @options.encoding
@@ -34,6 +35,8 @@ def tune(
     if not dev_references:
         raise click.UsageError("Missing option '--dev-ref'.")
     if dev_source is None and not Path(model).is_dir():
+        if arguments.pop("plugins"):
+            raise click.UsageError("--plugin needs a model, not an n-best file.")
         click.echo(dsmt.tune_lists(model, dev_references, overwrite=overwrite, **arguments))
     elif arguments["output"] is None:
         raise click.UsageError("Missing option '-o': a folder for the tuned model.")

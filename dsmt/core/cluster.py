@@ -90,7 +90,9 @@ class Cluster:
     def _send(self, shared: Any) -> Any:
         """The future of a parcel that holds `shared`."""
         if shared is not self._latest[0] or self._latest[1] not in self._sent:
-            packed = pickle.dumps(shared, protocol=4)  # arrays arrive as writable copies
+            import cloudpickle  # which sends a user's functions whole, not by name
+
+            packed = cloudpickle.dumps(shared, protocol=4)  # arrays arrive as writable copies
             digest = hashlib.sha256(packed).digest()
             if digest not in self._sent:
                 self.wait_for_worker()

@@ -1,4 +1,4 @@
-"""Three machine instructions that Numba has no name for. Only compiled code can call them."""
+"""Machine instructions that Numba has no name for. Only compiled code can call them."""
 
 from typing import Any
 
@@ -26,6 +26,16 @@ def leading_zeros(_context: Any, bits: Any) -> Any:
         return builder.ctlz(arguments[0], cgutils.false_bit)
 
     return types.int64(types.int64), generate
+
+
+@intrinsic
+def float_bits(_context: Any, value: Any) -> Any:
+    """The bits of a float64, as an int64."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.bitcast(arguments[0], ir.IntType(64))
+
+    return types.int64(types.float64), generate
 
 
 @intrinsic

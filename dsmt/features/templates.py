@@ -19,9 +19,9 @@ import numpy as np
 from pydantic import AfterValidator
 
 from dsmt.core.hashing import fingerprints
+from dsmt.core.plugins import Names
 from dsmt.core.ragged import Array, Ragged, offsets_of
 from dsmt.core.settings import Settings
-from dsmt.text.views import check_view
 
 MAX_ATOMS, MAX_OFFSET = 6, 4
 
@@ -60,11 +60,6 @@ SITES = {
 }
 PHRASE, LINK, DROPPED, INSERTED, LEXICON, WORD, ENTER, LEAVE, MOVE, SKIP, BOUNDARY = range(11)
 GAP, CHILD, NESTED = range(11, 14)
-# The sites that only one kind of decoder has.
-PHRASE_SITES, RULE_SITES = (
-    ("enter", "leave", "jump", "skip", "boundary"),
-    ("gap", "child", "nested"),
-)
 
 _ATOM = re.compile(r"([a-z_]+\d?)([+-]\d{1,3})?(?:\.(\w+))?")
 
@@ -121,7 +116,7 @@ def _parse_atom(site: str, text: str) -> Atom:
         raise ValueError(f"offsets reach at most {MAX_OFFSET} words")
     if site == "word" and name == "target" and offset > 0:
         raise ValueError("the next target word is not known yet; look back from it instead")
-    return Atom(name, offset, check_view(view or "word"))
+    return Atom(name, offset, view or "word")
 
 
 def _not_among(name: str, kind: str, valid: Iterable[str]) -> str:
@@ -138,6 +133,7 @@ class FeatureSettings(Settings):
     templates: dict[
         str, list[Annotated[str, AfterValidator(lambda t: str(parse_template(t)))]]
     ] = {}  # noqa: RUF012
+    functions: Names = ()  # dense features of the user's own: see `dsmt.features.functions`
 
     @property
     def groups(self) -> list[str]:
@@ -152,6 +148,15 @@ class FeatureSettings(Settings):
             for line in self.templates[group]
         }
         return sorted(group_of.items(), key=lambda entry: list(SITES).index(entry[0].site))
+
+    @property
+    def parsed_templates(self) -> list[Template]:
+        return [template for template, _ in self.parsed]
+
+    @property
+    def template_groups(self) -> Array:
+        """The group of each template."""
+        return np.array([group for _, group in self.parsed], np.int64)
 
     @property
     def views(self) -> set[str]:

@@ -103,7 +103,7 @@ def total_weight(sparse: Array, keys: Array, start: int, stop: int, shift: int) 
 
 
 @inline
-def expect(sparse: Array, keys: Array, start: int, stop: int) -> None:
+def prefetch_weights(sparse: Array, keys: Array, start: int, stop: int) -> None:
     """Start fetching the weights of ``keys[start:stop]``, so that their cache misses overlap."""
     for position in range(start, stop):
         prefetch(sparse, keys[position] & (len(sparse) - 1))
@@ -119,7 +119,7 @@ def _fill_table(table: Array, keys: Array, values: Array) -> None:
 @routine
 def _look_up(entries: Array, sparse: Array, keys: Array) -> None:
     for position in range(len(keys)):
-        expect(sparse, keys, position + _AHEAD, min(position + _AHEAD + 1, len(keys)))
+        prefetch_weights(sparse, keys, position + _AHEAD, min(position + _AHEAD + 1, len(keys)))
         entries[position] = sparse[find(sparse, keys[position])]
 
 
@@ -127,7 +127,7 @@ def _look_up(entries: Array, sparse: Array, keys: Array) -> None:
 def _score_edges(scores: Array, dense: Array, keys: Ragged, weights: Weights) -> None:
     for edge in range(len(scores)):
         start, stop = keys.offsets[edge], keys.offsets[edge + 1]
-        expect(weights.sparse, keys.values, start, stop)
+        prefetch_weights(weights.sparse, keys.values, start, stop)
         scores[edge] = total_weight(weights.sparse, keys.values, start, stop, 0)
         for feature in range(dense.shape[1]):
             scores[edge] += dense[edge, feature] * weights.dense[feature]

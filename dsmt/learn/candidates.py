@@ -1,18 +1,19 @@
 """What a learner sees of one training sentence."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from dsmt.core.ragged import Array, Ragged
-from dsmt.features.dense import frozen_features
 from dsmt.features.weights import NAME, EdgeFeatures
 from dsmt.metrics.bleu import bleu, bleu_statistics
 from dsmt.search.forest import Search, Sentence
 from dsmt.search.kbest import Derivations
 from dsmt.search.kbest_features import SharedFeatures, shared_features
+from dsmt.search.model import DecoderModels
 
 
 class Example(NamedTuple):
@@ -26,43 +27,63 @@ class Sample(NamedTuple):
     """Derivations, reduced to what learning needs of them."""
 
     statistics: Array  # BLEU's, [derivation, statistic]
+    yields: Ragged
     shared: SharedFeatures
 
     @classmethod
     def of(cls, search: Search, derivations: Derivations, references: Ragged) -> "Sample":
         statistics = bleu_statistics(derivations.yields, references)
-        return cls(statistics, shared_features(search, derivations.edges))
+        return cls(statistics, derivations.yields, shared_features(search, derivations.edges))
 
     @classmethod
     def empty(cls) -> "Sample":
         edges = EdgeFeatures(np.empty((0, 0)), Ragged.from_rows([], np.int64), np.empty(0, NAME))
-        return cls(np.empty((0, 0)), SharedFeatures(edges, Ragged.from_rows([]), np.empty(0)))
+        no_rows = Ragged.from_rows([])
+        return cls(np.empty((0, 0)), no_rows, SharedFeatures(edges, no_rows, np.empty(0)))
 
     @classmethod
     def concatenate(cls, parts: Sequence["Sample"]) -> "Sample":
         if len(parts) == 1:
             return parts[0]
-        shared = SharedFeatures.concatenate([part.shared for part in parts])
-        return cls(np.concatenate([part.statistics for part in parts]), shared)
+        statistics, yields, shared = zip(*parts)
+        return cls(
+            np.concatenate(statistics),
+            Ragged.concatenate(yields),
+            SharedFeatures.concatenate(shared),
+        )
 
     @property
     def size(self) -> int:
         return len(self.statistics)
 
     def take(self, rows: Array) -> "Sample":
-        return Sample(self.statistics[rows], self.shared.take(rows))
+        return Sample(self.statistics[rows], self.yields.take(rows), self.shared.take(rows))
 
 
 @dataclass
 class Candidates:
-    """Translations of one sentence, as an update rule sees them."""
+    """Translations of one sentence, as a target and an update rule see them."""
 
+    models: DecoderModels
+    example: Example
     sample: Sample
     scores: Array  # under the current weights
-    gains: Array  # BLEU, in words: see `dsmt.metrics.gains`
-    oracles: Array  # the candidates to update towards, the best first
-    rivals: Array  # the candidates to update away from, the model's best first
     weighted: bool = False  # whether a loss counts for less when its oracle is poor
+    gains: Array = field(init=False)  # BLEU, in words: see `dsmt.metrics.gains`
+    oracles: Array = field(init=False)  # the candidates to update towards, the best first
+
+    @cached_property
+    def translations(self) -> list[list[str]]:
+        return self.models.spell(self.example.sentence, self.sample.yields)
+
+    @cached_property
+    def references(self) -> list[list[str]]:
+        return self.models.spell(self.example.sentence, self.example.references)
+
+    @cached_property
+    def rivals(self) -> Array:
+        """The candidates to update away from, the model's best first."""
+        return np.argsort(-self.scores, kind="stable")
 
     @property
     def target(self) -> int:
@@ -93,4 +114,4 @@ class Candidates:
         cells = np.repeat(np.arange(keys.size) * len(distinct), keys.lengths) + columns
         by_edge = np.bincount(cells, minlength=keys.size * len(distinct))
         sparse = shared.total(by_edge.reshape(keys.size, len(distinct)))
-        return dense[:, ~frozen_features(dense.shape[1])], sparse
+        return dense[:, ~self.models.layout.frozen], sparse

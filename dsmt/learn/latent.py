@@ -10,7 +10,7 @@ side's rules: Z is exact over the whole grammar, at the cost of a monolingual pa
 """
 
 from collections.abc import Callable, Sequence
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,9 +18,9 @@ from dsmt.core.errors import DsmtError
 from dsmt.core.parallel import chunks, parallel_map
 from dsmt.core.progress import progress
 from dsmt.core.ragged import Array, Ragged, offsets_of
-from dsmt.features.templates import compile_templates, parse_template
+from dsmt.features.templates import compile_templates
 from dsmt.features.weights import dense_only
-from dsmt.learn.likelihood import LikelihoodSettings, Posterior
+from dsmt.learn.likelihood import Posterior
 from dsmt.search.chart.decoder import ChartDecoder, Parse
 from dsmt.search.chart.options import GLUE_UNIT
 from dsmt.search.forest import EDGE, NONE, Forest, Sentence
@@ -28,7 +28,6 @@ from dsmt.search.inside_outside import edge_posteriors, inside_scores
 from dsmt.search.kbest import k_best
 from dsmt.search.model import SearchSettings
 
-RULE_TEMPLATE = parse_template("phrase: source_phrase target_phrase")
 _PAIRS_PER_BATCH = 200
 _BEAM = 5000  # more than a cell of either forest has edges, but for freak sentences
 _NO_SIDES = Ragged(np.empty(0, np.int32), np.zeros(1, np.int64))
@@ -36,12 +35,7 @@ _NO_SIDES = Ragged(np.empty(0, np.int32), np.zeros(1, np.int64))
 _WEIGHTLESS, _GLUE, _FIRST_UNIT = range(3)
 
 
-class LatentSettings(LikelihoodSettings):
-    # Learn from all the derivations of a reference, or only from the one with the most rules.
-    derivations: Literal["all", "most-rules"] = "all"
-
-
-class Batch(NamedTuple):
+class ForestBatch(NamedTuple):
     """Some pairs whose references can be reached. Each forest is the product of theirs."""
 
     references: Forest  # whose edges are units
@@ -53,7 +47,7 @@ class Objective(Posterior):
     """A function of the weights of the glue rule and then of each unit."""
 
     def __init__(
-        self, batches: Sequence[Batch], first_unit: Array, variance: float, jobs: int
+        self, batches: Sequence[ForestBatch], first_unit: Array, variance: float, jobs: int
     ) -> None:
         if not any(batch.pairs for batch in batches):
             raise DsmtError("The grammar yields none of the references: there is nothing to learn.")
@@ -89,10 +83,13 @@ def parse_pairs(
     decoder: ChartDecoder,
     pair: Callable[[int], tuple[Sentence, Array]],
     numbers: Array,
-    settings: LatentSettings,
+    most_rules: bool,
     jobs: int,
-) -> list[Batch]:
-    """The forests of the pairs `numbers`, under the whole of the decoder's grammar."""
+) -> list[ForestBatch]:
+    """The forests of the pairs `numbers`, under the whole of the decoder's grammar.
+
+    With `most_rules`, a reference keeps only its derivation that has the most rules.
+    """
     table, lms = decoder.models.table, decoder.models.lms
     every_unit, first_units = np.arange(len(table.counts), dtype=np.int32), table.first_unit[:-1]
     one_for_each_side = np.full_like(every_unit, NONE)
@@ -104,16 +101,16 @@ def parse_pairs(
         ChartDecoder(models._replace(shortlist=units), SearchSettings(beam=_BEAM), decoder.rules)
         for units in (every_unit, one_for_each_side)
     )
-    weights = dense_only(np.zeros(models.dense_size))
+    weights = dense_only(np.zeros(len(models.layout)))
 
-    def batch(chunk: range) -> Batch:
+    def batch(chunk: range) -> ForestBatch:
         references, translations = [], []
         for sentence, reference in map(pair, numbers[chunk.start : chunk.stop].tolist()):
             parse = forced.search(sentence, weights, reference)
             if parse.forest.goal != NONE:
-                references.append(_packed(parse, settings.derivations == "most-rules"))
+                references.append(_packed(parse, most_rules))
                 translations.append(_packed(free.search(sentence, weights), False))
-        return Batch(_trimmed(_product(references)), _product(translations), len(references))
+        return ForestBatch(_trimmed(_product(references)), _product(translations), len(references))
 
     parts = chunks(len(numbers), _PAIRS_PER_BATCH)
     return list(progress(parallel_map(batch, parts, jobs), "Parsing", len(parts)))

@@ -11,19 +11,17 @@ from typing import NamedTuple
 import numpy as np
 
 from dsmt.core.distinct import DistinctCounter
-from dsmt.core.errors import DsmtError
 from dsmt.core.parallel import parallel_map
 from dsmt.core.ragged import Array
-from dsmt.learn.candidates import Candidates, Example, Sample
+from dsmt.learn.candidates import Example, Sample
+from dsmt.learn.method import Method
 from dsmt.learn.parameters import Parameters, State
-from dsmt.learn.rules import Rule, rule_named
-from dsmt.learn.settings import LearnSettings
-from dsmt.learn.targets import Proposal, judge, propose, worth_keeping
-from dsmt.metrics.gains import make_gain
+from dsmt.learn.proposals import Proposal, judge, propose, worth_keeping
 from dsmt.search.forest import Decoder
+from dsmt.search.model import DecoderModels
 
 
-class Memory(NamedTuple):
+class LearnerState(NamedTuple):
     """A learner's whole state, as arrays."""
 
     parameters: State
@@ -35,12 +33,11 @@ class Memory(NamedTuple):
 
 
 class Learner:
-    def __init__(
-        self, start: State, settings: LearnSettings, jobs: int = 1, rule: Rule | None = None
-    ) -> None:
-        self.settings, self.jobs, self.batch = settings, jobs, settings.batch
-        self.parameters = Parameters(start, settings)
-        self.rule, self.gain = rule or rule_named(settings.rule), make_gain(settings.gain)
+    def __init__(self, start: State, method: Method, frozen: Array, jobs: int = 1) -> None:
+        self.method, self.frozen, self.jobs = method, frozen, jobs
+        self.settings, self.batch = method.settings, method.settings.batch
+        self.parameters = Parameters(start, self.settings, frozen)
+        self.gain = method.bleu_gain()
         self.fired = DistinctCounter()  # the sparse features of all candidates so far
         self.kept: dict[int, Sample] = {}
 
@@ -49,47 +46,39 @@ class Learner:
 
         def decode(example: Example) -> Proposal:
             kept = self.kept.get(example.number)
-            return propose(decoder, example, weights, self.settings, kept)
+            return propose(decoder, example, weights, self.method, kept)
 
         proposals = list(parallel_map(decode, batch, self.jobs, ahead=len(batch)))
         for example, proposal in zip(batch, proposals):
-            self.update(example.number, proposal)
+            self.update(decoder.models, example, proposal)
         return proposals
 
-    def update(self, number: int, proposal: Proposal) -> None:
+    def update(self, models: DecoderModels, example: Example, proposal: Proposal) -> None:
         if (sample := proposal.sample) is None:
-            self.parameters.rest()
+            self.parameters.finish_step()
             return
-        settings, weights = self.settings, self.parameters.weights
+        settings, weights, number = self.settings, self.parameters.weights, example.number
         self.fired.add(sample.shared.edges.keys.values)
-        candidates = judge(sample, proposal.truths, weights, self.gain, number, settings)
-        self.parameters.step(sample.shared.edges, sample.shared.spread(self._apply(candidates)))
+        candidates = judge(models, example, proposal, weights, self.method, self.gain)
+        coefficients = self.method.coefficients(candidates)
+        self.parameters.step(sample.shared.edges, sample.shared.spread(coefficients))
         self.gain.observe(number, proposal.best, sample.statistics[candidates.target])
         if settings.keep:
             kept = self.kept.get(number)
             self.kept[number] = worth_keeping(candidates, kept, proposal.truths, settings)
 
-    def memory(self) -> Memory:
+    def state(self) -> LearnerState:
         kept = Sample.concatenate(list(self.kept.values()) or [Sample.empty()])
         owners = np.repeat(np.array(list(self.kept), int), [s.size for s in self.kept.values()])
         fired = self.fired.kept, self.fired.level
-        return Memory(self.parameters.state, self.gain.state(), *fired, kept, owners)
+        return LearnerState(self.parameters.state, self.gain.state(), *fired, kept, owners)
 
-    def recall(self, memory: Memory) -> None:
-        self.parameters = Parameters(memory.parameters, self.settings)
-        self.gain.restore(memory.gain)
-        self.fired = DistinctCounter(memory.fired, memory.fired_level)
-        bounds = np.flatnonzero(np.diff(memory.kept_by, prepend=-1, append=-1)).tolist()
+    def restore(self, state: LearnerState) -> None:
+        self.parameters = Parameters(state.parameters, self.settings, self.frozen)
+        self.gain.restore(state.gain)
+        self.fired = DistinctCounter(state.fired, state.fired_level)
+        bounds = np.flatnonzero(np.diff(state.kept_by, prepend=-1, append=-1)).tolist()
         self.kept = {
-            int(memory.kept_by[start]): memory.kept.take(np.arange(start, stop))
+            int(state.kept_by[start]): state.kept.take(np.arange(start, stop))
             for start, stop in pairwise(bounds)
         }
-
-    def _apply(self, candidates: Candidates) -> Array:
-        coefficients = np.asarray(self.rule(candidates, self.settings), np.float64)
-        if coefficients.shape != candidates.scores.shape or not np.isfinite(coefficients.sum()):
-            raise DsmtError(
-                f"The rule '{self.settings.rule}' must give a finite number for each candidate. "
-                "If it diverged, lower learn.rate and learn.dense_rate."
-            )
-        return coefficients

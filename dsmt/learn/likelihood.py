@@ -6,19 +6,12 @@ The gradient is the features observed, less the features expected, less w / vari
 from abc import ABC, abstractmethod
 
 import numpy as np
-from pydantic import Field
 
 from dsmt.core.lbfgs import lbfgs
 from dsmt.core.progress import log
 from dsmt.core.ragged import Array
-from dsmt.core.settings import Settings
 
 _FIRST_STEP = 0.5
-
-
-class LikelihoodSettings(Settings):
-    variance: float = Field(default=1.0, gt=0)  # of the prior on each weight
-    iterations: int = Field(default=40, ge=1, le=10_000)  # of L-BFGS, at most
 
 
 class Posterior(ABC):

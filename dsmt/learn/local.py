@@ -16,8 +16,9 @@ from dsmt.core.parallel import chunks, parallel_map
 from dsmt.core.progress import progress
 from dsmt.core.ragged import Array, Ragged, log_sums, offsets_of
 from dsmt.features.weights import EdgeFeatures, SparseVector, dense_only, rows_of
-from dsmt.learn.likelihood import LikelihoodSettings, Posterior, maximise
-from dsmt.search.beam import NODE, Problem
+from dsmt.learn.likelihood import Posterior, maximise
+from dsmt.learn.settings import LikelihoodSettings
+from dsmt.search.beam import NODE, BeamProblem
 from dsmt.search.forest import NONE, Sentence
 from dsmt.search.local import Choices, LocalDecoder, Situations, options_by_position
 from dsmt.search.model import MAX_DISTORTION
@@ -34,7 +35,7 @@ class Answered(NamedTuple):
     is_right: Array
 
 
-class Batch(NamedTuple):
+class ChoiceBatch(NamedTuple):
     """Choices that each have a right alternative."""
 
     counts: Any  # sparse [alternative, feature]
@@ -43,13 +44,13 @@ class Batch(NamedTuple):
 
 
 class LocalPosterior(Posterior):
-    def __init__(self, batches: Sequence[Batch], variance: float, jobs: int) -> None:
+    def __init__(self, batches: Sequence[ChoiceBatch], variance: float, jobs: int) -> None:
         self.batches, self.variance, self.jobs = batches, variance, jobs
         self.size = batches[0].counts.shape[1]
         self._observed = sum(batch.counts.T @ batch.is_right for batch in batches)
 
     def expectations(self, weights: Array) -> tuple[float, Array, Array]:
-        def softmax(batch: Batch) -> tuple[float, Array]:
+        def softmax(batch: ChoiceBatch) -> tuple[float, Array]:
             scores = batch.priors.values + batch.counts @ weights
             scores -= np.repeat(log_sums(batch.priors.with_values(scores)), batch.priors.lengths)
             return scores[batch.is_right].sum(), batch.counts.T @ np.exp(scores)
@@ -87,8 +88,8 @@ def read_choices(
 ) -> Iterator[Answered]:
     """The choices that the links of some pairs make."""
     boxes = cut_blocks(source, target, links, pairs)
-    weights = dense_only(np.zeros(decoder.beam.models.dense_size))
-    history = decoder.beam.models.templates.history
+    weights = dense_only(np.zeros(len(decoder.models.layout)))
+    history = decoder.models.templates.history
     for blocks in np.split(boxes, np.flatnonzero(np.diff(boxes["pair"], prepend=-1)))[1:]:
         words, translation = source.row(blocks[0]["pair"]), target.row(blocks[0]["pair"])
         problem, _ = decoder.beam.pose(Sentence(words, np.zeros_like(words)), weights)
@@ -99,7 +100,7 @@ def read_choices(
             yield Answered(choices, alternatives.values == np.repeat(right, alternatives.lengths))
 
 
-def batch_of(table: Array, size: int, answers: Iterator[Answered]) -> Batch:
+def batch_of(table: Array, size: int, answers: Iterator[Answered]) -> ChoiceBatch:
     """`table` holds the `size` features of the model."""
     from scipy.sparse import csr_array
 
@@ -119,11 +120,13 @@ def batch_of(table: Array, size: int, answers: Iterator[Answered]) -> Batch:
     kept = np.repeat(answerable, choices.lengths)
     firings = firings.take(kept)
     cells = np.ones(len(firings.values)), firings.values, firings.offsets.astype(np.int32)
-    return Batch(csr_array(cells, (firings.size, size)), choices.take(answerable), rights[kept])
+    return ChoiceBatch(
+        csr_array(cells, (firings.size, size)), choices.take(answerable), rights[kept]
+    )
 
 
 def _derivation(
-    problem: Problem, blocks: Array, translation: list[int], history: int
+    problem: BeamProblem, blocks: Array, translation: list[int], history: int
 ) -> tuple[Situations, Array]:
     """The situations that `blocks` lead through, and the option taken in each, if there is one."""
     sides, (firsts, counts) = problem.options.sides, options_by_position(problem.options)

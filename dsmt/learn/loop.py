@@ -14,9 +14,9 @@ from dsmt.core.progress import log, progress
 from dsmt.core.ragged import Array
 from dsmt.features.weights import SparseVector, Weights
 from dsmt.learn.candidates import Example
-from dsmt.learn.learner import Learner, Memory
+from dsmt.learn.learner import Learner, LearnerState
+from dsmt.learn.method import Method
 from dsmt.learn.parameters import State
-from dsmt.learn.settings import LearnSettings
 from dsmt.learn.shards import ShardedLearner
 from dsmt.metrics.bleu import STATISTICS, bleu, length_ratio
 from dsmt.search.forest import Decoder
@@ -36,7 +36,7 @@ class Learnt(NamedTuple):
     sparse: SparseVector
     features_fired: int  # distinct sparse features among all candidates
     epochs: list[dict[str, Any]]
-    reachable: float = 0.0  # the share of references, for a learner that makes no epochs
+    record: dict[str, Any]  # whatever else the model should say of its learning
 
 
 class Progress(NamedTuple):
@@ -45,14 +45,15 @@ class Progress(NamedTuple):
     best: Learnt  # of the finished epochs
     batches: int  # done in the current epoch
     totals: Array
-    memory: Memory
+    learner: LearnerState
 
 
 def learn(
     example: Callable[[int], Example],
     folds: Sequence[Fold],
     start: tuple[Array, SparseVector],
-    settings: LearnSettings,
+    method: Method,
+    frozen: Array,
     evaluate: Callable[[Weights], Array] | None,
     seed: int,
     jobs: int,
@@ -63,16 +64,14 @@ def learn(
 
     `evaluate` gives the dev set's BLEU statistics; without it the last epoch is kept.
     """
-    state, sharded = State.start(*start), settings.shards > 1
-    learner = (
-        ShardedLearner(state, settings, jobs, cluster)
-        if sharded
-        else Learner(state, settings, jobs)
-    )
-    best, done, totals = Learnt(*start, 0, []), 0, np.zeros(_PAIRS + 1)
+    state, settings = State.start(*start), method.settings
+    learner = Learner(state, method, frozen, jobs)
+    if settings.shards > 1:
+        learner = ShardedLearner(state, method, frozen, jobs, cluster)
+    best, done, totals = Learnt(*start, 0, [], {}), 0, np.zeros(_PAIRS + 1)
     if checkpoint and (saved := checkpoint.latest()):
         best, done, totals = saved[:3]
-        learner.recall(saved.memory)
+        learner.restore(saved.learner)
         log.info("Resuming in epoch %d", len(best.epochs) + 1)
     for epoch in range(len(best.epochs) + 1, settings.epochs + 1):
         began = time.perf_counter()
@@ -85,7 +84,7 @@ def learn(
                 checkpoint.offer(partial(_progress, best, done, totals, learner))
         dense, sparse = learner.parameters.result()
         dev = evaluate(Weights(dense, sparse.table())) if evaluate else None
-        epochs = [*best.epochs, _summary(epoch, totals, dev, sparse, settings)]
+        epochs = [*best.epochs, _summary(epoch, totals, dev, sparse, method)]
         log.info("%s; %.0f s", describe_epoch(epochs[-1]), time.perf_counter() - began)
         if dev is None or epochs[-1] is max(epochs, key=lambda summary: summary["dev_bleu"]):
             best = best._replace(dense=dense, sparse=sparse)
@@ -119,15 +118,15 @@ def _batches(
 
 
 def _progress(best: Learnt, batches: int, totals: Array, learner: Learner) -> Progress:
-    return Progress(best, batches, totals, learner.memory())
+    return Progress(best, batches, totals, learner.state())
 
 
 def _summary(
-    epoch: int, totals: Array, dev: Array | None, sparse: SparseVector, settings: LearnSettings
+    epoch: int, totals: Array, dev: Array | None, sparse: SparseVector, method: Method
 ) -> dict[str, Any]:
     train = totals[:STATISTICS]
     summary = {"epoch": epoch, "train_bleu": 100 * float(bleu(train)), "weights": len(sparse.keys)}
-    if settings.target in ("bold", "hybrid", "max-violation"):
+    if method.target.forces == "references":
         summary["reachable"] = float(totals[_REACHABLE] / totals[_PAIRS])
     if dev is not None:
         summary |= {"dev_bleu": 100 * float(bleu(dev)), "dev_ratio": float(length_ratio(dev))}

@@ -13,7 +13,6 @@ from dsmt.core.compile import inline, routine
 from dsmt.core.hashing import empty_table, find
 from dsmt.core.machine import prefetch
 from dsmt.core.ragged import Array, Record
-from dsmt.features.dense import frozen_features
 from dsmt.features.weights import EdgeFeatures, SparseVector, Weights
 from dsmt.learn.settings import LearnSettings
 
@@ -53,13 +52,14 @@ class _Stride(NamedTuple):
 
 
 class Parameters:
-    def __init__(self, state: State, settings: LearnSettings) -> None:
+    def __init__(self, state: State, settings: LearnSettings, frozen: Array) -> None:
+        """The `frozen` dense weights never change."""
         self.settings, self.steps, self._paid = settings, state.steps, state.paid
         self.size = len(state.sparse.keys)  # sparse features so far
         self.weights = Weights(state.dense.copy(), state.sparse.table())
         self._dense_history = state.dense_history.copy()
         self._history, self._names = state.history.copy(), state.sparse.names.copy()
-        self._learnt = np.flatnonzero(~frozen_features(len(state.dense)))
+        self._learnt = np.flatnonzero(~frozen)
 
     @property
     def state(self) -> State:
@@ -85,10 +85,10 @@ class Parameters:
             self.size = _step_sparse(
                 sparse, self._history, self._names, self.size, gradient, features.names, stride
             )
-        self.rest()
+        self.finish_step()
 
-    def rest(self) -> None:
-        """Let a step pass. It counts in the average, and for the penalties."""
+    def finish_step(self) -> None:
+        """Count a step, even one that changed nothing, in the average and for the penalties."""
         stride = self._stride()
         self.steps += 1
         l1, l2, unpaid = self.settings.l1, self.settings.l2, self.steps - self._paid

@@ -13,14 +13,13 @@ from dsmt.core.compile import routine
 from dsmt.core.ragged import Array, Ragged
 from dsmt.core.rows import row_of
 from dsmt.learn.candidates import Sample
-from dsmt.search.forest import NONE, Forest, Search
+from dsmt.search.forest import NONE, Forest
 from dsmt.search.kbest import k_best
 from dsmt.search.phrase_decoder import Lattice
 
 
-def worst_violation(free: Search, forced: Sequence[Search], references: Ragged) -> Sample | None:
+def worst_violation(free: Lattice, forced: Sequence[Lattice], references: Ragged) -> Sample | None:
     """The wrong prefix and then the right one, or None if a right one leads in every stack."""
-    assert isinstance(free, Lattice)
     gold, right = max(map(_right_nodes, forced), key=lambda found: _depth(*found))
     wrong = np.ones(free.forest.nodes, bool)
     for reference in references.rows():
@@ -39,9 +38,8 @@ def worst_violation(free: Search, forced: Sequence[Search], references: Ragged) 
     )
 
 
-def _right_nodes(forced: Search) -> tuple[Lattice, Array]:
+def _right_nodes(forced: Lattice) -> tuple[Lattice, Array]:
     """Which nodes of a forced search lie on the way to its longest prefix pair."""
-    assert isinstance(forced, Lattice)
     levels, gapless = forced.levels, forced.nodes["mask"] == 0
     right = gapless & (levels == levels[gapless].max())
     _mark_ancestors(right, forced.forest.edges)

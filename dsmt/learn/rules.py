@@ -1,50 +1,45 @@
 """Update rules. Each gives every candidate a coefficient, and the weights then move along the sum
 of coefficient times features."""
 
-from collections.abc import Callable
-from secrets import token_hex
+from dataclasses import dataclass
 
 import numpy as np
 
-from dsmt.core.errors import DsmtError
+from dsmt.core.plugins import Plugin, Registry
 from dsmt.core.ragged import Array
 from dsmt.learn.candidates import Candidates
 from dsmt.learn.margins import least_change
-from dsmt.learn.settings import LearnSettings
+from dsmt.learn.settings import LearnSettings, Need
+from dsmt.learn.targets import NO_FORCED_DERIVATION, NOTHING_KEPT, target
 from dsmt.search.decision import probabilities
 
-Rule = Callable[[Candidates, LearnSettings], Array]
-RULES: dict[str, Rule] = {}
+_ONE_ORACLE = Need(lambda s: s.oracles == 1, "takes one oracle; mira and cost-margin take several")
+_ONE_RIVAL = Need(lambda s: s.rivals == 1, "takes one rival; only mira takes several")
+_NO_LOSS = Need(lambda s: s.loss == "difference", "has no loss to weight")
+_PLAIN_STEP = Need(lambda s: s.step == "plain", "finds its own step size, so needs step = plain")
+_NO_TARGET = Need(
+    lambda s: bool(target[s.target].forces) or (s.target, s.oracles) == ("hope", 1),
+    "weighs the whole list and has no target in it; choose another rule",
+)
 
 
-def update_rule(rule: Rule) -> Rule:
-    """Make a function available as ``learn.rule``, under its name with hyphens for underscores."""
-    RULES[rule.__name__.replace("_", "-")] = rule
-    return rule
+@dataclass
+class Rule(Plugin):
+    needs: tuple[Need, ...] = ()
+    on_forests: bool = False  # its two candidates are the expected features of two forests
 
 
-def rule_named(name: str) -> Rule:
-    if (rule := RULES.get(name)) is None:
-        raise DsmtError(
-            f"Setting 'learn.rule': there is no rule '{name}'. Choose from {', '.join(RULES)}, "
-            "or define it in Python with @dsmt.update_rule."
-        )
-    return rule
+update_rule = Registry("update_rule", Rule)
 
 
-def rule_identity(name: str) -> str:
-    """What a finished stage must match to be reused. A user's own rule may have been edited."""
-    return name if rule_named(name).__module__ == __name__ else token_hex()
-
-
-@update_rule
+@update_rule(needs=(_ONE_ORACLE, _ONE_RIVAL, _NO_LOSS))
 def perceptron(candidates: Candidates, settings: LearnSettings) -> Array:
     """Towards the target, away from the model's best (Collins 2002)."""
     wrong = candidates.gains[candidates.best] < candidates.gains[candidates.target]
     return wrong * candidates.towards(candidates.target, away=candidates.best)
 
 
-@update_rule
+@update_rule(needs=(_ONE_ORACLE, _ONE_RIVAL))
 def hope_fear(candidates: Candidates, settings: LearnSettings) -> Array:
     """The gradient of the hinge between the target and the fear: bad, but liked by the model."""
     danger = candidates.scores + candidates.losses(candidates.target)
@@ -52,21 +47,21 @@ def hope_fear(candidates: Candidates, settings: LearnSettings) -> Array:
     return violated * candidates.towards(candidates.target, away=int(danger.argmax()))
 
 
-@update_rule
+@update_rule(needs=(_PLAIN_STEP, _ONE_ORACLE, _ONE_RIVAL))
 def hope_fear_mira(candidates: Candidates, settings: LearnSettings) -> Array:
     """The least step that puts the target ahead of the fear by its loss (Chiang 2012)."""
     danger = candidates.scores + candidates.losses(candidates.target)
     return least_change(candidates, candidates.oracles, danger.argmax(0, keepdims=True), settings)
 
 
-@update_rule
+@update_rule(needs=(_PLAIN_STEP,))
 def mira(candidates: Candidates, settings: LearnSettings) -> Array:
     """The least step that puts each oracle ahead of the rivals (Crammer and Singer 2003)."""
     rivals = candidates.rivals[: settings.rivals]
     return least_change(candidates, candidates.oracles, rivals, settings)
 
 
-@update_rule
+@update_rule(needs=(_ONE_RIVAL,))
 def cost_margin(candidates: Candidates, settings: LearnSettings) -> Array:
     """Down the gradient of (b - b') max(0, 1 - (s - s'))^2, for each oracle against the alternative
     that makes it greatest (Tillmann and Zhang 2006)."""
@@ -79,14 +74,16 @@ def cost_margin(candidates: Candidates, settings: LearnSettings) -> Array:
     return coefficients / len(candidates.oracles)
 
 
-@update_rule
+@update_rule(needs=(_NO_LOSS, _NO_TARGET, _ONE_RIVAL))
 def expected_bleu(candidates: Candidates, settings: LearnSettings) -> Array:
     """Up the gradient of the expected gain under the softmax of the scores (Green et al. 2014)."""
     chances = probabilities(candidates.scores)
     return chances * (candidates.gains - chances @ candidates.gains)
 
 
-@update_rule
+@update_rule(
+    needs=(_NO_LOSS, _ONE_ORACLE, _ONE_RIVAL, NOTHING_KEPT, NO_FORCED_DERIVATION), on_forests=True
+)
 def likelihood(candidates: Candidates, settings: LearnSettings) -> Array:
     """Up the gradient of log p(target | source), summed over derivations (Blunsom et al. 2008).
 

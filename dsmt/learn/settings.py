@@ -1,16 +1,14 @@
-"""The settings of training on the bitext. Combinations that make no sense are refused."""
+"""The settings of training on the bitext."""
 
-from collections.abc import Iterator
-from typing import Annotated, Literal, Self
+from collections.abc import Callable, Iterator
+from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
 from dsmt.core.settings import Settings
-from dsmt.metrics.gains import GainName
 from dsmt.search.model import MAX_BEAM
 
-TargetName = Literal["hope", "local", "bold", "hybrid", "max-bleu", "max-violation"]
-FORCED_TARGETS = ("bold", "hybrid", "max-bleu")
+Name = Annotated[str, AfterValidator(lambda name: name.replace("_", "-"))]
 
 
 class LearnSettings(Settings):
@@ -24,17 +22,17 @@ class LearnSettings(Settings):
     pairs: int = Field(0, ge=0)  # a random sample of so many; 0 takes all
 
     # What to update towards: see `dsmt.learn.targets`.
-    target: TargetName = "hope"
+    target: Name = "hope"
     oracles: int = Field(1, ge=1, le=100)  # how many targets, for rules that take several
     keep: tuple[Literal["oracles", "bests"], ...] = ()  # candidates again in later epochs
     derivation: Literal["best", "most-units"] = "best"  # of a reference that has several
 
     # How good a translation is, and what it loses against the target.
-    gain: GainName = "smoothed"
+    gain: Name = "smoothed"
     loss: Literal["difference", "weighted"] = "difference"
 
     # Which way to move: see `dsmt.learn.rules`.
-    rule: Annotated[str, AfterValidator(lambda name: name.replace("_", "-"))] = "hope-fear"
+    rule: Name = "hope-fear"
     rivals: int = Field(1, ge=1, le=1000)  # how many of the model's best MIRA must overtake
     aggressiveness: float = Field(0.01, gt=0)  # MIRA's C
 
@@ -71,33 +69,23 @@ class LearnSettings(Settings):
         return bool(self.keep) or self.gain == "oracle-corpus"
 
     def _objections(self) -> Iterator[str]:
-        rule, target = self.rule, self.target
         if self.shortest > self.longest:
             yield "no pair is at least `shortest` and at most `longest` words long"
-        if target in ("hope", "local") and self.kbest == 1:
-            yield f"the {target} target is chosen from the k-best list, so kbest must exceed 1"
-        if target == "max-violation" and rule != "perceptron":
-            yield "max-violation compares prefixes, which have no BLEU: it needs rule = perceptron"
-        if rule.endswith("mira") and self.step == "adagrad":
-            yield "MIRA works out the length of its own step, so it needs step = plain"
-        if self.loss == "weighted" and rule in ("perceptron", "expected-bleu", "likelihood"):
-            yield f"the {rule} rule has no loss to weight"
-        if self.oracles > 1 and rule in ("perceptron", "hope-fear", "hope-fear-mira", "likelihood"):
-            yield f"the {rule} rule takes one oracle; mira and cost-margin take several"
-        if rule == "expected-bleu" and (
-            target == "local" or (self.oracles > 1 and target == "hope")
-        ):
-            yield "expected-bleu weighs the whole list and has no target in it; choose another rule"
-        if self.rivals > 1 and rule != "mira":
-            yield "only the mira rule takes several rivals"
-        if self.keep and (rule == "likelihood" or target == "max-violation"):
-            yield "likelihood and max-violation work on the forest, so no candidate can be kept"
         if self.shards > 1 and self.remembers:
             yield "shards share only their weights, so they can keep no candidates or oracles"
         if self.most_features and self.shards == 1:
             yield "most_features selects across shards; with one shard, use l1 or min_count"
-        if self.derivation != "best" and (target not in FORCED_TARGETS or rule == "likelihood"):
-            yield (
-                f"only the targets {', '.join(FORCED_TARGETS)} choose among a reference's "
-                "derivations, and likelihood sums them"
-            )
+
+
+class Need(NamedTuple):
+    """What a target or an update rule requires of the other settings."""
+
+    is_met: Callable[[LearnSettings], bool]
+    reason: str  # follows the name of the target or rule
+
+
+class LikelihoodSettings(Settings):
+    """Of a model that is fitted in one batch."""
+
+    variance: float = Field(default=1.0, gt=0)  # of the prior on each weight
+    iterations: int = Field(default=40, ge=1, le=10_000)  # of L-BFGS, at most

@@ -19,17 +19,15 @@ from dsmt.core.ragged import Array
 from dsmt.features.weights import SparseVector
 from dsmt.learn.candidates import Example
 from dsmt.learn.learner import Learner
+from dsmt.learn.method import Method
 from dsmt.learn.parameters import HISTORY, Parameters, State
-from dsmt.learn.rules import Rule
-from dsmt.learn.settings import LearnSettings
-from dsmt.learn.targets import Proposal
+from dsmt.learn.proposals import Proposal
 from dsmt.search.forest import Decoder
 
 
 class _Task(NamedTuple):
     start: State
-    settings: LearnSettings
-    rule: Rule  # a user's own is not known where the shard runs
+    method: Method  # with its functions, which a worker could not look up if they are a user's
     examples: Sequence[Example]
 
 
@@ -44,20 +42,20 @@ class ShardedLearner(Learner):
     """Its batch is a round. The shards run on the cluster if there is one, and else on threads."""
 
     def __init__(
-        self, start: State, settings: LearnSettings, jobs: int, cluster: Cluster | None
+        self, start: State, method: Method, frozen: Array, jobs: int, cluster: Cluster | None
     ) -> None:
-        super().__init__(start, settings, jobs)
-        self.cluster, self.batch = cluster, settings.shards * settings.round
+        super().__init__(start, method, frozen, jobs)
+        self.cluster, self.batch = cluster, self.settings.shards * self.settings.round
 
     def learn(self, decoder: Decoder, batch: Sequence[Example]) -> list[Proposal]:
         start, count = self.parameters.state, self.settings.shards
-        tasks = [_Task(start, self.settings, self.rule, batch[n::count]) for n in range(count)]
+        tasks = [_Task(start, self.method, batch[n::count]) for n in range(count)]
         if self.cluster:
             reports = self.cluster.map(_learn_shard, decoder, tasks)
         else:
             reports = list(parallel_map(partial(_learn_shard, decoder), tasks, self.jobs))
         mixed = mix(start, [report.state for report in reports], self.settings.most_features)
-        self.parameters = Parameters(mixed, self.settings)
+        self.parameters = Parameters(mixed, self.settings, self.frozen)
         if (level := max(report.fired_level for report in reports)) > self.fired.level:
             self.fired = DistinctCounter(self.fired.kept, level)
         for report in reports:
@@ -96,7 +94,7 @@ def _history(columns: Array) -> Array:
 
 
 def _learn_shard(decoder: Decoder, task: _Task) -> _Report:
-    learner, proposals = Learner(task.start, task.settings, rule=task.rule), []
+    learner, proposals = Learner(task.start, task.method, decoder.models.layout.frozen), []
     for example in task.examples:
         proposals.append(learner.learn(decoder, [example])[0]._replace(sample=None))
     end, known = learner.parameters.state, len(task.start.history)

@@ -7,7 +7,6 @@ special decoder: the reference's n-grams are simply sparse features with large w
 import numpy as np
 
 from dsmt.core.ragged import Array, Ragged
-from dsmt.features.dense import WORDS, rescaled
 from dsmt.features.templates import FeatureSettings, keys_of
 from dsmt.features.weights import SparseVector, Weights
 from dsmt.learn.candidates import Example
@@ -27,7 +26,7 @@ GUIDE = FeatureSettings(
         ]
     }
 )
-_TEMPLATES = [template for template, _ in GUIDE.parsed]
+_TEMPLATES = GUIDE.parsed_templates
 _MATCH = 5.0  # the score of one matching n-gram, beside dense weights with an L1 norm of 1
 _LISTED = 50
 
@@ -41,8 +40,9 @@ def max_bleu_surrogates(guided: Decoder, example: Example, dense: Array, count: 
         keys += [keys_of(template, windows[:, -len(template.atoms) :]) for template in _TEMPLATES]
     distinct = np.unique(np.concatenate(keys))
     rewards = SparseVector(distinct, np.full(len(distinct), _MATCH, np.float32), distinct[:0])
-    dense = rescaled(dense, 1.0)
-    dense[WORDS] += _MATCH  # so that a word gains nothing by merely being in the reference
+    layout = guided.models.layout
+    # The word penalty rises, so that a word gains nothing by merely being in the reference.
+    dense = layout.rescaled(dense, 1.0) + layout.vector({"words": _MATCH})
     listed = k_best(
         guided.search(example.sentence, Weights(dense, rewards.table())).forest, _LISTED
     )

@@ -69,7 +69,7 @@ def advance(cells: Array, base: int, state: int, word: int) -> tuple[float, int]
 
 
 @inline
-def anticipate(cells: Array, base: int, state: int, word: int) -> None:
+def prefetch_arc(cells: Array, base: int, state: int, word: int) -> None:
     """Prefetch the cell that `advance` will read first, so that several cache misses overlap."""
     header = cells[np.uint64(base + state)]
     prefetch(cells, base + state + 1 + home_slot(wide(word), header.key))

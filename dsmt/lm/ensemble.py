@@ -6,10 +6,10 @@ with the source words aligned to it.
 """
 
 from collections.abc import Sequence
-from typing import Annotated, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from pydantic import AfterValidator, Field
+from pydantic import Field
 
 from dsmt.core.compile import inline, routine, wide
 from dsmt.core.hashing import SEED, index_of, lookup, mix
@@ -17,21 +17,19 @@ from dsmt.core.ragged import Array, Ragged, Record, offsets_of
 from dsmt.core.rows import row_of
 from dsmt.core.settings import Settings
 from dsmt.lm.automaton import CELL, MAX_ORDER
-from dsmt.text.views import Views, check_view
+from dsmt.text.views import Views
 from dsmt.text.vocabulary import RESERVED, UNKNOWN
 
 NO_VIEW = -1
 STREAM = np.dtype([("base", np.int64), ("target_view", np.int32), ("source_view", np.int32)])
 _FIRST_TOKEN = len(RESERVED)
 
-ViewName = Annotated[str, AfterValidator(check_view)]
-
 
 class LanguageModelSettings(Settings):
     order: int = Field(5, ge=1, le=MAX_ORDER)
     min_count: int = Field(1, ge=1)  # prune rarer n-grams of three or more words
-    target: ViewName = "word"  # the view of target words
-    source: ViewName | None = None  # the view of aligned source words, for a bilingual LM
+    target: str = "word"  # the view of target words
+    source: str | None = None  # the view of aligned source words, for a bilingual LM
 
 
 class Ensemble(NamedTuple):

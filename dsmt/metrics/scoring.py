@@ -108,3 +108,13 @@ def _is_text(lines: object) -> bool:
     if isinstance(lines, str) or not isinstance(lines, Sequence):
         return False
     return len(lines) > 0 and all(isinstance(line, str) for line in lines)
+
+
+def sentence_scores(
+    hypotheses: Sequence[str], references: Sequence[Sequence[str]], tokenized: bool
+) -> list[Any]:
+    """sacrebleu's BLEU of each sentence."""
+    from sacrebleu.metrics import BLEU
+
+    scorer = BLEU(tokenize="none" if tokenized else "13a", effective_order=True)
+    return list(map(scorer.sentence_score, hypotheses, references))

@@ -127,7 +127,8 @@ def _switch_over(folder: Path, draft: Path, content: dict[str, Any]) -> Path:
     move_files((draft / name for name in content["files"]), arrays)
     checked = _checked_time(draft)
     for name in content["files"]:
-        _mark(arrays / name, checked)
+        with suppress(OSError):  # without this date, it is checked at every load
+            os.utime(arrays / name, ns=(checked, checked))
     (draft / MANIFEST).replace(folder / MANIFEST)
     return arrays
 
@@ -158,20 +159,13 @@ def _verified(folder: Path, manifest: dict[str, Any]) -> Path:
         status = path.stat()
         if status.st_size != expected["size"]:
             raise _damaged(path, f"has {status.st_size:,} bytes instead of {expected['size']:,}")
-        if status.st_mtime_ns != checked:
-            if _sha256(path) != expected["sha256"]:
-                raise _damaged(path, "has been altered")
-            _mark(path, checked)  # it was only copied: spare the next load this check
+        if status.st_mtime_ns != checked and _sha256(path) != expected["sha256"]:
+            raise _damaged(path, "has been altered")
     return arrays
 
 
 def _checked_time(folder: Path) -> int:
     return (folder / MANIFEST).stat().st_mtime_ns - _CHECKED_NS
-
-
-def _mark(path: Path, checked: int) -> None:
-    with suppress(OSError):  # a read-only model is checked at every load
-        os.utime(path, ns=(path.stat().st_atime_ns, checked))
 
 
 def _sha256(path: Path) -> str:

@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dsmt.core.ragged import Array, Ragged
-from dsmt.learn.candidates import Example
+from dsmt.core.ragged import Array
 from dsmt.model.values import Values, value_of
 from dsmt.search.constraints import Constraints, Span, constrain
 from dsmt.search.forest import Sentence
@@ -87,7 +86,7 @@ class Codec:
         for place in (p for tie in tied if tie.is_rigid for p in range(tie.start, tie.stop)):
             if not any(map(str.isalnum, seen[place])):
                 known[place] = UNKNOWN
-        sentence = Sentence(np.array(known, np.int32), self.target_ids(seen))
+        sentence = Sentence(np.array(known, np.int32), self.target_ids(seen), tokens=seen)
         reading = Reading(segment, words, seen, origins, sentence)
         if not self.values:
             return reading
@@ -95,11 +94,10 @@ class Codec:
         constraints = _constraints(reading, tied, brackets, vocabulary, keeps_signs)
         return reading._replace(sentence=sentence._replace(constraints=constraints))
 
-    def example(self, number: int, source: str, references: Sequence[str]) -> Example:
-        segments, _ = self.source.segments(source, self.source.tokens(source), whole=True)
-        encoded = [self.target_ids(self.target.words(line)).tolist() for line in references]
-        sentence = self.read(segments[0] if segments else _NOTHING).sentence
-        return Example(number, sentence, Ragged.from_rows(encoded))
+    def read_whole(self, line: str) -> Reading:
+        """A line as one segment."""
+        segments, _ = self.source.segments(line, self.source.tokens(line), whole=True)
+        return self.read(segments[0] if segments else _NOTHING)
 
     def target_ids(self, tokens: Sequence[str]) -> Array:
         ids = self.target.vocabulary.ids

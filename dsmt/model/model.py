@@ -7,9 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dsmt.align.links import LINK
+from dsmt.align.sentence_scores import Ibm1
 from dsmt.btu.table import Table
 from dsmt.core.ragged import Array, Ragged
-from dsmt.features.dense import margin_of
+from dsmt.features.functions import phrase_feature
+from dsmt.features.layout import Layout
 from dsmt.features.sites import constellations
 from dsmt.features.templates import CONSTELLATIONS, FeatureSettings, compile_templates, keys_of
 from dsmt.features.weights import SparseVector, Weights, weights_of
@@ -17,18 +19,15 @@ from dsmt.lm.ensemble import Ensemble
 from dsmt.model.encoding import Codec
 from dsmt.model.memory import Memory
 from dsmt.model.recipe import Recipe
-from dsmt.model.reranking import Ranking, Reranking, rerank
 from dsmt.model.values import Values
-from dsmt.search.chart.decoder import ChartDecoder
-from dsmt.search.decision import DecisionSettings, decide
-from dsmt.search.forest import Decoder, Search, Sentence
-from dsmt.search.kbest import Derivations
-from dsmt.search.local import LocalDecoder
-from dsmt.search.model import Models, SearchSettings, rank_units
-from dsmt.search.phrase_decoder import PhraseDecoder
+from dsmt.search.forest import Decoder
+from dsmt.search.model import DecoderModels, SearchSettings, rank_units
+from dsmt.search.reranking import Reranker
 from dsmt.text.language import Language
 from dsmt.text.unknown_words import Rarities, StandIns
 from dsmt.text.views import Views
+
+_NOTHING = np.empty(0)
 
 
 class Bitext(NamedTuple):
@@ -48,6 +47,14 @@ class Generative(NamedTuple):
     views: Views
 
 
+class Reranking(NamedTuple):
+    """A reranker of lists with its lexicon, or else the weights of a forest reranker."""
+
+    reranker: Reranker = Reranker(_NOTHING, _NOTHING, _NOTHING)
+    ibm1: Ibm1 = Ibm1(*[_NOTHING] * len(Ibm1._fields))
+    ngram_weights: Array = _NOTHING
+
+
 class Parts(NamedTuple):
     """What a model directory holds besides its recipe and its record."""
 
@@ -57,7 +64,7 @@ class Parts(NamedTuple):
     shortlist: Array
     weights: Weights
     sparse_names: Array  # NAME of each row of the sparse weights
-    dense_names: list[str]
+    dense_names: list[str]  # the layout's, or those that an imported system had
     tags: list[dict[str, str]]  # each side's tag for each word, if tags were supplied
     rarities: Rarities = Rarities.none()
     reranking: Reranking = Reranking()
@@ -76,33 +83,32 @@ class Model:
         return SparseVector.from_table(self.parts.weights.sparse, self.parts.sparse_names)
 
     @cached_property
+    def layout(self) -> Layout:
+        return layout_of(self.recipe, self.parts.generative.table)
+
+    @cached_property
     def nat(self) -> float:
         """The score of one nat of every probability; 1 if the model weighs none."""
-        table, lms, _ = self.parts.generative
-        nat = margin_of(1.0, self.parts.weights.dense, lms, table)
+        nat = self.layout.margin(1.0, self.parts.weights.dense)
         return nat if nat < np.inf else 1.0
 
     @property
-    def ranking(self) -> Ranking:
-        assert self.recipe.rerank
-        return Ranking(
-            self.parts.weights, self.nat, self.parts.generative.views, self.recipe.rerank
-        )
+    def reranker_names(self) -> list[str]:
+        """The features of a reranker of lists."""
+        own = ["sparse", "ibm1.p(target|source)", "ibm1.p(source|target)"]
+        return [*self.parts.dense_names, *own, *(f"scorer.{name}" for name in self.recipe.scorers)]
 
     def codec(self, guessing: bool = True) -> Codec:
         stand_ins = self._stand_ins if guessing else None
         return Codec(self.parts.source, self.parts.target, stand_ins, self._values)
 
-    def decoder(self, search: SearchSettings | None = None) -> Decoder:
-        return make_decoder(self.recipe, self.parts.generative, self.parts.shortlist, search)
-
-    def choose(
-        self, sentence: Sentence, search: Search, k: int, rule: DecisionSettings | None = None
-    ) -> Derivations:
-        """The `k` best translations of a search: by `rule`, or else in the model's own way."""
-        if self.recipe.rerank and not rule:
-            return rerank(self.parts.reranking, self.ranking, sentence, search, k)
-        return decide(search.forest, rule or self.recipe.decision, self.nat, k)
+    def decoder(
+        self, search: SearchSettings | None = None, features: FeatureSettings | None = None
+    ) -> Decoder:
+        parts, recipe = self.parts, self.recipe
+        return make_decoder(
+            recipe, parts.generative, parts.shortlist, parts.target, search, features
+        )
 
     def with_weights(self, dense: Array, sparse: SparseVector) -> "Model":
         weights = Weights(dense, sparse.table())
@@ -124,24 +130,33 @@ def values_for(recipe: Recipe, source: Language, target: Language, bitext: Bitex
     )
 
 
+def layout_of(recipe: Recipe, table: Table) -> Layout:
+    singles, scores = recipe.family.single_features, recipe.table.score_names
+    return Layout.of(singles, table, scores, list(recipe.lms), recipe.features.functions)
+
+
 def make_decoder(
     recipe: Recipe,
     generative: Generative,
     shortlist: Array,
+    target: Language,
     search: SearchSettings | None = None,
     features: FeatureSettings | None = None,
 ) -> Decoder:
-    """The recipe's decoder, or one with other `search` settings or other `features`."""
-    table, lms, views = generative
-    parsed = [template for template, _ in (features or recipe.features).parsed]
-    templates = compile_templates(parsed, recipe.views)
-    hierarchical = recipe.table.reordering == "hierarchical"
-    models = Models(table, shortlist, lms, views, templates, hierarchical)
-    if recipe.table.rules:
-        return ChartDecoder(models, search or recipe.search, recipe.table.rules)
-    if recipe.local:
-        return LocalDecoder(models, search or recipe.search, parsed, recipe.views)
-    return PhraseDecoder(models, search or recipe.search)
+    """The recipe's decoder, or one with other `search` settings or other templates."""
+    templates = (features or recipe.features).parsed_templates
+    models = DecoderModels(
+        table=generative.table,
+        shortlist=shortlist,
+        lms=generative.lms,
+        views=generative.views,
+        templates=compile_templates(templates, recipe.views),
+        hierarchical=recipe.table.reordering == "hierarchical",
+        layout=layout_of(recipe, generative.table),
+        functions=[phrase_feature[name] for name in recipe.features.functions],
+        target_words=target.vocabulary.words,
+    )
+    return recipe.family.decoder(models, search or recipe.search, templates)
 
 
 def shortlist_for(
@@ -161,9 +176,5 @@ def shortlist_for(
         keys = keys_of(CONSTELLATIONS, constellations(table)[:, None])
         is_long = np.repeat(table.sources.lengths > 1, np.diff(table.first_unit))
         banned = is_long & (weights_of(sparse.table(), keys) < recipe.least_constellation)
-    return rank_units(*generative, dense, recipe.search, jobs, only, banned)
-
-
-def template_groups(recipe: Recipe) -> Array:
-    """The group of each template."""
-    return np.array([group for _, group in recipe.features.parsed], np.int64)
+    layout = layout_of(recipe, table)
+    return rank_units(*generative, layout, dense, recipe.search, jobs, only, banned)

@@ -15,21 +15,21 @@ from typing import Any, Literal, Self, get_args
 
 from pydantic import BaseModel, Field, ValidationError, model_validator
 
-from dsmt.align.aligner import AlignSettings
+from dsmt.align.settings import AlignSettings
 from dsmt.btu.settings import TableSettings
 from dsmt.core.errors import DsmtError
 from dsmt.core.files import read_lines
 from dsmt.core.settings import Overrides, Settings
-from dsmt.features.templates import CONSTELLATIONS, PHRASE_SITES, RULE_SITES, FeatureSettings
-from dsmt.learn.latent import RULE_TEMPLATE, LatentSettings
-from dsmt.learn.likelihood import LikelihoodSettings
-from dsmt.learn.settings import LearnSettings
+from dsmt.features.templates import CONSTELLATIONS, FeatureSettings
+from dsmt.learn.settings import LearnSettings, LikelihoodSettings
 from dsmt.lm.ensemble import LanguageModelSettings
+from dsmt.model.families import FAMILIES
+from dsmt.model.families.base import Family
+from dsmt.model.families.latent import LatentSettings
 from dsmt.search.decision import DecisionSettings
 from dsmt.search.model import SearchSettings
 from dsmt.text.cleaning import CleaningSettings
-from dsmt.tune.loop import TuneSettings
-from dsmt.tune.rerank import RerankSettings
+from dsmt.tune.settings import RerankSettings, TuneSettings
 
 RECIPES = Path(__file__).parent / "recipes"
 
@@ -60,63 +60,33 @@ class Recipe(Settings):
 
     @model_validator(mode="after")
     def _makes_sense(self) -> Self:
-        templates = [template for template, _ in self.features.parsed]
+        templates, family = self.features.parsed_templates, self.family
+        for objection in family.objections():
+            raise ValueError(objection)
         if self.least_constellation is not None and CONSTELLATIONS not in templates:
             raise ValueError(f"least_constellation needs the template '{CONSTELLATIONS}'")
         if self.learn.epochs and not templates and not self.learn.dense_rate:
             raise ValueError("there is nothing to learn: no templates, and learn.dense_rate is 0")
         sparse = any(each and each.sparse for each in (self.tune, self.retune))
-        if (self.needs_dev or self.learn.epochs) and (
-            reason := self.objection_to_fitting(
-                sparse or bool(self.learn.epochs and (templates or self.local))
-            )
-        ):
+        sparse |= bool(self.learn.epochs and (templates or family.fit))
+        if (self.needs_dev or self.learn.epochs) and (reason := family.objection_to_tuning(sparse)):
             raise ValueError(reason)
         if self.rerank and self.decision.rule != "best":
             raise ValueError("a reranker chooses the translation, so decision.rule must be best")
         return self
 
-    @model_validator(mode="after")
-    def _suits_its_units(self) -> Self:
-        rules, templates = self.table.rules, [template for template, _ in self.features.parsed]
-        for template in templates:
-            if template.site in (PHRASE_SITES if rules else RULE_SITES):
-                raise ValueError(
-                    f"'{template}' never fires with{'' if rules else 'out'} table.rules"
-                )
-        if rules and (self.search.swaps_only or self.learn.target == "max-violation"):
-            raise ValueError("swaps_only and max-violation need stacks, which a chart lacks")
-        if rules and self.search.distortion_limit is not None:
-            raise ValueError("rules reorder without jumps; limit them by table.rules.max_span")
-        sums = self.search.chart.sum_derivations
-        if (sums or self.latent) and not rules:
-            raise ValueError("latent and search.chart.sum_derivations need table.rules")
-        if self.latent and (self.lms or templates != [RULE_TEMPLATE]):
-            raise ValueError(f"latent learns the one template '{RULE_TEMPLATE}', with no LM")
-        return self
+    @property
+    def family(self) -> Family:
+        return next(family(self) for family in FAMILIES if family.claims(self))
 
-    @model_validator(mode="after")
-    def _suits_blocks(self) -> Self:
-        if self.table.blocks and self.table.rules:
-            raise ValueError("a table holds either blocks or rules")
-        if not self.local:
-            return self
-        if not self.table.blocks:
-            raise ValueError("local needs table.blocks")
-        for template, _ in self.features.parsed:
-            if template.site in ("enter", "leave", "skip"):
-                raise ValueError(f"'{template}' belongs to neither choice of the local model")
-        return self
+    @property
+    def learns(self) -> bool:
+        """Whether any weights are learnt on the bitext."""
+        return bool(self.learn.epochs or self.family.fit)
 
-    def objection_to_fitting(self, sparse: bool) -> str | None:
-        """Why no weights, or no `sparse` ones, can be fitted to this system's k-best lists."""
-        if self.table.rules and (self.search.chart.sum_derivations or self.latent):
-            return "latent and sum_derivations go with no tuning, learning or reranking"
-        if sparse and self.local:
-            return "the sparse weights are the local model's, so nothing else may learn them"
-        if sparse and not self.features.groups:
-            return "there are no templates, and so no sparse features to tune"
-        return None
+    @property
+    def scorers(self) -> tuple[str, ...]:
+        return self.rerank.scorers if self.rerank else ()
 
     @property
     def needs_dev(self) -> bool:

@@ -1,130 +1,32 @@
-"""A translation of a line, and the pieces that it is made of: one for each segment."""
+"""The translation of a line, made of one piece for each segment, and an account of its score."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import groupby
-from typing import Literal
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from dsmt.core.errors import DsmtError
-from dsmt.core.ragged import Array, Ragged, offsets_of
-from dsmt.features.dense import COPIED
-from dsmt.model.encoding import Codec, Reading
+from dsmt.core.ragged import Array
+from dsmt.features.weights import EdgeFeatures, weights_of
+from dsmt.metrics.scoring import sentence_scores
+from dsmt.model.decoded import Decoded, Piece
 from dsmt.model.model import Model
-from dsmt.search.constraints import ORDINARY
-from dsmt.search.forest import Search, Step
-from dsmt.search.kbest_features import shared_features
-from dsmt.text.segments import Segment
-from dsmt.text.tokens import CLAUSE_SPACE, LITERALS, Kind, Token
-from dsmt.text.writing import Output, Span, Writer, Written, between_segments, joined
-
-Unknown = Literal["guess", "copy", "mark", "drop"]
+from dsmt.search.forest import Step
+from dsmt.text.language import Language
+from dsmt.text.tokens import Token
+from dsmt.text.writing import between_segments
 
 
-@dataclass(eq=False)
-class Decoded:
-    """One segment's search, and what is needed to read it."""
+class Share(NamedTuple):
+    """What a dense feature, or a group of sparse ones, adds to a score."""
 
-    model: Model
-    reading: Reading
-    codec: Codec
-    search: Search
-
-    def piece(self, score: float, words: Array, edges: Array, unknown: Unknown) -> "Piece":
-        """The derivation with these `edges`, which yields these `words`."""
-        tokens, segment = self.codec.tokens(words), self.reading.segment
-        if self._is_plain and unknown in ("guess", "copy"):  # so the links are not needed yet
-            written = joined(tokens, ["", *[" "] * len(tokens)])
-            return Piece(segment, self._source, tokens, written, None, score, self, edges)
-        steps = self.search.steps(edges)
-        outputs = self._outputs(tokens, words, steps, unknown)
-        written = self._writer.write([output for output, _ in outputs])
-        spans: list[Span] = [(0, 0)] * len(tokens)
-        for (output, place), span in zip(outputs, written.spans):
-            if place is not None:
-                spans[place] = span
-                if output.copy_of is not None:
-                    tokens[place] = self._writer.copies[output.copy_of]
-        source, written = self._source, Written(written.text, spans)
-        return Piece(segment, source, tokens, written, steps, score, self, edges)
-
-    def _outputs(
-        self, tokens: list[str], words: Array, steps: list[Step], unknown: Unknown
-    ) -> list[tuple[Output, int | None]]:
-        """What to write for each word and its position, and for each unit that has no word."""
-        origins, segment = self.reading.origins, self.reading.segment
-        values = self.reading.sentence.constraints.target_values
-        found, done = list[tuple[float, Output, int | None]](), 0
-        for step in steps:
-            unit = origins[step.start], origins[step.stop - 1] + 1
-            if not step.target and step.stop - step.start == 1:
-                found.append((done - 0.5, Output("", unit, []), None))
-            for place in step.target:
-                links, word = [origins[i] for i, j in step.links if j == place], tokens[place]
-                output = Output(word, unit, links)
-                if step.unit != COPIED:
-                    # Tokenised text keeps the model's own spelling of a number.
-                    if not self.codec.target.tokenized and values[words[place]] != ORDINARY:
-                        kept = (i for i in links if segment.tokens[i].kind in LITERALS)
-                        output = Output(word, unit, links, next(kept, None))
-                elif self._is_kept(step.start):
-                    output = Output(word, unit, links, unit[0])
-                elif self.codec.target.tokenized or _is_a_word(segment.tokens[unit[0]]):
-                    shown = "" if unknown == "drop" else word
-                    output = Output(shown, unit, links, marked=unknown == "mark")
-                found.append((place, output, place))
-            done += len(step.target)
-        return [(output, place) for _, output, place in sorted(found, key=lambda each: each[0])]
-
-    def _is_kept(self, position: int) -> bool:
-        """Whether a source word is a term, or a number or code that the search has kept."""
-        kind = self.reading.segment.tokens[self.reading.origins[position]].kind
-        return kind == Kind.TERM or (kind in LITERALS and self.codec.values is not None)
-
-    @cached_property
-    def _is_plain(self) -> bool:
-        """Whether a translation is just its words, with spaces between."""
-        kinds = {token.kind for token in self.reading.segment.tokens}
-        return self.codec.target.tokenized and kinds <= {Kind.WORD}
-
-    @cached_property
-    def _writer(self) -> Writer:
-        codec, reading = self.codec, self.reading
-        return Writer(codec.source, codec.target, reading.segment, reading.words)
-
-    @cached_property
-    def _source(self) -> list[Token]:
-        tokens, reading = self.reading.segment.tokens, self.reading
-        return [tokens[i]._replace(text=text) for i, text in zip(reading.origins, reading.tokens)]
-
-
-@dataclass(eq=False)
-class Piece:
-    """The translation of one segment. One that was not searched for has a single step."""
-
-    segment: Segment
-    source: list[Token]  # the words that the decoder saw
-    tokens: list[str]  # the words that it gave; a glossary's term is one
-    written: Written  # with a span for each of the tokens
-    known_steps: list[Step] | None
-    score: float = 0.0
-    decoded: Decoded | None = None  # a very long line does not keep its searches
-    edges: Array | None = None
-    dense: Array | None = None  # its features, once they are measured
-    from_memory: bool = False
-
-    @property
-    def steps(self) -> list[Step]:
-        if self.known_steps is None:
-            assert self.decoded and self.edges is not None
-            self.known_steps = self.decoded.search.steps(self.edges)
-        return self.known_steps
-
-    def forget_search(self) -> None:
-        self.known_steps, self.decoded = self.steps, None
+    name: str
+    value: float  # for a group, how many of its features fired
+    weight: float | None  # a group has none
+    score: float
 
 
 @dataclass(eq=False)
@@ -148,11 +50,7 @@ class Translation:
     @property
     def from_memory(self) -> bool:
         """Whether it is stored in the memory, whole or sentence by sentence."""
-        stored = [
-            piece.from_memory
-            for piece in self.pieces
-            if piece.from_memory or piece.edges is not None
-        ]
+        stored = [piece.from_memory for piece in self.pieces if piece.from_memory or piece.decoded]
         return bool(stored) and all(stored)
 
     @property
@@ -201,6 +99,41 @@ class Translation:
         return dict(zip(names, values[0].tolist()))
 
     @property
+    def phrases(self) -> list[tuple[str, str]]:
+        """Each step's two sides, in the order of the translation. Gaps read X1 and X2."""
+        source, tokens = self.source, self.tokens
+        return [self._sides(step, source, tokens) for step in self.steps]
+
+    @cached_property
+    def shares(self) -> list[Share]:
+        """What each dense feature and each group of templates adds. They sum to the score."""
+        parts, settings = self.model.parts, self.model.recipe.features
+        dense = zip(parts.dense_names, self.dense.tolist(), parts.weights.dense.tolist())
+        shares = [Share(name, value, weight, value * weight) for name, value, weight in dense]
+        counts, scores = np.zeros((2, len(settings.groups)))
+        for fired in self.edge_features:
+            groups = settings.template_groups[fired.names["template"]]
+            np.add.at(counts, groups, 1)
+            np.add.at(scores, groups, weights_of(parts.weights.sparse, fired.keys.values))
+        for name, count, score in zip(settings.groups, counts.tolist(), scores.tolist()):
+            shares.append(Share(f"sparse.{name}", int(count), None, score))
+        if self.model.recipe.family.sums_derivations:
+            rest = self.score - sum(share.score for share in shares)
+            shares.append(Share("other_derivations", rest, 1.0, rest))
+        return shares
+
+    @property
+    def dense(self) -> Array:
+        rows = (piece.decoded.dense[piece.rank] for piece in self.pieces if piece.decoded)
+        return sum(rows, np.zeros(len(self.model.layout)))
+
+    @property
+    def edge_features(self) -> list[EdgeFeatures]:
+        """Those of each piece that was searched for."""
+        searched = [(piece.decoded.features, piece.rank) for piece in self.pieces if piece.decoded]
+        return [shared.edges.take(shared.uses.row(rank)) for shared, rank in searched]
+
+    @property
     def decoded(self) -> Decoded:
         """The search that found it, if one search did."""
         if len(self.pieces) != 1 or not self.pieces[0].decoded:
@@ -210,8 +143,18 @@ class Translation:
     @property
     def edges(self) -> Array:
         """Its edges in the forest of that search."""
-        assert self.decoded and self.pieces[0].edges is not None
-        return self.pieces[0].edges
+        return self.decoded.derivations.edges.row(self.pieces[0].rank)
+
+    def _repr_html_(self) -> str:
+        return _drawn(derivation=self)
+
+    def _sides(self, step: Step, words: list[str], tokens: list[str]) -> tuple[str, str]:
+        parts, table = self.model.parts, self.model.parts.generative.table
+        if step.unit >= 0 and (table.targets.row(step.unit) < 0).any():
+            source = table.sources.row(table.source_of(step.unit))
+            return spell(parts.source, source), spell(parts.target, table.targets.row(step.unit))
+        target = (tokens[place] for place in step.target)
+        return " ".join(words[step.start : step.stop]), " ".join(target)
 
     def _parted(self) -> Iterator[tuple[str, Piece]]:
         """Each piece, and what stands before it."""
@@ -225,9 +168,29 @@ class Translation:
             last = text[-1:]
 
 
-def _is_a_word(token: Token) -> bool:
-    """Only words count as unknown; a sign that the model lacks is always copied."""
-    return token.is_lexical and token.text != CLAUSE_SPACE
+class KBestList(list[Translation]):
+    """The translations of one line, best first."""
+
+    def bleu(self, *references: str) -> list[float]:
+        """The sentence BLEU of each, as sacrebleu smooths it."""
+        tokenized = self[0].model.parts.target.tokenized
+        scores = sentence_scores([each.text for each in self], [references] * len(self), tokenized)
+        return [each.score for each in scores]
+
+    def _repr_html_(self) -> str:
+        return _drawn(kbest=self)
+
+
+def spell(language: Language, symbols: Array) -> str:
+    """One side of a unit. A rule's gaps read X1 and X2."""
+    words = language.vocabulary.words
+    return " ".join(words[word] if word >= 0 else f"X{-word}" for word in symbols.tolist())
+
+
+def _drawn(**result: Any) -> str:
+    from dsmt.report.pages import render  # a notebook asks the result itself for its picture
+
+    return render("notebook.html", **result)
 
 
 class _TokenIndex:
@@ -240,29 +203,11 @@ class _TokenIndex:
         return range(bisect_right(self.stops, start), last)
 
 
-def measure(pieces: Sequence[Piece]) -> None:
-    """Give the pieces that a search found their dense features."""
-    unmeasured = sorted(
-        dict.fromkeys(p for p in pieces if p.dense is None), key=lambda piece: id(piece.decoded)
-    )
-    for decoded, group in groupby(unmeasured, lambda piece: piece.decoded):
-        if decoded:
-            own = list(group)
-            edges = [piece.edges for piece in own if piece.edges is not None]
-            derivations = Ragged(np.concatenate(edges), offsets_of(list(map(len, edges))))
-            for piece, row in zip(own, shared_features(decoded.search, derivations).dense):
-                piece.dense = row
-
-
 def feature_table(translations: Sequence[Translation]) -> tuple[list[str], Array]:
     """The names of `Translation.features`, and a row of values for each translation of one line."""
     model = translations[0].model
-    measure([piece for each in translations for piece in each.pieces])
-    names = model.parts.dense_names
-    dense = np.zeros((len(translations), len(names)))
-    for row, each in zip(dense, translations):
-        row += sum(piece.dense for piece in each.pieces if piece.dense is not None)
-    if not len(model.parts.sparse_names) or model.recipe.local:  # whose dense feature has them all
+    names, dense = model.parts.dense_names, np.array([each.dense for each in translations])
+    if not len(model.parts.sparse_names) or not model.recipe.family.scores_sparse_features:
         return names, dense
     sparse = [each.score for each in translations] - dense @ model.parts.weights.dense
     return [*names, "sparse"], np.column_stack([dense, sparse])

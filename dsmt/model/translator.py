@@ -4,31 +4,45 @@ A line is sought in the memory, and else cut into segments. Each of those is sou
 else decoded.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple, get_args
+from typing import Any, NamedTuple, TypedDict, Unpack, get_args
 
 from dsmt.core.errors import DsmtError
 from dsmt.core.files import MAX_LINE_LENGTH
 from dsmt.core.parallel import all_cores, streaming_map
 from dsmt.core.settings import Settings
 from dsmt.features.dense import COPIED
+from dsmt.model.decoded import Piece, Unknown
 from dsmt.model.directory import load_model
 from dsmt.model.memory import recall
 from dsmt.model.model import Model
 from dsmt.model.recipe import validated
-from dsmt.model.translation import Decoded, Piece, Translation, Unknown, measure
+from dsmt.model.reranking import Chooser
+from dsmt.model.translation import KBestList, Translation
 from dsmt.model.values import has_signs
 from dsmt.search.decision import DecisionRule
-from dsmt.search.forest import NONE, Step
+from dsmt.search.forest import NONE, Decoder, Step
 from dsmt.text.glossary import Glossary, has_term
 from dsmt.text.language import Language
-from dsmt.text.segments import LONGEST_SEGMENT, Segment
+from dsmt.text.segments import Segment
 from dsmt.text.tokens import MARKUP, Kind, Token
 from dsmt.text.writing import Output, Writer, Written
 
 MAX_KBEST = 100_000
 _USUAL_BEAM = 500
+
+
+class Options(TypedDict, total=False):
+    """How to translate. A translator has its own options, and any call may change some."""
+
+    beam: int | None
+    unknown: Unknown | None
+    decision: DecisionRule | None  # takes the place of the model's own rule, and of its reranker
+    glossary: Mapping[str, str] | Iterable[tuple[str, str]] | None
+    memory: bool | None  # false decodes even the sources of the training text
+    keep_search: bool | None  # true spares `features` and the like a second search
 
 
 class _Chain(NamedTuple):
@@ -49,64 +63,64 @@ class _Chain(NamedTuple):
 class Translator:
     """Loads a model once. Threads may share it."""
 
-    _result = Translation  # a subclass may give results that can do more
-
-    def __init__(
-        self,
-        model: Model | str | Path,
-        beam: int | None = None,
-        unknown: Unknown = "guess",
-        decision: DecisionRule | None = None,
-        glossary: Iterable[tuple[str, str]] = (),
-        memory: bool = True,
-    ) -> None:
-        """A `decision` rule takes the place of the model's own, and of its reranker. Without
-        `memory`, even the sources of the training text are decoded."""
-        if unknown not in get_args(Unknown):
-            raise DsmtError(f"unknown must be one of {', '.join(get_args(Unknown))}.")
+    def __init__(self, model: Model | str | Path, **options: Unpack[Options]) -> None:
         self.model = model if isinstance(model, Model) else load_model(model)
-        recipe, self.unknown, self.memory = self.model.recipe, unknown, memory
-        search = _changed(recipe.search, beam=beam)
-        # Long lists and wide beams are asked for to see more, so the threshold gives way to them.
-        threshold = search.threshold * max(1.0, search.beam / max(recipe.search.beam, _USUAL_BEAM))
-        self.decoder = self.model.decoder(_changed(search, threshold=threshold))
-        self._listing_decoder = self.model.decoder(_changed(search, threshold=0.0))
-        self.decision = _changed(recipe.decision, rule=decision) if decision else None
-        terms = list(glossary)
-        self.glossary = Glossary(terms, self.model.parts.source.tokens)
-        self.choices: dict[str, Any] = {
-            "beam": beam,
-            "unknown": unknown,
-            "decision": decision,
-            "glossary": terms,
-            "memory": memory,
-        }
-        _check_direction(terms, self.model.parts.source)
+        self.options = _checked({"unknown": "guess", "memory": True, "glossary": []}, options)
+        self.unknown, recipe, get = self.options["unknown"], self.model.recipe, self.options.get
+        self._search = _changed(recipe.search, beam=get("beam"))
+        rule = _changed(recipe.decision, rule=get("decision")) if get("decision") else None
+        self.glossary = Glossary(self.options["glossary"], self.model.parts.source.tokens)
+        _check_direction(self.options["glossary"], self.model.parts.source)
+        # A wide beam is asked for to see more, so the threshold widens with it.
+        widening = max(1.0, self._search.beam / max(recipe.search.beam, _USUAL_BEAM))
+        search = _changed(self._search, threshold=self._search.threshold * widening)
+        self.decoder, self._chooser = self.model.decoder(search), Chooser(self.model, rule)
+        self._latest_variant: Translator | None = None
 
-    def translate(self, line: str) -> Translation:
-        return self.kbest(line, 1)[0]
+    def with_options(self, **options: Unpack[Options]) -> "Translator":
+        """A translator of the same model, with some options changed."""
+        if not options or (changed := _checked(self.options, options)) == self.options:
+            return self
+        variant = self._latest_variant
+        if variant is None or variant.options != changed:
+            variant = self._latest_variant = Translator(self.model, **changed)
+        return variant
 
-    def kbest(self, line: str, k: int) -> list[Translation]:
+    def translate(self, line: str, **options: Unpack[Options]) -> Translation:
+        return self.kbest(line, 1, **options)[0]
+
+    def kbest(self, line: str, k: int, **options: Unpack[Options]) -> KBestList:
         """Up to `k` distinct translations, best first."""
+        return self.with_options(**options)._kbest(line, k)
+
+    def derive(self, line: str, k: int, **options: Unpack[Options]) -> KBestList:
+        """Like `kbest`, but by one search of the whole line, which it keeps."""
+        chosen = self.with_options(**options)
+        return _distinct(chosen._translations(line, chosen._tokens(line, k), k, whole=True), k)
+
+    def translate_all(
+        self, lines: Iterable[str], jobs: int | None = None, **options: Unpack[Options]
+    ) -> Iterator[Translation]:
+        """Translate on `jobs` threads, in order, yielding each line as soon as it is ready."""
+        if isinstance(lines, str):
+            raise DsmtError("translate_all takes a list of lines; use translate for one string.")
+        return streaming_map(self.with_options(**options).translate, lines, jobs or all_cores())
+
+    @cached_property
+    def _listing_decoder(self) -> Decoder:
+        """A k-best list needs the hypotheses that the threshold would prune."""
+        return self.model.decoder(_changed(self._search, threshold=0.0))
+
+    def _kbest(self, line: str, k: int) -> KBestList:
         tokens = self._tokens(line, k)
         start, stop = len(line) - len(line.lstrip()), len(line.rstrip())
         edges = ("", "") if self.model.parts.source.tokenized else (line[:start], line[stop:])
         words = [token for token in tokens if token.kind not in MARKUP]
         stored = self._recalled(Segment(line, edges[0], start, stop, words, [], [], []), False)
-        found = [self._result(self.model, line, [stored], edges[1])] if stored else []
+        found = [Translation(self.model, line, [stored], edges[1])] if stored else []
         if len(found) < k:
             found += self._translations(line, tokens, k, whole=False)
-        return _distinct(found)[:k]
-
-    def derive(self, line: str, k: int) -> list[Translation]:
-        """Like `kbest`, but by one search of the whole line, and never from the memory."""
-        return _distinct(self._translations(line, self._tokens(line, k), k, whole=True))
-
-    def translate_all(self, lines: Iterable[str], jobs: int | None = None) -> Iterator[Translation]:
-        """Translate on `jobs` threads, in order, yielding each line as soon as it is ready."""
-        if isinstance(lines, str):
-            raise DsmtError("translate_all takes a list of lines; use translate for one string.")
-        return streaming_map(self.translate, lines, jobs or all_cores())
+        return _distinct(found, k)
 
     def _tokens(self, line: str, k: int) -> list[Token]:
         if not 1 <= k <= MAX_KBEST:
@@ -125,23 +139,19 @@ class Translator:
             is_part = not whole and segment.text != line.strip()
             stored = self._recalled(segment, True) if is_part else None
             pieces = [stored] if stored else [] if whole else self._copied(segment)
-            pieces = pieces or self._searched(segment, keeps_signs, k)
-            if len(tokens) > LONGEST_SEGMENT and not whole:
-                measure(pieces)
-                for piece in pieces:
-                    piece.forget_search()
+            pieces = pieces or self._searched(segment, keeps_signs, k, whole)
             chains = _extended(chains, pieces, k)
-        return [self._result(self.model, line, chain.pieces(), end) for chain in chains]
+        return [Translation(self.model, line, chain.pieces(), end) for chain in chains]
 
-    def _searched(self, segment: Segment, keeps_signs: bool, k: int) -> list[Piece]:
+    def _searched(self, segment: Segment, keeps_signs: bool, k: int, keep: bool) -> list[Piece]:
         codec = self.model.codec(guessing=self.unknown == "guess")
         reading = codec.read(segment, keeps_signs)
         decoder = self._listing_decoder if k > 1 else self.decoder
-        search = decoder.search(reading.sentence, self.model.parts.weights)
-        best = self.model.choose(reading.sentence, search, k, self.decision)
-        decoded = Decoded(self.model, reading, codec, search)
-        rows = zip(best.scores.tolist(), best.yields.rows(), best.edges.rows())
-        return [decoded.piece(*row, self.unknown) for row in rows]
+        decoded = self._chooser.decode(decoder, codec, reading, k)
+        pieces = decoded.pieces(self.unknown)
+        if not (keep or self.options.get("keep_search")):
+            decoded.kept = None
+        return pieces
 
     def _copied(self, segment: Segment) -> list[Piece]:
         """Raw text that has no word needs no search."""
@@ -160,7 +170,7 @@ class Translator:
     def _recalled(self, segment: Segment, is_part: bool) -> Piece | None:
         """Its stored translation, unless that lacks a term of the glossary."""
         parts = self.model.parts
-        hit = self.memory and recall(
+        hit = self.options["memory"] and recall(
             parts.memory, segment.text, parts.source, parts.target, is_part
         )
         terms = [token.text for token in segment.tokens if token.kind == Kind.TERM]
@@ -185,7 +195,7 @@ def _unsearched(
     segment: Segment, tokens: list[str], written: Written, links: list[tuple[int, int]]
 ) -> Piece:
     step = Step(NONE, COPIED, 0, len(segment.tokens), tuple(range(len(tokens))), tuple(links))
-    return Piece(segment, segment.tokens, tokens, written, [step])
+    return Piece(segment, segment.tokens, tokens, written, only_step=step)
 
 
 def _extended(chains: list[_Chain], pieces: list[Piece], k: int) -> list[_Chain]:
@@ -197,12 +207,26 @@ def _extended(chains: list[_Chain], pieces: list[Piece], k: int) -> list[_Chain]
     return sorted(found, key=lambda chain: chain.regret)[:k]
 
 
-def _distinct(translations: list[Translation]) -> list[Translation]:
+def _distinct(translations: list[Translation], k: int) -> KBestList:
     """Different words may be written alike."""
     firsts: dict[str, Translation] = {}
     for translation in translations:
         firsts.setdefault(translation.text, translation)
-    return list(firsts.values())
+    return KBestList(list(firsts.values())[:k])
+
+
+def _checked(options: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """Some options, with those of the `changes` that are not None."""
+    for name in changes.keys() - Options.__annotations__:
+        raise DsmtError(
+            f"There is no option '{name}'. There are {', '.join(Options.__annotations__)}."
+        )
+    changed = {**options, **{name: value for name, value in changes.items() if value is not None}}
+    if changed["unknown"] not in get_args(Unknown):
+        raise DsmtError(f"unknown must be one of {', '.join(get_args(Unknown))}.")
+    if isinstance(terms := changed["glossary"], str | Path):
+        raise DsmtError("A call takes a glossary as a mapping or pairs; dsmt.load reads a file.")
+    return changed | {"glossary": list(terms.items() if isinstance(terms, Mapping) else terms)}
 
 
 def _check_direction(terms: list[tuple[str, str]], language: Language) -> None:

@@ -9,7 +9,6 @@ from dsmt.btu.table import Table
 from dsmt.core.files import write_text
 from dsmt.core.hashing import fingerprints, index_of
 from dsmt.core.ragged import Array
-from dsmt.features.dense import FIRST_LM
 from dsmt.lm.arpa import write_arpa
 from dsmt.lm.ensemble import LanguageModelSettings, automaton_of
 from dsmt.model.model import Model
@@ -24,15 +23,21 @@ def write_moses(model: Model, folder: Path, jobs: int = 1) -> list[str]:
     """Write ``moses.ini`` and its files into `folder`. Return what Moses will do differently."""
     parts, search = model.parts, model.recipe.search
     table, lms, _ = parts.generative
-    dense, target_words = parts.weights.dense.tolist(), spellings(parts.target)
+    weights = {
+        group: parts.weights.dense[model.layout[group]].tolist() for group in model.layout.groups
+    }
+    target_words = spellings(parts.target)
     table = _shortlisted(table, parts.shortlist)
     write_table(table, spellings(parts.source), target_words, folder, jobs=jobs)
-    features = [Feature(kind, f"{kind}0", {}, [weight]) for kind, weight in zip(PENALTIES, dense)]
-    features += _table_features(model, dense[FIRST_LM + len(lms.streams) :])
+    features = [
+        Feature(kind, f"{kind}0", {}, weights.get(group, [0.0]))
+        for kind, group in PENALTIES.items()
+    ]
+    features += _table_features(model, weights["table"], weights["enter"] + weights["leave"])
     for number, lm in enumerate(model.recipe.lms.values()):
         if _is_over_words(lm):
             arguments = {"factor": "0", "path": f"lm{number}.arpa.gz"}
-            features.append(Feature("KENLM", f"LM{number}", arguments, [dense[FIRST_LM + number]]))
+            features.append(Feature("KENLM", f"LM{number}", arguments, [weights["lm"][number]]))
             with write_text(folder / arguments["path"]) as stream:
                 write_arpa(automaton_of(lms, number), target_words, stream)
     sections = {
@@ -64,23 +69,22 @@ def _shortlisted(table: Table, shortlist: Array) -> Table:
     )
 
 
-def _table_features(model: Model, weights: list[float]) -> list[Feature]:
-    """The phrase table and any reordering table, which share `weights` in that order."""
+def _table_features(model: Model, scores: list[float], reordering: list[float]) -> list[Feature]:
+    """The phrase table and any reordering table, with these weights."""
     table, limit = model.parts.generative.table, model.recipe.search.table_limit
-    scores, orientations = table.scores.shape[1], table.reordering.shape[2]
 
     def feature(kind: str, name: str, own: list[float], arguments: dict[str, str]) -> Feature:
         return Feature(kind, name, {"num-features": str(len(own))} | arguments | _FACTORS, own)
 
     arguments = {"path": "phrase-table.gz", "table-limit": str(limit % NO_TABLE_LIMIT)}
-    features = [feature("PhraseDictionaryMemory", "TranslationModel0", weights[:scores], arguments)]
+    features = [feature("PhraseDictionaryMemory", "TranslationModel0", scores, arguments)]
     is_hierarchical = model.recipe.table.reordering == "hierarchical"
     unit, name = ("hier", BY_COVERAGE) if is_hierarchical else ("wbe", "LexicalReordering0")
     for ways, count in ORIENTATION_COUNTS.items():
-        if count == orientations:
+        if count == table.reordering.shape[2]:
             kind = f"{unit}-{ways}-bidirectional-fe-allff"
             arguments = {"type": kind, "path": "reordering-table.gz"}
-            features.append(feature("LexicalReordering", name, weights[scores:], arguments))
+            features.append(feature("LexicalReordering", name, reordering, arguments))
     return features
 
 
@@ -103,11 +107,11 @@ def _omissions(model: Model) -> list[str]:
         "the constraints that keep numbers, codes and tags": model.codec().values is not None,
         "the reranker": recipe.rerank is not None,
         f"the decision rule '{recipe.decision.rule}'": recipe.decision.rule != "best",
-        "the local model of blocks and jumps": recipe.local is not None,
+        f"the features {', '.join(recipe.features.functions)}": bool(recipe.features.functions),
         "blocks with no target word, which Moses skips": recipe.table.blocks,
         "the restriction to adjacent swaps": recipe.search.swaps_only,
         "tokenising and casing. Put dsmt tokenize before Moses and dsmt detokenize after it": (
             not parts.source.tokenized
         ),
     }
-    return [what for what, applies in omitted.items() if applies]
+    return [what for what, applies in omitted.items() if applies] + [*recipe.family.beyond_moses]

@@ -11,7 +11,7 @@ from dsmt.core.progress import log
 from dsmt.features.weights import SparseVector, dense_only
 from dsmt.lm.arpa import arpa_order, read_arpa
 from dsmt.lm.ensemble import assemble, streams_of
-from dsmt.model.model import Generative, Model, Parts, shortlist_for
+from dsmt.model.model import Generative, Model, Parts, layout_of, shortlist_for
 from dsmt.model.recipe import Recipe, validated
 from dsmt.moses.ini import Feature, MosesIni, read_ini
 from dsmt.search.model import MAX_DISTORTION
@@ -19,7 +19,12 @@ from dsmt.text.language import Language
 from dsmt.text.views import Views
 from dsmt.text.vocabulary import Vocabulary
 
-PENALTIES = ("WordPenalty", "PhrasePenalty", "Distortion", "UnknownWordPenalty")  # in dense order
+PENALTIES = {
+    "WordPenalty": "words",
+    "PhrasePenalty": "phrases",
+    "Distortion": "distortion",
+    "UnknownWordPenalty": "unknown_words",
+}
 _TABLES, _REORDERING = ("PhraseDictionaryMemory",), ("LexicalReordering",)
 _LMS = ("KENLM", "SRILM", "IRSTLM")
 ORIENTATION_COUNTS = {"monotonicity": 2, "msd": 3, "mslr": 4}
@@ -83,9 +88,11 @@ def read_moses(path: str | Path, jobs: int, encoding: str = "utf-8") -> Model:
     weights = _dense_weights(ini, lms, phrases, scores)
     if reordering:
         listed = iter(_named_weights(ini, reordering, orientations * len(directions)))
-        for direction in (ENTERING, LEAVING):
-            for way in range(orientations):
-                weights.append(next(listed) if direction in directions else (f"unused.{way}", 0.0))
+        for direction, group in ((ENTERING, "enter"), (LEAVING, "leave")):
+            weights[group] = [
+                next(listed) if direction in directions else (f"unused.{way}", 0.0)
+                for way in range(orientations)
+            ]
     recipe = _recipe(ini, phrases, lms, _is_hierarchical(reordering))
     tables = ini.file_of(phrases), ini.file_of(reordering) if reordering else None
     arpas = [_arpa_of(ini, lm, encoding) for lm in lms]
@@ -100,7 +107,8 @@ def read_moses(path: str | Path, jobs: int, encoding: str = "utf-8") -> Model:
         *(np.arange(len(side), dtype=np.int32).reshape(-1, 1) for side in (source, target))
     )
     generative = Generative(table, assemble(automata, streams, empty_table(0)), views)
-    dense = np.array([weight for _, weight in weights])
+    named = [each for group in layout_of(recipe, table).groups for each in weights.get(group, ())]
+    dense = np.array([weight for _, weight in named])
     parts = Parts(
         source=Language(source, tokenized=True),
         target=Language(target, tokenized=True),
@@ -108,7 +116,7 @@ def read_moses(path: str | Path, jobs: int, encoding: str = "utf-8") -> Model:
         shortlist=shortlist_for(recipe, generative, dense, jobs),
         weights=dense_only(dense),
         sparse_names=SparseVector.empty().names,
-        dense_names=[name for name, _ in weights],
+        dense_names=[name for name, _ in named],
         tags=[{}, {}],
     )
     return Model(recipe, parts, {"imported": ini.path.name})
@@ -186,14 +194,14 @@ def _reordering_type(ini: MosesIni, feature: Feature) -> tuple[int, tuple[int, .
 
 def _dense_weights(
     ini: MosesIni, lms: list[Feature], phrases: Feature, scores: int
-) -> list[tuple[str, float]]:
-    weights = []
-    for kind in PENALTIES:
+) -> dict[str, list[tuple[str, float]]]:
+    """Moses' names and weights for each group of our layout, but for reordering."""
+    weights = {}
+    for kind, group in PENALTIES.items():
         feature = _only(ini, (kind,)) or Feature(kind, f"{kind}0", {}, [0.0])
-        weights += _named_weights(ini, feature, 1)
-    for lm in lms:
-        weights += _named_weights(ini, lm, 1)
-    return weights + _named_weights(ini, phrases, scores)
+        weights[group] = _named_weights(ini, feature, 1)
+    weights["lm"] = [each for lm in lms for each in _named_weights(ini, lm, 1)]
+    return weights | {"table": _named_weights(ini, phrases, scores)}
 
 
 def _named_weights(ini: MosesIni, feature: Feature, count: int) -> list[tuple[str, float]]:

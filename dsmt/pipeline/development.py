@@ -7,7 +7,6 @@ import numpy as np
 
 from dsmt.core.parallel import parallel_map
 from dsmt.core.ragged import Array, Ragged
-from dsmt.features.dense import frozen_features
 from dsmt.features.weights import EdgeFeatures, SparseVector, Weights, weights_of
 from dsmt.learn.candidates import Example
 from dsmt.metrics.bleu import bleu_statistics
@@ -15,8 +14,9 @@ from dsmt.model.encoding import Codec
 from dsmt.search.forest import Decoder
 from dsmt.search.kbest import k_best
 from dsmt.search.kbest_features import SharedFeatures, shared_features
-from dsmt.tune.loop import TuneSettings, tune
+from dsmt.tune.loop import tune
 from dsmt.tune.pool import KBest, Point
+from dsmt.tune.settings import TuneSettings
 
 
 class Tuning(NamedTuple):
@@ -31,9 +31,12 @@ class DevSet:
     ) -> None:
         """`references[i]` holds the references of `sources[i]`."""
         self.codec, self.jobs = codec, jobs
-        self.examples = [
-            codec.example(number, *pair) for number, pair in enumerate(zip(sources, references))
-        ]
+        self.readings, self.references = list(map(codec.read_whole, sources)), list[Ragged]()
+        for lines in references:
+            ids = [codec.target_ids(codec.target.words(line)).tolist() for line in lines]
+            self.references.append(Ragged.from_rows(ids))
+        sentences = [reading.sentence for reading in self.readings]
+        self.examples = list(map(Example, range(len(sentences)), sentences, self.references))
 
     @property
     def words(self) -> Ragged:
@@ -57,6 +60,7 @@ class DevSet:
         dense: Array,
         sparse: SparseVector,
         groups: Array,
+        frozen: Array,
         settings: TuneSettings,
         seed: int,
     ) -> Tuning:
@@ -79,10 +83,10 @@ class DevSet:
 
         tuned = tune(
             decode,
-            [example.references for example in self.examples],
+            self.references,
             space.start,
             settings,
-            frozen=frozen_features(len(space.start.dense)),
+            frozen=np.pad(frozen, (0, len(space.start.dense) - len(dense))),
             spell=self.spell,
             seed=seed,
             jobs=self.jobs,

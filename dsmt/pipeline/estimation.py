@@ -31,7 +31,7 @@ from dsmt.pipeline.corpus import (
     split_corpus,
 )
 from dsmt.pipeline.stages import Stage, Workspace
-from dsmt.text.views import Views, view_table
+from dsmt.text.views import Views, plugin_views, view_table
 
 
 class Estimation:
@@ -64,6 +64,7 @@ class Estimation:
         if recipe.every_pair and self._holds_pairs_out():
             self.complete = stage("complete", Bitext, [self.bitext], partial(self._bitext, True))
         inputs = [split, self.complete is self.bitext, recipe.views, text.tags]
+        inputs += plugin_views(recipe.views)
         self.views = stage("views", Views, inputs, self._views)
         self.counting = Counting(self, self.bitext, lambda: self.folds)
 

@@ -35,7 +35,8 @@ class Examples:
 
     def __init__(self, codec: Codec, source: Ragged, target: Ragged) -> None:
         self.source, self.target, self._values = source, target, codec.values
-        self._copies = codec.target_ids(codec.source.vocabulary.words)
+        self._words = codec.source.vocabulary.words
+        self._copies = codec.target_ids(self._words)
         self.surrogates: Surrogates | None = None
         keys = np.stack([fingerprints(target), fingerprints(source)])
         order = np.lexsort(keys)
@@ -47,10 +48,7 @@ class Examples:
         )
 
     def __call__(self, number: int) -> Example:
-        words, rows = (
-            self.source.row(number),
-            self._distinct[self._first[number] : self._stop[number]],
-        )
+        rows = self._distinct[self._first[number] : self._stop[number]]
         if len(rows) == 1:
             references = Ragged.from_matrix(self.target.row(number)[None])
         else:
@@ -61,10 +59,12 @@ class Examples:
             surrogates = self.surrogates.translations.take(
                 np.arange(first[number], first[number + 1])
             )
-        return Example(number, self._sentence(words), references, surrogates)
+        return Example(number, self.sentence(number), references, surrogates)
 
-    def _sentence(self, words: Array) -> Sentence:
-        sentence, values = Sentence(words, self._copies[words]), self._values
+    def sentence(self, number: int) -> Sentence:
+        words = self.source.row(number)
+        tokens = [self._words[word] for word in words.tolist()]
+        sentence, values = Sentence(words, self._copies[words], tokens=tokens), self._values
         if not values:
             return sentence
         ordered = np.flatnonzero(values.source_is_ordered[words]).tolist()

@@ -1,9 +1,10 @@
 """Finished stages of training, kept on disk so that no work is done twice.
 
-A stage's key is a digest of its settings and of the keys of the stages that it reads. Changing a
-setting or an input therefore redoes exactly what depends on it. Results are read back as mapped
-files, so a fold's models take memory only while they are in use. Each file of a stage
-appears whole, and a stage that lacks one is computed again.
+A stage's key is a digest of its settings, of its source code and of the keys of the stages that it
+reads. Changing a setting, an input or the code therefore redoes what depends on it. Results are read
+back as mapped files, so a fold's models take memory only while they are in use. Each file of a stage
+appears whole,
+and a stage that lacks one is computed again.
 """
 
 import hashlib
@@ -14,7 +15,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from importlib.metadata import version
+from functools import cache
 from pathlib import Path
 from tempfile import mkdtemp
 from typing import Any, Generic, TypeVar
@@ -23,11 +24,25 @@ import numpy as np
 from pydantic import BaseModel
 
 from dsmt.core.errors import DsmtError
+from dsmt.core.plugins import Plugin
 from dsmt.core.ragged import Array
+from dsmt.core.sources import package_digest
 from dsmt.core.store import UNREADABLE, exclusive, load, move_files, save, unwritable
 from dsmt.model.directory import WORK_MARKER, is_workspace
 
 Value = TypeVar("Value")
+# The packages whose code each stage runs. They import nothing else that could change its result.
+_ALIGNING = ("core", "text", "align", "model", "pipeline")
+_COUNTING = (*_ALIGNING, "btu", "lm")
+_TUNING = (*_COUNTING, "metrics", "features", "search", "tune")
+ALL_CODE = (*_TUNING, "learn")
+_CODE: dict[str, tuple[str, ...]] = {
+    **dict.fromkeys(
+        ["text", "split", "align", "bitext", "complete", "views", "rarities"], _ALIGNING
+    ),
+    **dict.fromkeys(["table", "lms"], _COUNTING),
+    "tune": _TUNING,
+}
 _COSTS = ("seconds", "cpu_seconds")
 
 
@@ -37,13 +52,14 @@ class Workspace:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._declared: dict[str, str] = {}  # each stage's key, and its name
+        self._code = cache(package_digest)
         self._spent = np.zeros(len(_COSTS))  # in the stages that this run has computed
 
     def stage(
         self, name: str, kind: type[Value], inputs: Any, compute: Callable[[], Value]
     ) -> "Stage[Value]":
         """Declare a stage. `inputs` holds the settings and stages that `compute` reads."""
-        described = json.dumps([version("dsmt"), inputs], default=_describe)
+        described = json.dumps([self._code(_CODE.get(name, ALL_CODE)), inputs], default=_describe)
         key = f"{name}-{hashlib.sha256(described.encode()).hexdigest()[:20]}"
         self._declared[key] = name
         return Stage(self, key, kind, compute)
@@ -139,4 +155,4 @@ def _sweep(folder: Path) -> None:
 def _describe(value: Any) -> Any:
     if isinstance(value, BaseModel):
         return value.model_dump(mode="json")
-    return value.key
+    return [value.name, value.version] if isinstance(value, Plugin) else value.key

@@ -15,42 +15,36 @@ from dsmt.core.checkpoint import Checkpoint
 from dsmt.core.cluster import Cluster
 from dsmt.core.progress import log
 from dsmt.core.ragged import Array
-from dsmt.features.dense import (
-    DISTORTION,
-    WORDS,
-    default_weights,
-    dense_names,
-    flat_weights,
-    rescaled,
-)
+from dsmt.features.functions import phrase_feature
+from dsmt.features.layout import Layout
 from dsmt.features.templates import FeatureSettings
 from dsmt.features.weights import SparseVector, Weights
-from dsmt.learn.local import fit_local, read_choices
 from dsmt.learn.loop import Fold, Learnt, Progress, learn
-from dsmt.learn.rules import rule_identity
+from dsmt.learn.method import Method
 from dsmt.learn.surrogates import GUIDE
 from dsmt.model.encoding import Codec
+from dsmt.model.families.base import TrainingData
 from dsmt.model.model import (
     Bitext,
     Generative,
     Model,
     Parts,
+    Reranking,
+    layout_of,
     make_decoder,
     shortlist_for,
     values_for,
 )
 from dsmt.model.recipe import Recipe, load_recipe
-from dsmt.model.reranking import Reranking
+from dsmt.model.reranking import scorer
 from dsmt.pipeline.corpus import FEWEST_SOURCES, checksum
 from dsmt.pipeline.development import DevSet, Tuning
 from dsmt.pipeline.estimation import Estimation, GenerativeStages
 from dsmt.pipeline.examples import Examples, Surrogates, select_pairs
-from dsmt.pipeline.latent import learn_rule_weights
+from dsmt.pipeline.reranking import learn_reranker
 from dsmt.pipeline.stages import Stage
-from dsmt.pipeline.tuning import learn_reranker, tune_weights
-from dsmt.search.distortion import derive_distortion_limit
+from dsmt.pipeline.tuning import tune_weights
 from dsmt.search.forest import Decoder
-from dsmt.search.local import LOCAL, LocalDecoder
 from dsmt.text.unknown_words import Rarities, StandIns, learn_rarities
 
 _SMALL_DEV, _CAUTIOUS = 30, 0.1  # so few sentences earn only one move, of this length
@@ -81,18 +75,17 @@ class Training:
         self.for_folds = self._fold_models()
 
         inputs = [self.whole, self.rarities, recipe.search, recipe.tune, recipe.start, self.seed]
-        inputs += [recipe.keep_numbers]
+        inputs += [
+            recipe.keep_numbers,
+            [phrase_feature[name] for name in recipe.features.functions],
+        ]
         inputs += [recipe.features] if recipe.tune and recipe.tune.sparse else []
         self.tuned = stage("tune", Tuning, inputs, self._tune)
         inputs = [self.tuned, self.for_folds, recipe.learn, checksum(overlap)]
         self.surrogates = stage("surrogates", Surrogates, inputs, self._surrogates)
-        rule = rule_identity(recipe.learn.rule)
-        self.learnt = stage(
-            "learn",
-            Learnt,
-            [*inputs, recipe.features, rule, recipe.latent, recipe.local],
-            self._learn,
-        )
+        self.method = Method(recipe.learn)
+        inputs += [recipe.features, self.method.plugins, recipe.family.settings]
+        self.learnt = stage("learn", Learnt, inputs, self._learn)
         inputs = [self.learnt, recipe.retune, recipe.least_constellation]
         self.retuned = stage("retune", Tuning, inputs, self._retune)
 
@@ -103,7 +96,8 @@ class Training:
         model = self._model(self.tuned(), self.learnt(), self.retuned())
         if settings := self.recipe.rerank:
             train = partial(learn_reranker, model, self.dev, self.seed)
-            reranking = self.workspace.stage("rerank", Reranking, [self.retuned, settings], train)()
+            inputs = [self.retuned, settings, [scorer[name] for name in settings.scorers]]
+            reranking = self.workspace.stage("rerank", Reranking, inputs, train)()
             model = replace(model, parts=model.parts._replace(reranking=reranking))
         model = self._completed(model)
         return replace(model, record=model.record | self.workspace.costs())
@@ -132,6 +126,10 @@ class Training:
         return self.workspace.stage("rarities", Rarities, [bitext, wanted], rarities)
 
     @cached_property
+    def _layout(self) -> Layout:
+        return layout_of(self.recipe, self.whole().table)
+
+    @cached_property
     def _chosen(self) -> Array:
         """Which pairs may be learnt from."""
         (source, target, *_), language = self.estimation.bitext(), self.codec.source
@@ -157,7 +155,9 @@ class Training:
         """A decoder whose shortlist is ranked by the first tuning's weights."""
         generative, settings = models(), self.recipe.search.model_copy(update=search)
         shortlist = shortlist_for(self.recipe, generative, self.tuned().dense, self.jobs)
-        return make_decoder(self.recipe, generative, shortlist, settings, features)
+        return make_decoder(
+            self.recipe, generative, shortlist, self.codec.target, settings, features
+        )
 
     def _folds(self, features: FeatureSettings | None = None) -> list[Fold]:
         return [
@@ -169,10 +169,10 @@ class Training:
         recipe, generative, base = self.recipe, self.whole(), self.estimation.base
         if base:
             return Tuning(base.parts.weights.dense, base.sparse, {})
-        shape = len(recipe.lms), generative.table.scores.shape[1], recipe.table.orientations
-        start = flat_weights(*shape) if recipe.start == "flat" else default_weights(*shape)
+        layout = self._layout
+        start = layout.flat_weights() if recipe.start == "flat" else layout.default_weights()
         if self.requested.tune and not recipe.tune and recipe.start == "moses":
-            start[WORDS] /= 2  # the LMs of so little text charge less for a word
+            start[layout["words"]] /= 2  # the LMs of so little text charge less for a word
         untuned = Tuning(start, SparseVector.empty(), {})
         if recipe.tune is None:
             return untuned
@@ -187,23 +187,31 @@ class Training:
         dense, oracles = self.tuned().dense, self.recipe.learn.oracles
         return self._examples().find_surrogates(self._folds(GUIDE), dense, oracles, self.jobs)
 
+    def _training_data(self) -> TrainingData:
+        bitext = self.estimation.bitext()
+        return TrainingData(
+            decoder=self._decoder(self.whole),
+            source=bitext.source,
+            target=bitext.target,
+            links=bitext.links,
+            sentence=self._examples().sentence,
+            pairs=np.flatnonzero(self._chosen),
+            dense=self.tuned().dense,
+            jobs=self.jobs,
+        )
+
     def _learn(self) -> Learnt:
         settings, (dense, sparse, _) = self.recipe.learn, self.tuned()
-        if latent := self.recipe.latent:
-            decoder, rows = self._decoder(self.whole), np.flatnonzero(self._chosen)
-            return learn_rule_weights(decoder, self._examples(), rows, latent, self.jobs)
-        if local := self.recipe.local:
-            decoder, rows = self._decoder(self.whole), np.flatnonzero(self._chosen)
-            assert isinstance(decoder, LocalDecoder)
-            answers = partial(read_choices, decoder, *self.estimation.bitext()[:3])
-            sparse = fit_local(answers, rows, local, self.jobs)
+        if fit := self.recipe.family.fit:
+            dense, sparse, record = fit(self._training_data())
+            return Learnt(dense, sparse, len(sparse.keys), [], record)
         if not settings.epochs:
-            return Learnt(dense, sparse, len(sparse.keys), [])
+            return Learnt(dense, sparse, len(sparse.keys), [], {})
         examples = self._examples()
-        if settings.target == "max-bleu":
+        if self.method.target.forces == "surrogates":
             examples.surrogates = self.surrogates()
         if not len(sparse.keys):
-            dense = rescaled(dense, settings.start_norm)
+            dense = self._layout.rescaled(dense, settings.start_norm)
         log.info(
             "Learning from %s pairs in %d folds", f"{sum(map(len, self._rows)):,}", settings.folds
         )
@@ -215,7 +223,8 @@ class Training:
             examples,
             self._folds(),
             (dense, sparse),
-            settings,
+            self.method,
+            self._layout.frozen,
             evaluate,
             self.seed,
             self.jobs,
@@ -238,7 +247,7 @@ class Training:
         start, settings = Tuning(learnt.dense, learnt.sparse, {}), recipe.retune
         if continues and not learnt.epochs:  # the first tuning was the earlier model's
             settings = settings or recipe.tune
-        if settings is None or not (learnt.epochs or recipe.local or continues):
+        if settings is None or not (recipe.learns or continues):
             return start
         log.info("Tuning with the learnt weights on %d dev sentences", len(self.dev.examples))
         return tune_weights(
@@ -247,15 +256,14 @@ class Training:
 
     def _model(self, tuned: Tuning, learnt: Learnt, retuned: Tuning) -> Model:
         recipe, estimation, (dense, sparse, _) = self.recipe, self.estimation, retuned
-        names = dense_names(list(recipe.lms), recipe.table.score_names, recipe.table.orientations)
-        if recipe.table.rules:
-            names[DISTORTION] = "glue"
-        if recipe.local:
-            names[LOCAL] = "local"
         parts = Parts(
-            *(self.codec.source, self.codec.target, self.whole(), self._shortlist),
-            *(Weights(dense, sparse.table()), sparse.names),
-            names,
+            source=self.codec.source,
+            target=self.codec.target,
+            generative=self.whole(),
+            shortlist=self._shortlist,
+            weights=Weights(dense, sparse.table()),
+            sparse_names=sparse.names,
+            dense_names=self._layout.names,
             tags=estimation.text.tags,
             rarities=self.rarities(),
             bitext=estimation.bitext(),
@@ -270,8 +278,7 @@ class Training:
             "epochs": learnt.epochs,
             "features_fired": learnt.features_fired,
             "retune": retuned.summary,
-        }
-        record |= {"reachable": learnt.reachable} if recipe.latent else {}
+        } | learnt.record
         earlier = {"continues": estimation.base.record} if estimation.base else {}
         # What this text was too small for may be done in further training.
         stored = self.requested.model_copy(
@@ -282,13 +289,9 @@ class Training:
 
 def _fitted(recipe: Recipe, estimation: Estimation) -> Recipe:
     """The recipe, with what depends on the corpus settled."""
-    changes: dict[str, Any] = {}
-    if recipe.search.distortion_limit is None and not recipe.table.rules:
-        limit = derive_distortion_limit(estimation.bitext().links)
-        changes["search.distortion_limit"] = limit
-        log.info("The word links suggest a distortion limit of %d.", limit)
+    changes = recipe.family.derived_settings(estimation.bitext().links)
     sources, has_dev = estimation.split.distinct_sources, bool(estimation.split.dev_sources)
-    unpruned = not recipe.table.rules and recipe.table.singleton_length >= recipe.table.max_length
+    unpruned = recipe.table.singleton_length >= recipe.table.max_length
     if sources > _LARGE_CORPUS and unpruned and recipe.learn.epochs and not estimation.base:
         log.warning("With so much text, --recipe large takes far less time and disk.")
     needs_folds = recipe.learn.epochs and recipe.learn.folds > 1

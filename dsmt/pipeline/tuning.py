@@ -2,22 +2,21 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from dsmt.core.parallel import parallel_map
 from dsmt.core.progress import log
 from dsmt.core.ragged import Array
 from dsmt.features.templates import FeatureSettings
-from dsmt.learn.candidates import Example
 from dsmt.metrics.additive import make_metric
-from dsmt.model.model import Generative, Model, make_decoder, shortlist_for, template_groups
+from dsmt.model.encoding import Reading
+from dsmt.model.model import Generative, Model, Reranking, layout_of, make_decoder, shortlist_for
 from dsmt.model.recipe import Recipe, load_recipe
-from dsmt.model.reranking import Reranking, train_reranking
+from dsmt.model.reranking import Chooser
 from dsmt.pipeline.development import DevSet, Tuning
+from dsmt.pipeline.reranking import learn_reranker
 from dsmt.search.forest import Decoder
 from dsmt.search.model import sides_within
-from dsmt.tune.loop import TuneSettings, evaluate
-from dsmt.tune.rerank import RerankSettings
+from dsmt.tune.loop import evaluate
+from dsmt.tune.settings import RerankSettings, TuneSettings
 
 
 def tune_weights(
@@ -40,11 +39,12 @@ def tune_weights(
             if shortlist is None
             else shortlist
         )
-        return make_decoder(recipe, generative, ranked, search, features)
+        return make_decoder(recipe, generative, ranked, dev.codec.target, search, features)
 
-    # A local model is scaled as a whole, by its dense feature.
-    groups = np.empty(0, np.int64) if recipe.local else template_groups(recipe)
-    return dev.tune(decoder_for, start.dense, start.sparse, groups, settings, seed)
+    # Sparse weights that act through a dense feature are scaled by its weight.
+    groups = recipe.features.template_groups[: None if recipe.family.scores_sparse_features else 0]
+    frozen = layout_of(recipe, generative.table).frozen
+    return dev.tune(decoder_for, start.dense, start.sparse, groups, frozen, settings, seed)
 
 
 def retuned(model: Model, dev: DevSet, settings: TuneSettings, seed: int) -> Model:
@@ -78,20 +78,11 @@ def with_reranker(model: Model, dev: DevSet, settings: RerankSettings | None, se
     return replace(model, parts=model.parts._replace(reranking=reranking))
 
 
-def learn_reranker(model: Model, dev: DevSet, seed: int) -> Reranking:
-    """The reranker that the model's recipe asks for."""
-    log.info("Training a reranker on %d dev sentences", len(dev.examples))
-    table = model.parts.generative.table
-    return train_reranking(model.ranking, model.decoder(), table, dev.examples, seed, dev.jobs)
-
-
 def _quality(model: Model, dev: DevSet, settings: TuneSettings) -> float:
-    decoder = model.decoder()
+    decoder, chooser = model.decoder(), Chooser(model)
 
-    def best(example: Example) -> Array:
-        search = decoder.search(example.sentence, model.parts.weights)
-        return model.choose(example.sentence, search, 1).yields.row(0)
+    def best(reading: Reading) -> Array:
+        return chooser.decode(decoder, dev.codec, reading, 1).derivations.yields.row(0)
 
-    outputs = list(parallel_map(best, dev.examples, dev.jobs))
-    references = [example.references for example in dev.examples]
-    return evaluate(outputs, references, make_metric(settings.metric, dev.spell))[0]
+    outputs = list(parallel_map(best, dev.readings, dev.jobs))
+    return evaluate(outputs, dev.references, make_metric(settings.metric, dev.spell))[0]

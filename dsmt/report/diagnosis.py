@@ -12,8 +12,8 @@ import numpy as np
 
 from dsmt.btu.table import Table
 from dsmt.core.ragged import Array
+from dsmt.model.translation import Translation
 from dsmt.report.lattice import LatticeReader
-from dsmt.report.translations import Derivation
 from dsmt.search.forest import NONE, Search
 from dsmt.search.inside_outside import log_partition
 from dsmt.search.kbest import k_best
@@ -33,21 +33,21 @@ _HEADLINES = {
 class Verdict(NamedTuple):
     fault: Fault
     reasons: list[str]
-    forced: Derivation | None  # the reference's best derivation
+    forced: Translation | None  # the reference's best derivation
 
     @property
     def headline(self) -> str:
         return _HEADLINES[self.fault]
 
 
-def diagnose(best: Derivation, reference: str) -> Verdict:
+def diagnose(best: Translation, reference: str) -> Verdict:
     wanted = best.model.parts.target.words(reference)
     if _is_reference(best, reference):
         return Verdict("none", [], None)
     forced = _best_of(_search_widely(best, wanted), best)
     if forced is None:
         return Verdict("reachability", _why_unreachable(best, wanted), None)
-    if best.model.recipe.search.chart.sum_derivations:  # as the translation's score does
+    if best.model.recipe.family.sums_derivations:  # as the translation's score does
         forced.score = log_partition(forced.decoded.search.forest)
     scores = f"The reference scores {forced.score:.3f}, and the translation {best.score:.3f}."
     highest = k_best(best.decoded.search.forest, 1).scores[0]
@@ -70,12 +70,12 @@ def diagnose(best: Derivation, reference: str) -> Verdict:
     return Verdict("search", reasons, forced)
 
 
-def _is_reference(derivation: Derivation, reference: str) -> bool:
+def _is_reference(derivation: Translation, reference: str) -> bool:
     target = derivation.model.parts.target
     return target.split(derivation.text) == target.split(reference)
 
 
-def _why_unreachable(best: Derivation, wanted: list[str]) -> list[str]:
+def _why_unreachable(best: Translation, wanted: list[str]) -> list[str]:
     """Lift one limit of the search after another, to see which stands in the way."""
     model, codec = best.model, best.decoded.codec
     units = _units_within(model.parts.generative.table, codec.target_ids(wanted))
@@ -113,7 +113,7 @@ def _units_within(table: Table, reference: Array) -> Array:
 
 
 def _search_widely(
-    best: Derivation, wanted: list[str] | None, shortlist: Array | None = None, **changes: Any
+    best: Translation, wanted: list[str] | None, shortlist: Array | None = None, **changes: Any
 ) -> Search:
     """Search the same source again with a wide beam, and only for `wanted` if it is given."""
     model, codec = best.model, best.decoded.codec
@@ -127,10 +127,9 @@ def _search_widely(
     )
 
 
-def _best_of(search: Search, other: Derivation) -> Derivation | None:
+def _best_of(search: Search, other: Translation) -> Translation | None:
     found = k_best(search.forest, 1)
     if not len(found.scores):
         return None
-    decoded, score = replace(other.decoded, search=search), float(found.scores[0])
-    piece = decoded.piece(score, found.yields.row(0), found.edges.row(0), "copy")
-    return Derivation(other.model, other.line, [piece], other.end)
+    decoded = replace(other.decoded, derivations=found, kept=search, reranked=None)
+    return Translation(other.model, other.line, decoded.pieces("copy"), other.end)

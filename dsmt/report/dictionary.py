@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from dsmt.core.hashing import fingerprints
-from dsmt.core.ragged import Ragged
 from dsmt.model.model import Model
+from dsmt.model.translation import spell
 
 _SENSES = 6  # shown of an entry
 
@@ -42,18 +42,12 @@ def most_ambiguous(model: Model, words: int) -> list[Entry]:
     return [_entry(model, row) for row in rows.tolist()]
 
 
-def spell(model: Model, side: int, rows: Ragged, row: int) -> str:
-    """One side of a unit: 0 is the source. A rule's slots read X1 and X2."""
-    words = (model.parts.source, model.parts.target)[side].vocabulary.words
-    return " ".join(words[word] if word >= 0 else f"X{-word}" for word in rows.row(row).tolist())
-
-
 def _entry(model: Model, source: int) -> Entry:
     table = model.parts.generative.table
     first, stop = table.first_unit[source : source + 2].tolist()
     counts = table.counts[first:stop].tolist()
     senses = [
-        Sense(spell(model, 1, table.targets, unit), count, count / (sum(counts) or 1))
+        Sense(spell(model.parts.target, table.targets.row(unit)), count, count / (sum(counts) or 1))
         for unit, count in zip(range(first, stop), counts[:_SENSES])
     ]
-    return Entry(spell(model, 0, table.sources, source), stop - first, senses)
+    return Entry(spell(model.parts.source, table.sources.row(source)), stop - first, senses)

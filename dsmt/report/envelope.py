@@ -7,10 +7,11 @@ import numpy as np
 from dsmt.core.errors import DsmtError
 from dsmt.core.ragged import Array
 from dsmt.metrics.bleu import bleu
+from dsmt.metrics.scoring import sentence_scores
+from dsmt.model.translation import KBestList
 from dsmt.report.figures import COLOURS, drawing, picture
 from dsmt.report.pages import Picture
-from dsmt.report.significance import sentence_scores, statistics_of
-from dsmt.report.translations import KBestList
+from dsmt.report.significance import statistics_of
 
 _POINTS = 1001  # more than a plot has pixels
 

@@ -3,18 +3,21 @@
 from collections.abc import Iterator
 
 from dsmt.align.pharaoh import format_links
+from dsmt.model.translation import Share
+from dsmt.model.translator import Translator
+from dsmt.report.derivations import firings
 from dsmt.report.diagnosis import diagnose
 from dsmt.report.features import FeatureNames
 from dsmt.report.lattice import LatticeReader
 from dsmt.report.layout import direction_of
 from dsmt.report.pages import render, signed
 from dsmt.report.tables import Table, one_line
-from dsmt.report.translations import Share, Translator
 from dsmt.report.updates import Update, Updates
 from dsmt.report.wording import describe_dense
 
 _FEATURES, _HYPOTHESES, _OPTIONS = 10, 4, 4  # shown of the sparse ones, of a stack, of a span
 _CHANGES = 4  # shown of an update's dense weights, and of its sparse ones
+_RERANKING = "The reranker's score (a share includes the weight of the value's bin)"
 
 
 class Explanation:
@@ -28,7 +31,7 @@ class Explanation:
         self.forced = self.verdict.forced if self.verdict else None
         names = FeatureNames(self.best.model)
         # With a reachable reference, the features that matter are those that tell the two apart.
-        self.sparse = [names.name(*each) for each in self.best.firings(self.forced)[:_FEATURES]]
+        self.sparse = [names.name(*each) for each in firings(self.best, self.forced)[:_FEATURES]]
         reader = LatticeReader.of(self.best)
         self.spans = reader.spans() if reader else []
         self.stacks = reader.read_stacks(_HYPOTHESES) if reader else []
@@ -38,6 +41,18 @@ class Explanation:
         """Each feature that is at work: in the translation, and in the reference's derivation."""
         pairs = zip(self.best.shares, (self.forced or self.best).shares)
         return [(ours, theirs) for ours, theirs in pairs if ours.value or theirs.value]
+
+    @property
+    def reranking(self) -> list[Share]:
+        """What each feature adds to the score that a reranker of lists gave the translation."""
+        model, reranked = self.best.model, self.best.decoded.reranked
+        if reranked is None:
+            return []
+        (values, *_), (scores, *_) = reranked
+        shares = map(
+            Share, model.reranker_names, values, model.parts.reranking.reranker.weights, scores
+        )
+        return [share for share in shares if share.value]
 
     @property
     def origin(self) -> str:
@@ -50,7 +65,7 @@ class Explanation:
             how = f"The line was translated in {len(pieces)} parts"
             how += f", {stored} of them from the memory" * bool(stored)
             how += ". What follows is one search of it all"
-        elif pieces[0].edges is None:
+        elif not pieces[0].decoded:
             how = "The line has no words, so it was copied. What follows is the decoder's"
         else:
             return ""
@@ -70,7 +85,7 @@ class Explanation:
 
     def _render(self, frame: str) -> str:
         values = {"frame": frame, "it": self, "describe": describe_dense, "shown": _OPTIONS}
-        values |= {"changes": _CHANGES}
+        values |= {"changes": _CHANGES, "reranking_title": _RERANKING}
         return render("explain.html", source_direction=direction_of(self.best.source), **values)
 
     def __str__(self) -> str:
@@ -91,6 +106,8 @@ class Explanation:
             ]
             yield title, Table(["Source", "Target", "Links"], rows, labels=3)
         yield "Each feature's share of the score", self._share_table()
+        rows = [[name, *(signed(n or 0, 3) for n in numbers)] for name, *numbers in self.reranking]
+        yield _RERANKING, Table(["Feature", "Value", "Weight", "Share"], rows, 1)
         weighed = "lead over the reference" if self.forced else "score"
         rows = [[each.label, signed(each.weight, 3)] for each in self.sparse]
         yield f"Sparse features that add most to the {weighed}", Table(["Feature", "Adds"], rows, 1)

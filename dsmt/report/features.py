@@ -11,8 +11,8 @@ from dsmt.core.hashing import fingerprints
 from dsmt.core.ragged import Array, Record
 from dsmt.features.sites import OUTSIDE, constellations
 from dsmt.features.templates import SOURCE_ANCHORS, Atom
-from dsmt.model.model import Model, template_groups
-from dsmt.report.dictionary import spell
+from dsmt.model.model import Model
+from dsmt.model.translation import spell
 from dsmt.report.wording import describe_template
 from dsmt.text.views import describe_value
 
@@ -61,7 +61,7 @@ class FeatureNames:
     def extremes(self, count: int) -> dict[str, list[tuple[str, float]]]:
         """For each group of templates, its `count` most rewarded and most penalised features."""
         sparse, extremes = self.model.sparse, {}
-        groups = template_groups(self.model.recipe)[sparse.names["template"]]
+        groups = self.model.recipe.features.template_groups[sparse.names["template"]]
         for group, name in enumerate(self.model.recipe.features.groups):
             rows = np.flatnonzero(groups == group)
             rows = rows[np.argsort(-sparse.values[rows], kind="stable")]
@@ -91,8 +91,9 @@ class FeatureNames:
             source = table.source_of(row)
             links = format_links(table.links.row(row))
             return f"{len(table.sources.row(source))}x{len(table.targets.row(row))}[{links}]"
-        side = int(kind == "target_phrase")
-        return f"“{spell(self.model, side, (table.sources, table.targets)[side], row)}”"
+        if kind == "target_phrase":
+            return f"“{spell(self.model.parts.target, table.targets.row(row))}”"
+        return f"“{spell(self.model.parts.source, table.sources.row(row))}”"
 
     # A name keeps the low 32 bits of these fingerprints; the table says whose they are.
     @cached_property

@@ -10,8 +10,12 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 from pydantic import AfterValidator, Field, NonNegativeInt, PositiveInt, model_validator
 
 from dsmt.core.errors import DsmtError
+from dsmt.core.plugins import Names, load_plugins
 from dsmt.core.settings import Settings
+from dsmt.core.sources import package_digest
 from dsmt.model.recipe import Recipe, load_recipe, read_toml, validated
+from dsmt.pipeline.checks import checked, plugins_of
+from dsmt.pipeline.stages import ALL_CODE
 from dsmt.report.columns import check_column
 
 SPLITS = ("train", "dev", "test")
@@ -90,6 +94,7 @@ class Design(Settings):
     description: str = ""
     tasks: dict[str, Task] = Field(min_length=1)
     systems: dict[str, System] = Field(min_length=1)
+    plugins: Names = ()  # Python files, relative to the experiment file
     seeds: Seeds = Field(default=[1])
     baseline: str | None = None  # by default the first system
     settings: dict[str, Any] = Field(default={})
@@ -117,7 +122,7 @@ class Cell(NamedTuple):
     system: str
     seed: int
     recipe: Recipe
-    name: str  # of its files; it changes with anything in the design that affects the result
+    name: str  # of its files; it changes with any setting or code that affects the result
 
 
 class Grid:
@@ -126,6 +131,7 @@ class Grid:
     def __init__(self, path: Path, quick: bool = False) -> None:
         self.folder, self.quick = path.parent, quick
         self.design: Design = validated(Design, {"title": path.stem} | read_toml(path))
+        load_plugins(self.folder / name for name in self.design.plugins)
         size = self.design.quick if quick else self.design
         self.tasks, self.seeds = size.tasks, list(dict.fromkeys(size.seeds))
         self.cells = list(self._cells())
@@ -146,6 +152,7 @@ class Grid:
         ]
 
     def _cells(self) -> Iterator[Cell]:
+        code = package_digest([*ALL_CODE, "api", "corpora", "formats"])
         for name, task in self.tasks.items():
             recipes = {
                 system: self._recipe(task, system) for system in task.systems or self.design.systems
@@ -154,7 +161,8 @@ class Grid:
             for seed in self.seeds:  # so that a half-run grid already compares every system
                 for system, recipe in recipes.items():
                     settings = recipe.model_dump(mode="json", exclude={"description"})
-                    digest = hashlib.sha256(json.dumps([data, settings]).encode()).hexdigest()
+                    inputs = [data, settings, code, [each.version for each in plugins_of(recipe)]]
+                    digest = hashlib.sha256(json.dumps(inputs).encode()).hexdigest()
                     parts = slug(name), slug(system), str(seed), digest[:10]
                     yield Cell(name, system, seed, recipe, "_".join(parts))
 
@@ -173,7 +181,7 @@ class Grid:
                 {key: value for key, value in _dotted(layer) if key.split(".")[0] not in absent}
                 for layer in shared
             )
-            return load_recipe(recipe, first | second | own | last)
+            return checked(load_recipe(recipe, first | second | own | last))
         except DsmtError as error:
             raise DsmtError(f"System '{name}': {error}") from None
 

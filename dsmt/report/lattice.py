@@ -1,12 +1,12 @@
 """A finished beam search, read out for people. No other report looks inside a `Lattice`."""
 
 from collections import defaultdict
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, cast
 
 import numpy as np
 
 from dsmt.core.ragged import Array
-from dsmt.report.translations import Derivation
+from dsmt.model.translation import Translation
 from dsmt.search.forest import NONE
 from dsmt.search.options import FIRST_OPTION
 from dsmt.search.phrase_decoder import Lattice
@@ -57,7 +57,7 @@ class Stack(NamedTuple):
 
 
 class LatticeReader:
-    def __init__(self, best: Derivation, lattice: Lattice) -> None:
+    def __init__(self, best: Translation, lattice: Lattice) -> None:
         self.best, self.stacks, self.options = best, lattice.stacks, lattice.problem.options
         self.edges = edges = lattice.forest.edges
         reached = np.where(edges["left"] == NONE, 0.0, self.stacks.nodes["score"][edges["left"]])
@@ -69,10 +69,10 @@ class LatticeReader:
         self.on_best_path = set(edges["head"][best.edges].tolist())
 
     @classmethod
-    def of(cls, best: Derivation) -> "LatticeReader | None":
-        """None if another kind of search found `best`."""
-        search = best.decoded.search
-        return cls(best, search) if isinstance(search, Lattice) else None
+    def of(cls, best: Translation) -> "LatticeReader | None":
+        """None if its search has no stacks."""
+        has_stacks = best.model.recipe.family.has_stacks
+        return cls(best, cast(Lattice, best.decoded.search)) if has_stacks else None
 
     def spans(self) -> list[Span]:
         """The options of each source span that has any, single words first, then those used."""
@@ -106,7 +106,7 @@ class LatticeReader:
             stacks.append(Stack(covered, extended, kept - extended, popped - kept, hypotheses))
         return stacks
 
-    def stack_that_lost(self, derivation: Derivation) -> int | None:
+    def stack_that_lost(self, derivation: Translation) -> int | None:
         """The first stack that lacks a step of another search's `derivation`, if one does."""
         records, node, covered = self.options.records[self.edges["side"]], 0, 0
         for step in derivation.steps:

@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 
 from dsmt.core.extras import needing_extra
 from dsmt.core.files import PathLike, write_text
+from dsmt.report.derivations import differences
+from dsmt.report.layout import direction_of, lay_out
 
 
 class Picture(NamedTuple):
@@ -40,6 +42,7 @@ def _environment() -> Any:
     )
     environment.filters["signed"] = lambda value, places=2: signed(value, places).replace("-", "−")
     environment.filters["grouped"] = "{:,}".format
+    environment.globals.update(differences=differences, direction_of=direction_of, lay_out=lay_out)
     return environment
 
 

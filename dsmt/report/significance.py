@@ -16,16 +16,6 @@ from dsmt.metrics.bleu import bleu
 SAMPLES = 1000
 
 
-def sentence_scores(
-    hypotheses: Sequence[str], references: Sequence[Sequence[str]], tokenized: bool
-) -> list[Any]:
-    """sacrebleu's BLEU of each sentence."""
-    from sacrebleu.metrics import BLEU
-
-    scorer = BLEU(tokenize="none" if tokenized else "13a", effective_order=True)
-    return list(map(scorer.sentence_score, hypotheses, references))
-
-
 def statistics_of(scores: Sequence[Any]) -> list[list[int]]:
     """The statistics behind `sentence_scores`, laid out for `dsmt.metrics.bleu`."""
     return [[each.sys_len, each.ref_len, *each.counts, *each.totals] for each in scores]

@@ -37,6 +37,10 @@ class Summary:
             "target_words": len(parts.target.vocabulary),
             "tokenized": parts.source.tokenized,
             "dense_weights": dict(zip(parts.dense_names, parts.weights.dense.tolist())),
+            "reranker_weights": dict(
+                zip(self.model.reranker_names, parts.reranking.reranker.weights.tolist())
+            ),
+            "needs": [*self.model.recipe.features.functions, *self.model.recipe.scorers],
             "strongest": [weight._asdict() for weight in self.strongest],
             "translations": {
                 entry.source: [sense._asdict() for sense in entry.senses] for entry in self.entries
@@ -53,10 +57,14 @@ class Summary:
             f"{facts['target_words']:,} target words",
             f"{facts['features_fired']:,} distinct sparse features fired in training; "
             f"{facts['nonzero_weights']:,} have a weight",
-            "",
-            "Dense weights",
-            *(f"  {weight:+.4f}  {name}" for name, weight in facts["dense_weights"].items()),
         ]
+        if facts["needs"]:
+            lines.append(
+                f"To translate, it needs these plug-in functions: {', '.join(facts['needs'])}"
+            )
+        for title, key in ("Dense weights", "dense_weights"), ("Reranker", "reranker_weights"):
+            lines += ["", title] if facts[key] else []
+            lines += [f"  {weight:+.4f}  {name}" for name, weight in facts[key].items()]
         if epochs := self.model.record.get("epochs"):
             lines += ["", "Epochs"]
             for epoch in epochs:

@@ -52,6 +52,9 @@ _DENSE = {
     "table.seen once": "minus the number of phrase pairs that were seen once",
     "table.seen twice": "minus the number of phrase pairs that were seen twice",
     "sparse": "the weights of the features in the group “{}”, summed",
+    "plugin": "the plug-in feature “{}”, summed over the phrases",
+    "scorer": "the plug-in scorer “{}”",
+    "ibm1": "the log of “{}” under IBM Model 1",
     "enter": "log probability of “{}” towards the previous phrase",
     "leave": "log probability of “{}” towards the next phrase",
 }
@@ -65,6 +68,8 @@ def describe_template(line: str) -> tuple[str, list[str]]:
 
 def describe_dense(name: str) -> str:
     family, _, member = name.partition(".")
+    if name == "sparse":
+        return "the weights of all sparse features, summed"
     return _DENSE.get(name, _DENSE.get(family, "")).format(member.replace("_", " "))
 
 

@@ -17,14 +17,14 @@ from dsmt.core.hashing import SEED, empty_table, find, mix
 from dsmt.core.heap import HEAP, pop, push
 from dsmt.core.ragged import Array, Record
 from dsmt.core.rows import row_of
-from dsmt.features.dense import FIRST_LM
+from dsmt.features.dense import Ledger
 from dsmt.features.sites import Scene, has_site
 from dsmt.features.templates import BOUNDARY, SKIP
-from dsmt.features.weights import Weights, expect, total_weight
-from dsmt.lm.automaton import anticipate, start_state
+from dsmt.features.weights import prefetch_weights, total_weight
+from dsmt.lm.automaton import prefetch_arc, start_state
 from dsmt.lm.ensemble import Ensemble
 from dsmt.search.constraints import Constraints
-from dsmt.search.context import fire_crossing, lm_score, shift_history
+from dsmt.search.context import fire_crossing, score_lms, shift_history
 from dsmt.search.coverage import (
     Moves,
     cover,
@@ -79,14 +79,15 @@ class Stacks(NamedTuple):
     first_group: Array
 
 
-class Problem(NamedTuple):
+class BeamProblem(NamedTuple):
     """All that stays fixed while one sentence is searched."""
 
     words: Array
     options: Options
     moves: Moves
     lms: Ensemble
-    weights: Weights
+    ledger: Ledger
+    sparse: Array  # the hash table of sparse weights
     constraints: Constraints
     beam: int
     threshold: float
@@ -98,7 +99,7 @@ class _Agenda(NamedTuple):
     table: Array  # ENTRY: the signatures of one stack's nodes, then of its groups
 
 
-def beam_search(problem: Problem, table: Table, scene: Scene) -> Stacks:
+def beam_search(problem: BeamProblem, table: Table, scene: Scene) -> Stacks:
     """Fill the stacks. One more stack than there are words holds the goal, if it was reached."""
     length, beam = len(problem.words), problem.beam
     room = (length + 1) * beam + 1
@@ -120,7 +121,7 @@ def beam_search(problem: Problem, table: Table, scene: Scene) -> Stacks:
 
 @routine
 def _fill_stacks(
-    problem: Problem,
+    problem: BeamProblem,
     table: Table,
     scene: Scene,
     stacks: Stacks,
@@ -140,7 +141,7 @@ def _fill_stacks(
 
 
 @inline
-def _open(problem: Problem, stacks: Stacks) -> None:
+def _open(problem: BeamProblem, stacks: Stacks) -> None:
     """Make node 0, which has translated nothing."""
     node, edge, lms = stacks.nodes[0], stacks.edges[0], problem.lms
     node.score, node.mask, node.gap, node.option, node.produced = 0.0, 0, 0, OPENING, 0
@@ -156,7 +157,7 @@ def _open(problem: Problem, stacks: Stacks) -> None:
 
 @inline
 def _seed(
-    problem: Problem, scene: Scene, stacks: Stacks, agenda: _Agenda, covered: int
+    problem: BeamProblem, scene: Scene, stacks: Stacks, agenda: _Agenda, covered: int
 ) -> tuple[int, float]:
     """Put the corner of each of a stack's cubes on the heap. Return its size and the threshold."""
     options, moves, length = problem.options, problem.moves, len(problem.words)
@@ -195,7 +196,7 @@ def _seed(
 
 
 @inline
-def _seed_closing(problem: Problem, stacks: Stacks, agenda: _Agenda) -> int:
+def _seed_closing(problem: BeamProblem, stacks: Stacks, agenda: _Agenda) -> int:
     """Every complete node goes on to the end of the sentence."""
     length, moves, size = len(problem.words), problem.moves, 0
     for best in stacks.groups[stacks.first_group[length] : stacks.first_group[length + 1]]:
@@ -210,7 +211,7 @@ def _seed_closing(problem: Problem, stacks: Stacks, agenda: _Agenda) -> int:
 
 
 @inline
-def _priority(problem: Problem, stacks: Stacks, cell: Record) -> float:
+def _priority(problem: BeamProblem, stacks: Stacks, cell: Record) -> float:
     node, estimate = stacks.nodes[cell.node], problem.options.records[cell.option].estimate
     reordering = _reordering_score(problem.options, problem.moves.hierarchical, node, cell.option)
     return node.score + cell.move + reordering + estimate + cell.outlook
@@ -227,7 +228,7 @@ def _reordering_score(options: Options, hierarchical: bool, node: Record, option
 
 @inline
 def _pop_cells(
-    problem: Problem,
+    problem: BeamProblem,
     table: Table,
     scene: Scene,
     stacks: Stacks,
@@ -269,10 +270,10 @@ def _pop_cells(
 
 @inline
 def _score_cell(
-    problem: Problem, table: Table, scene: Scene, stacks: Stacks, cell: Record, new: int
+    problem: BeamProblem, table: Table, scene: Scene, stacks: Stacks, cell: Record, new: int
 ) -> float:
     """The exact score of a cell's edge. The context that it leaves is written for node `new`."""
-    options, lms, weights = problem.options, problem.lms, problem.weights
+    options, lms, sparse = problem.options, problem.lms, problem.sparse
     node, option, count = stacks.nodes[cell.node], wide(cell.option), len(lms.streams)
     before, after = stacks.contexts[cell.node], stacks.contexts[new]
     score = cell.move + options.records[option].score
@@ -280,22 +281,20 @@ def _score_cell(
     fired = 0
     first = options.sides.offsets[option] + 1
     for lm in range(count if first < options.sides.offsets[option + 1] else 0):
-        anticipate(lms.cells, lms.streams[lm].base, before[lm], options.walks[first, lm].token)
+        prefetch_arc(lms.cells, lms.streams[lm].base, before[lm], options.walks[first, lm].token)
     if scene.templates.history or has_site(scene.templates, BOUNDARY):
         if has_site(scene.templates, BOUNDARY):
             show_option(scene, options, option, table, problem.words)
         fired = fire_crossing(scene, options, option, node, before[count:], 0)
-        expect(weights.sparse, scene.keys, 0, fired)
+        prefetch_weights(sparse, scene.keys, 0, fired)
         shift_history(after[count:], before[count:], row_of(options.sides, option)[1:])
-    for lm in range(count):
-        log_probability, after[lm] = lm_score(lms, lm, wide(before[lm]), options, option)
-        score += weights.dense[FIRST_LM + lm] * log_probability
-    return score + total_weight(weights.sparse, scene.keys, 0, fired, 0)
+    score += score_lms(problem.ledger, lms, options, option, before, after)
+    return score + total_weight(sparse, scene.keys, 0, fired, 0)
 
 
 @inline
 def _recombine(
-    problem: Problem, stacks: Stacks, table: Array, cell: Record, score: float, covered: int
+    problem: BeamProblem, stacks: Stacks, table: Array, cell: Record, score: float, covered: int
 ) -> None:
     """Add a cell's edge, and a node for it unless one with the same state exists."""
     options, new, tail = problem.options, stacks.first_node[covered + 1], stacks.nodes[cell.node]
@@ -326,7 +325,7 @@ def _group_signature(node: Record, stop: int) -> int:
 
 
 @inline
-def _group(problem: Problem, stacks: Stacks, agenda: _Agenda, covered: int) -> None:
+def _group(problem: BeamProblem, stacks: Stacks, agenda: _Agenda, covered: int) -> None:
     """Sort a finished stack, and chain the nodes that share coverage and last position."""
     heap, table, size = agenda.heap, agenda.table, 0
     for number in range(stacks.first_node[covered], stacks.first_node[covered + 1]):

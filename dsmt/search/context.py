@@ -5,6 +5,7 @@ A node's context is a row of int32: the state of each LM, then the last target w
 
 from dsmt.core.compile import inline, wide
 from dsmt.core.ragged import Array, Record
+from dsmt.features.dense import Ledger, score_lm
 from dsmt.features.sites import (
     Scene,
     fire,
@@ -21,7 +22,19 @@ from dsmt.search.options import CLOSING, Options
 
 
 @inline
-def lm_score(
+def score_lms(
+    ledger: Ledger, lms: Ensemble, options: Options, option: int, before: Array, after: Array
+) -> float:
+    """An option's LM features after the states `before`. The states that it leaves go in `after`."""
+    score = 0.0
+    for lm in range(len(lms.streams)):
+        log_probability, after[lm] = _log_probability(lms, lm, wide(before[lm]), options, option)
+        score += score_lm(ledger, lm, log_probability)
+    return score
+
+
+@inline
+def _log_probability(
     lms: Ensemble, lm: int, state: int, options: Options, option: int
 ) -> tuple[float, int]:
     """An option's log probability after `state`, and the state that it leaves."""

@@ -13,10 +13,10 @@ from dsmt.btu.table import ENTERING, JUMP_LEFT, JUMP_RIGHT, LEAVING, MONOTONE, S
 from dsmt.core.compile import inline, routine
 from dsmt.core.machine import leading_zeros, trailing_zeros
 from dsmt.core.ragged import Array, Record
-from dsmt.features.dense import DISTORTION
+from dsmt.features.dense import Ledger, score_distortion
 from dsmt.features.sites import Scene, fire_move, fire_skip, has_site
 from dsmt.features.templates import SKIP
-from dsmt.features.weights import Weights, expect, total_weight
+from dsmt.features.weights import prefetch_weights, total_weight
 from dsmt.search.forest import NONE
 from dsmt.search.options import Options
 
@@ -43,7 +43,8 @@ class Moves(NamedTuple):
 def score_moves(
     options: Options,
     scene: Scene,
-    weights: Weights,
+    ledger: Ledger,
+    sparse: Array,
     limit: int,
     hierarchical: bool,
     swaps_only: bool,
@@ -54,7 +55,7 @@ def score_moves(
         limit,
         hierarchical,
         swaps_only,
-        -float(weights.dense[DISTORTION]),
+        -float(ledger.weights[ledger.slots.distortion]),
         np.empty((length + 1, 2 * limit + 1)),
         np.empty((length, limit + 1)),
         np.empty((length + 1, limit + 1)),
@@ -62,20 +63,21 @@ def score_moves(
         np.empty(length),
         early_end,
     )
-    _score_moves(moves, options, scene, weights.sparse)
+    _score_moves(moves, options, scene, ledger, sparse)
     return moves
 
 
 @routine
-def _score_moves(moves: Moves, options: Options, scene: Scene, sparse: Array) -> None:
+def _score_moves(
+    moves: Moves, options: Options, scene: Scene, ledger: Ledger, sparse: Array
+) -> None:
     length, limit, keys = len(options.best), moves.limit, scene.keys
     for stop in range(length + 1):
         for start in range(max(0, stop - limit), min(length, stop + limit) + 1):
             count = fire_move(scene, stop, start, 0)
-            expect(sparse, keys, 0, count)
-            # As in Moses, the distance to the sentence's end is free.
-            distance = abs(start - stop) if start < length else 0
-            score = total_weight(sparse, keys, 0, count, 0) + moves.distortion * distance
+            prefetch_weights(sparse, keys, 0, count)
+            score = total_weight(sparse, keys, 0, count, 0)
+            score += score_distortion(ledger, stop, start, length)
             moves.jumps[stop, limit + start - stop] = score
     for skipped in range(length if has_site(scene.templates, SKIP) else 0):
         total = 0.0
@@ -83,7 +85,7 @@ def _score_moves(moves: Moves, options: Options, scene: Scene, sparse: Array) ->
             moves.skips[skipped, distance] = total
             if skipped + distance < length:
                 count = fire_skip(scene, skipped, skipped + distance, 0)
-                expect(sparse, keys, 0, count)
+                prefetch_weights(sparse, keys, 0, count)
                 total += total_weight(sparse, keys, 0, count, 0)
     _estimate_future(moves, options.records, options.best)
     for gap in range(length):

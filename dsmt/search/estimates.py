@@ -11,26 +11,26 @@ import numpy as np
 from dsmt.btu.table import ENTERING, LEAVING, MONOTONE
 from dsmt.core.compile import inline, routine, wide
 from dsmt.core.ragged import Array
-from dsmt.features.dense import FIRST_LM
+from dsmt.features.dense import Ledger
 from dsmt.lm.automaton import start_state
 from dsmt.lm.ensemble import Ensemble
-from dsmt.search.context import lm_score
+from dsmt.search.context import score_lms
 from dsmt.search.forest import NONE
 from dsmt.search.options import CLOSING, FIRST_OPTION, Options
 
 
-def rank_options(options: Options, lms: Ensemble, dense: Array) -> float:
+def rank_options(options: Options, lms: Ensemble, ledger: Ledger) -> float:
     """Settle the estimates, and chain each span's options, best first.
 
     Return what the sentence's end loses out of context.
     """
     positions = len(options.best) + 1
     states = np.empty((positions + 1, len(lms.streams)), np.int32)
-    return _rank(options, lms, dense, np.empty(positions), states)
+    return _rank(options, lms, ledger, np.empty(positions), states)
 
 
 @routine
-def _rank(options: Options, lms: Ensemble, dense: Array, prefixes: Array, states: Array) -> float:
+def _rank(options: Options, lms: Ensemble, ledger: Ledger, prefixes: Array, states: Array) -> float:
     """`prefixes` and `states` get the score and the LMs' states of each best prefix."""
     for position in range(len(prefixes)):
         prefixes[position] = -np.inf if position else 0.0
@@ -38,7 +38,7 @@ def _rank(options: Options, lms: Ensemble, dense: Array, prefixes: Array, states
         states[0, lm] = start_state(lms.cells, lms.streams[lm].base)
     for option in range(FIRST_OPTION, len(options.records)):
         record, ways = options.records[option], options.orientations[option]
-        score = _after_prefix(options, option, lms, dense, states)
+        score = _after_prefix(options, option, lms, ledger, states)
         record.estimate = (record.estimate + score) / 2
         score += prefixes[record.start] + ways[ENTERING, MONOTONE] + ways[LEAVING, MONOTONE]
         if score >= prefixes[record.stop]:
@@ -46,22 +46,18 @@ def _rank(options: Options, lms: Ensemble, dense: Array, prefixes: Array, states
             for lm in range(len(lms.streams)):
                 states[record.stop, lm] = states[len(prefixes), lm]
     _chain(options.records, options.best)
-    in_context = _after_prefix(options, wide(CLOSING), lms, dense, states)
+    in_context = _after_prefix(options, wide(CLOSING), lms, ledger, states)
     return min(options.records[CLOSING].estimate - in_context, 0.0)
 
 
 @inline
 def _after_prefix(
-    options: Options, option: int, lms: Ensemble, dense: Array, states: Array
+    options: Options, option: int, lms: Ensemble, ledger: Ledger, states: Array
 ) -> float:
     """An option's score after the best prefix. The states that it leaves go in the last row."""
     record = options.records[option]
-    score = record.score
-    for lm in range(len(lms.streams)):
-        log_probability, state = lm_score(lms, lm, wide(states[record.start, lm]), options, option)
-        score += dense[FIRST_LM + lm] * log_probability
-        states[len(states) - 1, lm] = state
-    return score
+    before, after = states[record.start], states[len(states) - 1]
+    return record.score + score_lms(ledger, lms, options, option, before, after)
 
 
 @inline

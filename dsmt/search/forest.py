@@ -4,13 +4,17 @@ A lattice is the case of one tail. Each edge has a target side, a row of words i
 `RIGHT` stand for the yields of its tails. A derivation's score is the sum of its edges' scores.
 """
 
-from typing import NamedTuple, Protocol
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import numpy as np
 
 from dsmt.core.ragged import Array, Ragged
 from dsmt.features.weights import EdgeFeatures, Weights
 from dsmt.search.constraints import Constraints
+
+if TYPE_CHECKING:
+    from dsmt.search.model import DecoderModels
 
 NONE = -1  # no node, edge or option
 LEFT, RIGHT = -1, -2
@@ -46,6 +50,7 @@ class Sentence(NamedTuple):
     words: Array  # int32 source ids
     copies: Array  # int32: each word's spelling as a target id, which may be past the vocabulary
     constraints: Constraints = Constraints()
+    tokens: Sequence[str] = ()  # the words as strings, for the user's own functions
 
 
 class Step(NamedTuple):
@@ -73,6 +78,9 @@ class Search(Protocol):
 
 
 class Decoder(Protocol):
+    @property
+    def models(self) -> "DecoderModels": ...
+
     def search(
         self, sentence: Sentence, weights: Weights, reference: Array | None = None
     ) -> Search:

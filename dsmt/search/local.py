@@ -18,17 +18,15 @@ from typing import NamedTuple
 import numpy as np
 
 from dsmt.core.ragged import Array, Ragged, log_sums, offsets_of, ranges
-from dsmt.features.dense import FIRST_LM, PHRASES
 from dsmt.features.templates import Template, compile_templates
 from dsmt.features.weights import NAME, EdgeFeatures, Weights
-from dsmt.search.beam import Problem
+from dsmt.search.beam import BeamProblem
 from dsmt.search.forest import EDGE, Forest, Sentence, Step
-from dsmt.search.model import Models, SearchSettings
+from dsmt.search.model import DecoderModels, SearchSettings
 from dsmt.search.options import CLOSING, FIRST_OPTION, OPENING, Options
 from dsmt.search.phrase_decoder import Lattice, PhraseDecoder, edge_features
 
-LOCAL = PHRASES  # every derivation has as many blocks, so their count gives up its dense feature
-_TARGET_GIVEN_SOURCE = 2  # among the table's scores
+_PRIOR = "table.p(target|source)"
 _LEAST_SHARE = 1e-3  # of the dense weights, that the beam takes the local model to have
 _EDGES_AT_ONCE = 5000  # their alternatives' features would fill the memory on a long line
 _ATOMS_OF_MOVES = {
@@ -72,13 +70,12 @@ class LocalDecoder:
 
     def __init__(
         self,
-        models: Models,
+        models: DecoderModels,
         settings: SearchSettings,
         templates: Sequence[Template],
         views: Sequence[str],
     ) -> None:
-        self.beam = PhraseDecoder(models, settings)
-        self.prior = FIRST_LM + len(models.lms.streams) + _TARGET_GIVEN_SOURCE
+        self.models, self.beam = models, PhraseDecoder(models, settings)
         of_moves = np.array([_is_of_moves(template) for template in templates], bool)
         self._numbers = np.flatnonzero(of_moves), np.flatnonzero(~of_moves)
         self._templates = [
@@ -89,8 +86,9 @@ class LocalDecoder:
     def search(
         self, sentence: Sentence, weights: Weights, reference: Array | None = None
     ) -> LocalSearch:
-        numerators = Weights(1.0 * (np.arange(len(weights.dense)) == self.prior), weights.sparse)
-        share = max(weights.dense[LOCAL], _LEAST_SHARE * np.abs(weights.dense).sum()) or 1.0
+        local = self.models.layout["local"].start
+        numerators = Weights(self.models.layout.vector({_PRIOR: 1}), weights.sparse)
+        share = max(weights.dense[local], _LEAST_SHARE * np.abs(weights.dense).sum()) or 1.0
         guide = weights._replace(dense=weights.dense / share + numerators.dense)
         lattice = self.beam.search(sentence, guide, reference)
         edges = lattice.forest.edges
@@ -100,10 +98,10 @@ class LocalDecoder:
             features = lattice.features(part)
             normalisers = self._log_normalisers(lattice, edges.take(part), weights.sparse)
             dense[part] = features.dense
-            dense[part, LOCAL] = features.scores(numerators) - normalisers
+            dense[part, local] = features.scores(numerators) - normalisers
         return LocalSearch(lattice.forest.rescored(dense @ weights.dense), dense, lattice)
 
-    def choices(self, problem: Problem, situations: Situations) -> tuple[Choices, Choices]:
+    def choices(self, problem: BeamProblem, situations: Situations) -> tuple[Choices, Choices]:
         """The choices of a jump and of a block."""
         nodes, histories, positions = situations
         options, limit, length = problem.options, problem.moves.limit, len(problem.words)
@@ -124,18 +122,18 @@ class LocalDecoder:
         sizes = counts[positions]
         sides, owners = ranges(firsts[positions], sizes), np.repeat(np.arange(len(nodes)), sizes)
         features = self._features(1, problem, situations, owners, sides)
-        priors = features.dense[:, FIRST_LM + _TARGET_GIVEN_SOURCE].copy()
+        priors = features.dense[:, self.models.layout[_PRIOR]].flatten()
         return jumps, Choices(Ragged(sides, offsets_of(sizes)), features, priors)
 
     def _features(
-        self, choice: int, problem: Problem, situations: Situations, tails: Array, sides: Array
+        self, choice: int, problem: BeamProblem, situations: Situations, tails: Array, sides: Array
     ) -> EdgeFeatures:
-        """One choice's templates on edges from some situations. No LM has a dense feature."""
+        """One choice's templates on edges from some situations. The LMs are left out."""
         edges = np.zeros(len(tails), EDGE)
         edges["left"], edges["side"] = tails, sides
         problem = problem._replace(lms=problem.lms._replace(streams=problem.lms.streams[:0]))
         scene = self.beam.scene(problem.words)._replace(templates=self._templates[choice])
-        found = edge_features(problem, self.beam.models.table, scene, *situations[:2], edges)
+        found = edge_features(problem, self.models.table, scene, *situations[:2], edges)
         found.names["template"] = self._numbers[choice][found.names["template"]]
         return found
 
@@ -146,7 +144,7 @@ class LocalDecoder:
         distinct, rows = np.unique(edges["left"] * np.int64(width) + positions, return_inverse=True)
         tails, positions = np.divmod(distinct, width)
         histories = np.ascontiguousarray(stacks.contexts[tails, len(problem.lms.streams) :])
-        weights, total = Weights(np.zeros_like(problem.weights.dense), sparse), np.zeros(len(tails))
+        weights, total = Weights(np.zeros(len(self.models.layout)), sparse), np.zeros(len(tails))
         for choice in self.choices(problem, Situations(stacks.nodes[tails], histories, positions)):
             scores = choice.priors + choice.features.scores(weights)
             total += log_sums(choice.alternatives.with_values(scores))

@@ -1,5 +1,7 @@
 """What a decoder searches with, and the choice of each source side's best few units."""
 
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -10,15 +12,18 @@ from dsmt.core.compile import inline, routine, wide
 from dsmt.core.hashing import fingerprints
 from dsmt.core.heap import HEAP, pop, push
 from dsmt.core.parallel import chunks, parallel_map
+from dsmt.core.plugins import Plugin
 from dsmt.core.ragged import Array, Ragged, offsets_of
 from dsmt.core.rows import row_of
 from dsmt.core.settings import Settings
-from dsmt.features.dense import FIRST_LM, dot, margin_of, set_unit_features
+from dsmt.features.dense import Ledger, score_lm, score_unit
+from dsmt.features.functions import phrase_feature_values
+from dsmt.features.layout import Layout
 from dsmt.features.templates import Templates
 from dsmt.lm.automaton import EMPTY, advance
 from dsmt.lm.ensemble import Ensemble, token_of
 from dsmt.search.chart.settings import ChartSettings
-from dsmt.search.forest import NONE
+from dsmt.search.forest import NONE, Sentence
 from dsmt.text.views import Views
 
 MAX_DISTORTION = 62  # coverage beyond the first gap must fit one machine word
@@ -40,22 +45,38 @@ class SearchSettings(Settings):
     chart: ChartSettings = ChartSettings()  # for a table of rules
 
 
-class Models(NamedTuple):
+class DecoderModels(NamedTuple):
     """The generative models and the templates: all that a decoder needs besides weights."""
 
     table: Table
-    shortlist: (
-        Array  # int32: the table's units, each source side's best first, and NONE for the rest
-    )
+    shortlist: Array  # int32: each source side's best units in order, and NONE for the rest
     lms: Ensemble
     views: Views
     templates: Templates
     hierarchical: bool  # whether orientation is judged against blocks rather than phrases
+    layout: Layout
+    functions: Sequence[Plugin] = ()  # the user's phrase features
+    target_words: Sequence[str] = ()  # the vocabulary, in which those functions read their input
 
-    @property
-    def dense_size(self) -> int:
-        reordering = 2 * self.table.reordering.shape[2]
-        return FIRST_LM + len(self.lms.streams) + self.table.scores.shape[1] + reordering
+    def spell(self, sentence: Sentence, rows: Ragged) -> list[list[str]]:
+        """Rows of target ids as words, without any gaps. Unknown words are the source's copies."""
+        copies = dict(zip(sentence.copies.tolist(), sentence.tokens))
+        ids = rows.values[: rows.offsets[-1]]
+        known, size = self.target_words, len(self.target_words)
+        words = [known[id_] if id_ < size else copies[id_] for id_ in ids[ids >= 0].tolist()]
+        bounds = offsets_of(ids >= 0)[rows.offsets].tolist()
+        return [words[start:stop] for start, stop in pairwise(bounds)]
+
+    def plugin_values(
+        self, sentence: Sentence, spans: Array, sources: Iterable[list[str]], sides: Ragged
+    ) -> Array:
+        """float64 [option, function], for the options whose target `sides` come last."""
+        values = np.zeros((sides.size, len(self.functions)))
+        first, targets = sides.size - len(spans), self.spell(sentence, sides)
+        values[first:] = phrase_feature_values(
+            self.functions, sentence.tokens, spans, sources, targets[first:]
+        )
+        return values
 
 
 @inline
@@ -86,6 +107,7 @@ def rank_units(
     table: Table,
     lms: Ensemble,
     views: Views,
+    layout: Layout,
     dense: Array,
     settings: SearchSettings,
     jobs: int = 1,
@@ -98,7 +120,7 @@ def rank_units(
     """
     shortlist = np.arange(table.targets.size, dtype=np.int32)
     sizes, limit = np.diff(table.first_unit), settings.table_limit
-    margin = margin_of(settings.table_threshold, dense, lms, table)
+    margin = layout.margin(settings.table_threshold, dense)
     crowded = np.flatnonzero(sizes > (limit if margin == np.inf else 1))
     if banned is not None:
         shortlist[banned], crowded = NONE, np.arange(len(sizes))
@@ -107,8 +129,8 @@ def rank_units(
 
     def rank(chunk: range) -> None:
         sources = crowded[chunk.start : chunk.stop]
-        heap, row = np.empty(sizes[sources].max() + 1, HEAP), np.empty(len(dense))
-        _rank(shortlist, sources, table, lms, views, dense, limit, margin, heap, row)
+        heap, ledger = np.empty(sizes[sources].max() + 1, HEAP), Ledger(layout.slots, dense)
+        _rank(shortlist, sources, table, lms, views, ledger, limit, margin, heap)
 
     list(parallel_map(rank, chunks(len(crowded), 2000), jobs))
     return shortlist
@@ -121,11 +143,10 @@ def _rank(
     table: Table,
     lms: Ensemble,
     views: Views,
-    dense: Array,
+    ledger: Ledger,
     limit: int,
     margin: float,
     heap: Array,
-    row: Array,
 ) -> None:
     for source in sources:
         words = row_of(table.sources, source)
@@ -134,7 +155,7 @@ def _rank(
             if shortlist[unit] == NONE:
                 continue
             target, links = row_of(table.targets, unit), row_of(table.links, unit)
-            set_unit_features(row, table, unit, len(target), len(lms.streams))
+            score = score_unit(ledger, table, unit, len(target))
             for lm in range(len(lms.streams)):
                 state = wide(EMPTY)
                 for position in range(len(target)):
@@ -142,9 +163,9 @@ def _rank(
                         state = wide(EMPTY)
                         continue
                     token = token_of(lms, lm, views, words, target[position], position, links)
-                    score, state = advance(lms.cells, lms.streams[lm].base, state, token)
-                    row[FIRST_LM + lm] += score
-            size = push(heap, size, dot(row, dense), unit)
+                    log_probability, state = advance(lms.cells, lms.streams[lm].base, state, token)
+                    score += score_lm(ledger, lm, log_probability)
+            size = push(heap, size, score, unit)
         first, floor = table.first_unit[source], heap[0].priority - margin
         for place in range(first, table.first_unit[source + 1]):
             shortlist[place] = NONE

@@ -11,18 +11,19 @@ import numpy as np
 
 from dsmt.align.links import LINK
 from dsmt.btu.table import ENTERING, LEAVING, ORIENTATIONS, Table
-from dsmt.core.compile import inline, routine, wide
+from dsmt.core.compile import inline, routine
 from dsmt.core.hashing import SEED, lookup, mix
-from dsmt.core.machine import prefetch
+from dsmt.core.machine import float_bits, prefetch
 from dsmt.core.ragged import Array, Ragged, Record
 from dsmt.core.rows import row_of
 from dsmt.features.dense import (
     COPIED,
-    FIRST_LM,
     NO_UNIT,
-    dot,
-    reordering_feature,
-    set_unit_features,
+    Ledger,
+    score_lm,
+    score_orientation,
+    score_plugins,
+    score_unit,
 )
 from dsmt.features.sites import (
     Scene,
@@ -34,12 +35,12 @@ from dsmt.features.sites import (
     show_unit,
 )
 from dsmt.features.templates import ENTER, LEAVE
-from dsmt.features.weights import Weights, expect, total_weight
-from dsmt.lm.automaton import EMPTY, advance, anticipate
+from dsmt.features.weights import Weights, prefetch_weights, total_weight
+from dsmt.lm.automaton import EMPTY, advance, prefetch_arc
 from dsmt.lm.ensemble import Ensemble, token_of
 from dsmt.search.constraints import Constraints, keeps_literals, keeps_order, may_span
 from dsmt.search.forest import LEFT, NONE, Sentence
-from dsmt.search.model import MAX_DISTORTION, Models, shortlisted
+from dsmt.search.model import MAX_DISTORTION, DecoderModels, shortlisted
 from dsmt.text.views import Views
 from dsmt.text.vocabulary import END
 
@@ -70,9 +71,10 @@ class Options(NamedTuple):
     walks: Array  # STEP [symbol, LM]
     orientations: Array  # float64 [option, ENTERING or LEAVING, orientation]: weighted scores
     best: Array  # int32 [start, length]: the best option of each span
+    plugins: Array = np.empty((0, 0))  # float64 [option, function]: the user's features
 
 
-def find_options(models: Models, sentence: Sentence) -> Options:
+def find_options(models: DecoderModels, sentence: Sentence) -> Options:
     """The unscored options: each span's usable units, and copies of the words that have none."""
     table, length = models.table, len(sentence.words)
     longest = min(max(table.longest_source, 1), MAX_DISTORTION)
@@ -89,11 +91,16 @@ def find_options(models: Models, sentence: Sentence) -> Options:
     )
     count = _place(options, matches, table, models.shortlist, sentence.copies, sentence.constraints)
     sides = options.sides
-    return options._replace(
+    options = options._replace(
         records=options.records[:count],
         sides=Ragged(sides.values[: sides.offsets[count]], sides.offsets[: count + 1]),
         links=Ragged(options.links.values, options.links.offsets[: count + 1]),
     )
+    if not models.functions:
+        return options
+    spans, tokens = options.records[FIRST_OPTION:], list(sentence.tokens)
+    sources = map(tokens.__getitem__, map(slice, spans["start"].tolist(), spans["stop"].tolist()))
+    return options._replace(plugins=models.plugin_values(sentence, spans, sources, options.sides))
 
 
 @routine
@@ -107,7 +114,7 @@ def _match(matches: Array, table: Table, shortlist: Array, words: Array) -> tupl
             source = matches[start, length] = lookup(table.index, key, NONE)
             first, stop = shortlisted(table, shortlist, source)
             for unit in shortlist[first:stop]:
-                _expect_unit(table, unit)
+                _prefetch_unit(table, unit)
                 symbols += 1 + table.targets.offsets[unit + 1] - table.targets.offsets[unit]
                 links += table.links.offsets[unit + 1] - table.links.offsets[unit]
             count += stop - first
@@ -117,7 +124,7 @@ def _match(matches: Array, table: Table, shortlist: Array, words: Array) -> tupl
 
 
 @inline
-def _expect_unit(table: Table, unit: int) -> None:
+def _prefetch_unit(table: Table, unit: int) -> None:
     """Start fetching a unit's words and scores."""
     prefetch(table.targets.values, table.targets.offsets[unit])
     prefetch(table.links.values, table.links.offsets[unit])
@@ -187,27 +194,28 @@ def _add(
         options.origins[symbol] = origin
 
 
+@inline
+def score_option(ledger: Ledger, options: Options, option: int, table: Table) -> float:
+    """The dense features that an option has in any context."""
+    if option < FIRST_OPTION:
+        return 0.0
+    words = len(row_of(options.sides, option)) - 1
+    score = score_unit(ledger, table, options.records[option].unit, words)
+    return score + score_plugins(ledger, options.plugins, option)
+
+
 @routine
 def score_dense(
-    options: Options,
-    table: Table,
-    lms: Ensemble,
-    views: Views,
-    words: Array,
-    dense: Array,
-    row: Array,
+    options: Options, table: Table, lms: Ensemble, views: Views, words: Array, ledger: Ledger
 ) -> None:
-    """Give the options their dense scores and their walks. `row` is scratch space."""
+    """Give the options their dense scores and their walks."""
     longest = 0
     for option in range(len(options.records)):
         record = options.records[option]
         first, stop = options.sides.offsets[option] + 1, options.sides.offsets[option + 1]
-        record.score, longest = 0.0, max(longest, stop - first)
-        if option >= FIRST_OPTION:
-            set_unit_features(row, table, record.unit, stop - first, len(lms.streams))
-            record.score = dot(row, dense)
-        record.estimate = record.score
-        _score_reordering(options.orientations, option, record, table.reordering, dense)
+        longest = max(longest, stop - first)
+        record.score = record.estimate = score_option(ledger, options, option, table)
+        _score_reordering(options.orientations, option, record, table, ledger)
         source, links = words[record.start : record.stop], row_of(options.links, option)
         for lm in range(len(lms.streams) if option != OPENING else 0):
             options.walks[first - 1, lm].state, options.walks[first - 1, lm].rest = EMPTY, 0.0
@@ -221,7 +229,7 @@ def score_dense(
         first, stop = options.sides.offsets[option], options.sides.offsets[option + 1]
         for lm in range(len(lms.streams)):
             total = options.walks[stop - 1, lm].rest
-            options.records[option].estimate += dense[FIRST_LM + lm] * total
+            options.records[option].estimate += score_lm(ledger, lm, total)
             for symbol in range(first, stop):
                 options.walks[symbol, lm].rest = total - options.walks[symbol, lm].rest
 
@@ -242,23 +250,21 @@ def _walk(options: Options, lms: Ensemble, depth: int) -> None:
                     score, step.state = advance(lms.cells, base, before.state, step.token)
                     step.rest = before.rest + score
                 else:
-                    anticipate(lms.cells, base, before.state, step.token)
+                    prefetch_arc(lms.cells, base, before.state, step.token)
 
 
 @inline
 def _score_reordering(
-    orientations: Array, option: int, record: Record, reordering: Array, dense: Array
+    orientations: Array, option: int, record: Record, table: Table, ledger: Ledger
 ) -> None:
     # With a reordering model, where a phrase starts decides whether the next one is a swap.
-    signature = mix(SEED, record.start if reordering.shape[2] else 0)
+    signature = mix(SEED, record.start if table.reordering.shape[2] else 0)
     for direction in range(2):
         for orientation in range(_ORIENTATIONS):
-            feature, value = reordering_feature(
-                reordering, len(dense), record.unit, direction, orientation
-            )
-            orientations[option, direction, orientation] = dense[feature] * value
-            if direction == LEAVING:
-                signature += wide(value * 2.0**32) * (2 * orientation + 1) << 7 * orientation
+            score = score_orientation(ledger, table, record.unit, direction, orientation)
+            orientations[option, direction, orientation] = score
+    for way in range(table.reordering.shape[2] if record.unit >= 0 else 0):
+        signature = mix(signature, float_bits(table.reordering[record.unit, LEAVING, way]))
     record.signature = signature
 
 
@@ -293,7 +299,7 @@ def score_sparse(
         local = fire_option(scene, options, option, len(words), 0)
         entering = fire(scene, ENTER, local) if option != CLOSING else local
         leaving = fire(scene, LEAVE, entering) if option != CLOSING else local
-        expect(sparse, keys, 0, leaving)
+        prefetch_weights(sparse, keys, 0, leaving)
         score = total_weight(sparse, keys, 0, local, 0)
         record.score += score
         record.estimate += score

@@ -8,13 +8,7 @@ import numpy as np
 from dsmt.btu.table import ENTERING, LEAVING, Table
 from dsmt.core.compile import inline, routine, wide
 from dsmt.core.ragged import Array, Ragged, Record
-from dsmt.features.dense import (
-    DISTORTION,
-    FIRST_LM,
-    margin_of,
-    reordering_feature,
-    set_unit_features,
-)
+from dsmt.features.dense import Ledger, score_distortion, score_orientation
 from dsmt.features.sites import (
     Scene,
     fire_move,
@@ -26,12 +20,12 @@ from dsmt.features.sites import (
 )
 from dsmt.features.templates import ENTER, LEAVE
 from dsmt.features.weights import EdgeFeatures, Weights
-from dsmt.search.beam import Problem, Stacks, beam_search
-from dsmt.search.context import fire_crossing, lm_score
+from dsmt.search.beam import BeamProblem, Stacks, beam_search
+from dsmt.search.context import fire_crossing, score_lms
 from dsmt.search.coverage import is_covered, orientation_of, score_moves
 from dsmt.search.estimates import rank_options
 from dsmt.search.forest import NONE, Forest, Sentence, Step
-from dsmt.search.model import MAX_DISTORTION, Models, SearchSettings
+from dsmt.search.model import MAX_DISTORTION, DecoderModels, SearchSettings
 from dsmt.search.options import (
     CLOSING,
     FIRST_OPTION,
@@ -39,6 +33,7 @@ from dsmt.search.options import (
     find_options,
     fire_option,
     score_dense,
+    score_option,
     score_sparse,
     show_option,
 )
@@ -49,7 +44,7 @@ _Option = tuple[int, int, int, int, list[tuple[int, int]]]  # unit, start, stop,
 class PhraseDecoder:
     """Holds no state between sentences, so threads may share it."""
 
-    def __init__(self, models: Models, settings: SearchSettings) -> None:
+    def __init__(self, models: DecoderModels, settings: SearchSettings) -> None:
         self.models, self.settings = models, settings
         limit = settings.distortion_limit
         self.limit = MAX_DISTORTION if limit is None else limit
@@ -70,26 +65,35 @@ class PhraseDecoder:
 
     def pose(
         self, sentence: Sentence, weights: Weights, reference: Array | None = None
-    ) -> tuple[Problem, Scene]:
+    ) -> tuple[BeamProblem, Scene]:
         """Score all that can be scored before the search."""
         models, settings, words = self.models, self.settings, sentence.words
         table, lms, views, scene = models.table, models.lms, models.views, self.scene(words)
         options = find_options(models, sentence)
-        score_dense(options, table, lms, views, words, weights.dense, np.empty_like(weights.dense))
+        ledger = Ledger(models.layout.slots, weights.dense)
+        score_dense(options, table, lms, views, words, ledger)
         if self.room:
             score_sparse(options, table, words, scene, weights)
-        early_end = rank_options(options, lms, weights.dense)
+        early_end = rank_options(options, lms, ledger)
         limit = min(self.limit, len(words))
         moves = score_moves(
-            options, scene, weights, limit, models.hierarchical, settings.swaps_only, early_end
+            options,
+            scene,
+            ledger,
+            weights.sparse,
+            limit,
+            models.hierarchical,
+            settings.swaps_only,
+            early_end,
         )
-        threshold = margin_of(settings.threshold, weights.dense, lms, table)
-        problem = Problem(
+        threshold = models.layout.margin(settings.threshold, weights.dense)
+        problem = BeamProblem(
             words=words,
             options=options,
             moves=moves,
             lms=lms,
-            weights=weights,
+            ledger=ledger,
+            sparse=weights.sparse,
             constraints=sentence.constraints.towards(reference),
             beam=settings.beam,
             threshold=threshold if reference is None else np.inf,
@@ -101,7 +105,7 @@ class PhraseDecoder:
 class Lattice:
     """A finished beam search."""
 
-    problem: Problem
+    problem: BeamProblem
     table: Table
     scene: Scene
     stacks: Stacks
@@ -156,13 +160,14 @@ class Lattice:
 
 
 def edge_features(
-    problem: Problem, table: Table, scene: Scene, nodes: Array, contexts: Array, edges: Array
+    problem: BeamProblem, table: Table, scene: Scene, nodes: Array, contexts: Array, edges: Array
 ) -> EdgeFeatures:
     """The features of `edges`, whose tails are among `nodes`."""
-    dense = np.zeros((len(edges), len(problem.weights.dense)))
+    dense = np.zeros((len(edges), len(problem.ledger.weights)))
+    states = np.empty(len(problem.lms.streams), np.int32)
 
     def fill(roomy: Scene, offsets: Array, most: int) -> bool:
-        return _extract(problem, table, roomy, nodes, contexts, edges, dense, offsets, most)
+        return _extract(problem, table, roomy, nodes, contexts, edges, dense, states, offsets, most)
 
     return EdgeFeatures(dense, *named_keys(scene, len(edges), fill))
 
@@ -178,13 +183,14 @@ def _without_end_marker(sides: Ragged) -> Ragged:
 
 @routine
 def _extract(
-    problem: Problem,
+    problem: BeamProblem,
     table: Table,
     scene: Scene,
     nodes: Array,
     contexts: Array,
     edges: Array,
     dense: Array,
+    states: Array,
     offsets: Array,
     most: int,
 ) -> bool:
@@ -197,7 +203,9 @@ def _extract(
         if edge.side != OPENING:
             option, node = wide(edge.side), nodes[edge.left]
             context = contexts[edge.left]
-            _set_dense(dense[row], problem, table, node, context, option)
+            ledger = Ledger(problem.ledger.slots, problem.ledger.weights, dense[row])
+            _enter_dense(ledger, problem, table, node, option)
+            score_lms(ledger, problem.lms, problem.options, option, context, states)
             if most:
                 count = _fire_edge(scene, problem, table, node, context[lms:], option, count)
         offsets[row + 1] = count
@@ -205,27 +213,23 @@ def _extract(
 
 
 @inline
-def _set_dense(
-    row: Array, problem: Problem, table: Table, node: Record, context: Array, option: int
+def _enter_dense(
+    ledger: Ledger, problem: BeamProblem, table: Table, node: Record, option: int
 ) -> None:
-    options, lms = problem.options, problem.lms
-    previous, record = options.records[node.option], options.records[option]
+    """The dense features of an edge, but for the LMs."""
+    previous, record = problem.options.records[node.option], problem.options.records[option]
+    score_option(ledger, problem.options, option, table)
+    score_distortion(ledger, previous.stop, record.start, len(problem.words))
     if option != CLOSING:
-        words = options.sides.offsets[option + 1] - options.sides.offsets[option] - 1
-        set_unit_features(row, table, record.unit, words, len(lms.streams))
-        row[DISTORTION] = -abs(record.start - previous.stop)
         way = orientation_of(problem.moves.hierarchical, node, previous, record)
-        for direction, unit in ((ENTERING, record.unit), (LEAVING, previous.unit)):
-            feature, value = reordering_feature(table.reordering, len(row), unit, direction, way)
-            row[feature] += value
-    for lm in range(len(lms.streams)):
-        row[FIRST_LM + lm] = lm_score(lms, lm, wide(context[lm]), options, option)[0]
+        score_orientation(ledger, table, record.unit, ENTERING, way)
+        score_orientation(ledger, table, previous.unit, LEAVING, way)
 
 
 @inline
 def _fire_edge(
     scene: Scene,
-    problem: Problem,
+    problem: BeamProblem,
     table: Table,
     node: Record,
     history: Array,

@@ -12,19 +12,18 @@ import numpy as np
 
 from dsmt.core.parallel import random_stream
 from dsmt.core.ragged import Array, Ragged
-from dsmt.features.weights import NAME, SparseVector, weights_of
+from dsmt.features.weights import NAME, SparseVector
 from dsmt.metrics.bleu import bleu, bleu_statistics
 from dsmt.metrics.gains import sentence_gains
-from dsmt.search.decision import LEAST_POSTERIOR, linear_bleu, original
+from dsmt.search.decision import linear_bleu
 from dsmt.search.forest import Forest
 from dsmt.search.kbest import Derivations, k_best
-from dsmt.search.ngrams import NgramForest, ngram_keys, ngrams_of, with_ngrams
-from dsmt.text.vocabulary import UNKNOWN
-from dsmt.tune.rerank import RerankSettings
+from dsmt.search.ngrams import NgramForest, ngram_keys, ngrams_of
+from dsmt.search.reranking import expand, view_keys, with_ngram_scores
+from dsmt.tune.settings import RerankSettings
 
 _HELD_BACK = 4  # one sentence in so many
 _ORACLE_LIST = 20
-_FLATTER = 0.5  # of the posteriors that prune the forest, so that the oracle has room
 
 
 class _Lesson(NamedTuple):
@@ -33,19 +32,11 @@ class _Lesson(NamedTuple):
     references: Ragged
 
     def best(self, weights: Array) -> Derivations:
-        return k_best(_rescored(self.expanded, weights[self.columns].sum(axis=0)), 1)
+        return k_best(with_ngram_scores(self.expanded, weights[self.columns].sum(axis=0)), 1)
 
     def firings(self, edges: Array) -> Array:
         ngrams = self.expanded.ngrams
         return self.columns[:, ngrams.with_values(np.arange(len(ngrams.values))).take(edges).values]
-
-
-def rerank_forest(forest: Forest, nat: float, views: Array, weights: Array, k: int) -> Derivations:
-    """The `k` best under the hash table `weights`. `views` is the target side's table of them."""
-    expanded = _expanded(forest, nat)
-    keys = _keys(expanded, views)
-    scores = weights_of(weights, keys.ravel()).reshape(keys.shape).sum(axis=0)
-    return original(k_best(_rescored(expanded, scores), k), expanded, forest)
 
 
 def train_forest_reranker(
@@ -57,8 +48,8 @@ def train_forest_reranker(
     seed: int,
 ) -> Array:
     """The hash table of averaged weights. It is empty unless both parts of the data gain by it."""
-    expanded = [_expanded(forest, nat) for forest in forests]
-    fired = [_keys(each, views) for each in expanded]
+    expanded = [expand(forest, nat) for forest in forests]
+    fired = [view_keys(each, views) for each in expanded]
     keys = np.unique(np.concatenate([each.ravel() for each in fired]))
     lessons = list(
         map(_Lesson, expanded, (np.searchsorted(keys, each) for each in fired), references)
@@ -80,23 +71,6 @@ def train_forest_reranker(
     chosen = max(averages, key=lambda average: _quality(held, average))
     rows = np.flatnonzero(chosen * (_quality(lessons, chosen) > _quality(lessons, averages[0])))
     return SparseVector(keys[rows], chosen[rows].astype(np.float32), np.empty(0, NAME)).table()
-
-
-def _expanded(forest: Forest, nat: float) -> NgramForest:
-    return with_ngrams(forest, _FLATTER / nat, LEAST_POSTERIOR)
-
-
-def _keys(expanded: NgramForest, views: Array) -> Array:
-    ngrams = expanded.ngrams.values
-    seen = views[np.where(ngrams < len(views), ngrams, UNKNOWN)]
-    return np.array(
-        [ngram_keys(np.where(ngrams < 0, ngrams, seen[..., v])) + v for v in range(views.shape[1])]
-    )
-
-
-def _rescored(expanded: NgramForest, ngram_scores: Array) -> Forest:
-    forest = expanded.forest
-    return forest.rescored(forest.edges["score"] + expanded.edge_totals(ngram_scores))
 
 
 def _oracle(lesson: _Lesson) -> tuple[Array, float]:

@@ -6,29 +6,26 @@ after a success.
 """
 
 from collections.abc import Callable, Sequence
-from typing import Literal, NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
-from pydantic import Field, model_validator
 
 from dsmt.core.errors import DsmtError
 from dsmt.core.parallel import random_stream
 from dsmt.core.progress import log
 from dsmt.core.ragged import Array, Ragged
-from dsmt.core.settings import Settings
-from dsmt.metrics.additive import Metric, MetricName, Spell, make_metric
+from dsmt.metrics.additive import Metric, Spell, make_metric
 from dsmt.metrics.bleu import bleu_statistics, length_ratio
-from dsmt.search.model import MAX_BEAM
 from dsmt.tune.line import fit_length
-from dsmt.tune.mert import MertSettings, mert
-from dsmt.tune.mira import MiraSettings, mira
+from dsmt.tune.mert import mert
+from dsmt.tune.mira import mira
 from dsmt.tune.pool import KBest, Point, Pool
-from dsmt.tune.pro import ProSettings, pro
+from dsmt.tune.pro import pro
 from dsmt.tune.problem import Problem, pose
-from dsmt.tune.risk import RiskSettings, risk
-from dsmt.tune.simplex import SimplexSettings, simplex
+from dsmt.tune.risk import risk
+from dsmt.tune.settings import Method, TuneSettings
+from dsmt.tune.simplex import simplex
 
-Method = Literal["mert", "pro", "mira", "risk", "simplex"]
 OPTIMISERS: dict[Method, Callable[..., Array]] = {
     "mert": mert,
     "pro": pro,
@@ -39,44 +36,6 @@ OPTIMISERS: dict[Method, Callable[..., Array]] = {
 
 LEAST_MOVE = 0.01  # weights that move less have stopped changing
 LONG_MOVE = 0.2
-
-
-class TuneSettings(Settings):
-    # The optimiser.
-    method: Method = "mert"
-    # What it maximises.
-    metric: MetricName = "bleu"
-    # The most decoder runs after the first.
-    iterations: int = Field(default=10, ge=0, le=1000)
-    # Candidates to ask of the decoder for a sentence.
-    kbest: int = Field(default=100, ge=2, le=100_000)
-    # The beam for those lists, if not the system's own.
-    beam: int | None = Field(default=None, ge=1, le=MAX_BEAM)
-    # Tune sparse weights as well as dense ones.
-    sparse: bool = False
-    # The farthest move of the first round; the weights' length is 1.
-    trust: float = Field(default=0.5, gt=0, le=2)
-    # Stop after this many rounds in a row without progress.
-    patience: int = Field(default=2, ge=1)
-    # A smaller rise is no progress (0.05 BLEU).
-    tolerance: float = Field(default=0.0005, ge=0, le=1)
-    # End each round with a line search on the word penalty.
-    fit_length: bool = True
-    # Each optimiser's own settings.
-    mert: MertSettings = Field(default_factory=MertSettings)
-    pro: ProSettings = Field(default_factory=ProSettings)
-    mira: MiraSettings = Field(default_factory=MiraSettings)
-    risk: RiskSettings = Field(default_factory=RiskSettings)
-    simplex: SimplexSettings = Field(default_factory=SimplexSettings)
-
-    @model_validator(mode="after")
-    def _method_takes_sparse(self) -> Self:
-        if self.sparse and self.method in ("mert", "simplex"):
-            raise ValueError(
-                f"{self.method} cannot tune sparse features: it has no gradient, and searches "
-                "each dimension in turn. Use pro, mira or risk, or set sparse to false."
-            )
-        return self
 
 
 class Round(NamedTuple):

@@ -5,33 +5,15 @@ the seed. Several runs are therefore averaged, each on its own bootstrap sample 
 """
 
 import numpy as np
-from pydantic import Field
 
 from dsmt.core.parallel import parallel_map
 from dsmt.core.ragged import Array
-from dsmt.core.settings import Settings
 from dsmt.tune.line import profile
 from dsmt.tune.problem import Problem
+from dsmt.tune.settings import MertSettings
 
 LEAST_RISE = 2e-5  # of the score, for a step to be taken
 RESTART_DISTANCE = 0.5
-
-
-class MertSettings(Settings):
-    # Runs whose weights are averaged.
-    runs: int = Field(default=8, ge=1, le=1000)
-    # Each run resamples the sentences.
-    bootstrap: bool = True
-    # More climbs in a run, from random points near by.
-    restarts: int = Field(default=0, ge=0, le=1000)
-    # Directions searched besides the axes.
-    random_directions: int = Field(default=10, ge=0, le=200)
-    # The most passes of a climb over the directions.
-    sweeps: int = Field(default=2, ge=1, le=1000)
-    # A step is judged by the mean score this near it.
-    smoothing: float = Field(default=0.03, ge=0, le=1)
-    # The cost of a squared distance of 1 from the start.
-    regularisation: float = Field(default=0.0, ge=0)
 
 
 def mert(problem: Problem, settings: MertSettings, random: np.random.Generator, jobs: int) -> Array:

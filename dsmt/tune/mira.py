@@ -12,21 +12,13 @@ they reflect the decoder's real brevity penalty. It is fixed for each run of the
 from typing import NamedTuple
 
 import numpy as np
-from pydantic import Field
 
 from dsmt.core.compile import inline, routine
 from dsmt.core.ragged import Array, Ragged
-from dsmt.core.settings import Settings
 from dsmt.tune.problem import Problem
+from dsmt.tune.settings import MiraSettings
 
 EPOCHS_PER_CHECK = 5
-
-
-class MiraSettings(Settings):
-    # Passes over the pool for each run of the decoder.
-    epochs: int = Field(default=30, ge=1, le=10_000)
-    # The most that a difference of features is multiplied by in one step: the paper's C.
-    limit: float = Field(default=0.01, gt=0)
 
 
 class Features(NamedTuple):

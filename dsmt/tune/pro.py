@@ -9,23 +9,14 @@ BLEU+1 favours short output, so gains are computed against a background corpus i
 """
 
 import numpy as np
-from pydantic import Field
 
 from dsmt.core.lbfgs import Loss
 from dsmt.core.ragged import Array
 from dsmt.tune.problem import Problem
-from dsmt.tune.smooth import PriorSettings, minimise, with_prior
+from dsmt.tune.settings import ProSettings
+from dsmt.tune.smooth import minimise, with_prior
 
 ITERATIONS = 40  # of L-BFGS
-
-
-class ProSettings(PriorSettings):
-    # Pairs drawn for each sentence.
-    samples: int = Field(default=200, ge=1, le=10_000)
-    # How many of them are kept: those with the widest gaps in gain.
-    pairs: int = Field(default=50, ge=1, le=10_000)
-    # A pair is dropped if one candidate is more than this many times as long as the other.
-    length_ratio: float = Field(default=1.5, ge=1)
 
 
 def pro(problem: Problem, settings: ProSettings, random: np.random.Generator, jobs: int) -> Array:

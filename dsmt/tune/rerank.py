@@ -9,53 +9,15 @@ A reranker sees whole translations, so it can use features that a decoder cannot
 feature into bins with a weight each, and so is not bound to be linear in it (Nguyen et al. 2007).
 """
 
-from typing import Literal, NamedTuple
-
 import numpy as np
-from pydantic import Field
 
-from dsmt.core.errors import DsmtError
 from dsmt.core.parallel import random_stream
 from dsmt.core.ragged import Array
-from dsmt.core.settings import Settings
+from dsmt.search.reranking import Reranker, bins_of
 from dsmt.tune.line import fit_length
 from dsmt.tune.pool import Point, Pool
 from dsmt.tune.problem import Problem, pose
-
-
-class RerankSettings(Settings):
-    # Which pairs of a list are compared; or see `dsmt.tune.forest`.
-    method: Literal["splitting", "ordinal", "forest"] = "ordinal"
-    # The length of a list.
-    kbest: int = Field(default=100, ge=2, le=2000)
-    # Passes over the pool.
-    epochs: int = Field(default=10, ge=1, le=10_000)
-    # The step for a sentence whose pairs are all wrong; the decoder's weights have length 1.
-    rate: float = Field(default=0.01, gt=0)
-    # The lead that the better of a typical pair should have.
-    margin: float = Field(default=0.5, ge=0)
-    # Equally full bins for each feature; 1 leaves the model linear.
-    bins: int = Field(default=4, ge=1, le=256)
-    # For splitting: the share of a list that is its top, and the share that is its bottom.
-    share: float = Field(default=0.3, gt=0, le=0.5)
-    # For ordinal: the fewest ranks between a pair, or half the list if that is less.
-    gap: int = Field(default=20, ge=1)
-
-
-class Reranker(NamedTuple):
-    """Bins hold a feature's difference from that of the decoder's best, which unlike the feature
-    itself does not grow with the sentence."""
-
-    weights: Array  # [feature]
-    edges: Array  # [feature, bins - 1]
-    bonuses: Array  # [feature, bins]
-
-    def scores(self, dense: Array) -> Array:
-        """For one list [k, feature], with the decoder's best first."""
-        if dense.shape[1:] != self.weights.shape:
-            raise DsmtError(f"The reranker needs {len(self.weights)} features for a candidate.")
-        bins = _bins(dense - dense[:1], self.edges)
-        return dense @ self.weights + self.bonuses.ravel()[bins].sum(axis=1)
+from dsmt.tune.settings import RerankSettings
 
 
 def train_reranker(
@@ -79,7 +41,7 @@ def train_reranker(
     decoder = Reranker(start.dense, edges, np.zeros((len(edges), settings.bins)))
     if not units.tuned.any():
         return decoder
-    bins = _bins(leads, edges)[:, units.tuned]
+    bins = bins_of(leads, edges)[:, units.tuned]
     linear, bonuses = _perceptron(problem, bins, decoder.bonuses.size, settings, seed)
     binned = problem._replace(fixed=problem.fixed + bonuses[bins].sum(axis=1))
     linear = fit_length(binned, linear)
@@ -122,10 +84,3 @@ def _perceptron(
                 bonuses += np.bincount(bins[rows].ravel(), pushes.repeat(len(dense)), bin_count)
             mean += weights / steps
     return mean[: len(linear)], mean[len(linear) :]
-
-
-def _bins(leads: Array, edges: Array) -> Array:
-    """[candidate, feature]: the place of each value's bin among those of all features."""
-    # Many values lie on an edge, at 0 above all: rounding must not decide their side.
-    within = [np.searchsorted(cuts + 1e-6, values) for cuts, values in zip(edges, leads.T)]
-    return np.column_stack(within) + np.arange(len(edges)) * (edges.shape[1] + 1)

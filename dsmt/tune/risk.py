@@ -6,7 +6,6 @@ the temperature stage by stage; then quench, doubling the sharpness, to approach
 """
 
 import numpy as np
-from pydantic import Field
 
 from dsmt.core.compile import routine
 from dsmt.core.lbfgs import Loss
@@ -14,18 +13,10 @@ from dsmt.core.ragged import Array
 from dsmt.metrics.additive import Metric
 from dsmt.metrics.bleu import HYPOTHESIS_LENGTH, MATCHES, REFERENCE_LENGTH, TOTALS
 from dsmt.tune.problem import Problem
-from dsmt.tune.smooth import PriorSettings, minimise, with_prior
+from dsmt.tune.settings import RiskSettings
+from dsmt.tune.smooth import minimise, with_prior
 
 ITERATIONS = 8  # of L-BFGS in each stage
-
-
-class RiskSettings(PriorSettings):
-    # The first temperature: the worth of a nat of entropy, in words of gain.
-    temperature: float = Field(default=0.4, ge=0)
-    # Stages of annealing, each at half the temperature of the last.
-    coolings: int = Field(default=3, ge=1, le=30)
-    # Stages after those, at temperature 0, each twice as sharp as the last.
-    quenchings: int = Field(default=1, ge=0, le=30)
 
 
 def risk(problem: Problem, settings: RiskSettings, random: np.random.Generator, jobs: int) -> Array:

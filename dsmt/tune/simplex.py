@@ -11,30 +11,21 @@ Matches are clipped before the expectation is taken, which lets the last serve c
 """
 
 from collections.abc import Callable
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
-from pydantic import Field
 
 from dsmt.core.hashing import fingerprints
 from dsmt.core.ragged import Array, Ragged, ranges
-from dsmt.core.settings import Settings
 from dsmt.metrics.bleu import ORDER
 from dsmt.tune.problem import Problem
+from dsmt.tune.settings import CriterionName, SimplexSettings
 
-CriterionName = Literal["sentence-likelihood", "ngram-likelihood", "sentence-bleu", "ngram-bleu"]
 Criterion = Callable[[Array], float]  # of every candidate's posterior; higher is better
 
 SHARPNESS = 3.0  # the length of the weights at the first vertex
 EDGE = 1.0  # of the first simplex
 _TINY = 1e-30  # a posterior that has underflowed
-
-
-class SimplexSettings(Settings):
-    # What is maximised.
-    criterion: CriterionName = "ngram-bleu"
-    # The most evaluations of it for each weight, for each run of the decoder.
-    evaluations: int = Field(default=30, ge=2, le=10_000)
 
 
 def simplex(

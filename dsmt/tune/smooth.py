@@ -6,19 +6,11 @@ that were learnt earlier are not pulled to zero.
 """
 
 import numpy as np
-from pydantic import Field
 
 from dsmt.core.lbfgs import Loss, lbfgs
 from dsmt.core.ragged import Array
-from dsmt.core.settings import Settings
 from dsmt.tune.problem import Problem
-
-
-class PriorSettings(Settings):
-    # The prior's precision for a dense weight, against a loss of about 1 for each sentence.
-    regularisation: float = Field(default=1.0, gt=0)
-    # The same for a sparse weight.
-    sparse_regularisation: float = Field(default=3.0, gt=0)
+from dsmt.tune.settings import PriorSettings
 
 
 def with_prior(problem: Problem, loss: Loss, settings: PriorSettings) -> Loss:

@@ -4,6 +4,7 @@ from dataclasses import replace
 import pytest
 import sacrebleu
 from click.testing import CliRunner
+from dsmt.report.translations import Translator
 
 import dsmt
 from dsmt.api.explanation import explain
@@ -11,7 +12,6 @@ from dsmt.cli.main import command
 from dsmt.core.errors import DsmtError
 from dsmt.corpora.toy import toy_corpus
 from dsmt.report.layout import lay_out
-from dsmt.report.translations import Translator
 from dsmt.report.updates import Updates
 from dsmt.search.forest import Step
 

@@ -4,6 +4,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 from click.testing import CliRunner
+from dsmt.report.translations import Translator
 from nltk.translate.phrase_based import phrase_extraction
 
 import dsmt
@@ -12,7 +13,6 @@ from dsmt.core.errors import DsmtError
 from dsmt.corpora.toy import toy_corpus
 from dsmt.report.alignments import Alignment
 from dsmt.report.envelope import plot_envelope
-from dsmt.report.translations import Translator
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -19,12 +19,11 @@ from dsmt.core.hashing import SEED, empty_table, find, mix
 from dsmt.core.heap import HEAP, pop, push
 from dsmt.core.ragged import Array, Record
 from dsmt.core.rows import row_of
-from dsmt.features.dense import FIRST_LM
-from dsmt.features.weights import expect, total_weight
+from dsmt.features.weights import prefetch_weights, total_weight
 from dsmt.search.chart.fragments import signature_of
 from dsmt.search.chart.items import (
     Chart,
-    Problem,
+    ChartProblem,
     fire_joins,
     has_room,
     join_fragments,
@@ -58,7 +57,7 @@ class _Agenda(NamedTuple):
     table: Array  # ENTRY: the signatures of one cell's nodes
 
 
-def parse(problem: Problem, chart: Chart) -> Chart:
+def parse(problem: ChartProblem, chart: Chart) -> Chart:
     """Fill the cells of a chart whose runs are scored. The goal's is one past the last word."""
     room = len(problem.options.matches.patterns) + chart.cells.shape[1] + 3 * problem.beam
     agenda = _Agenda(np.empty(room, _CORNER), np.empty(room + 1, HEAP), empty_table(problem.beam))
@@ -72,7 +71,7 @@ def parse(problem: Problem, chart: Chart) -> Chart:
 
 
 @routine
-def _fill_cells(problem: Problem, chart: Chart, agenda: _Agenda, first: int, last: int) -> int:
+def _fill_cells(problem: ChartProblem, chart: Chart, agenda: _Agenda, first: int, last: int) -> int:
     """Fill the cells ``first:last``, or as many as are sure to fit. Return the next to fill.
 
     They are counted by where they stop, then from narrow to wide, and the prefix comes last.
@@ -93,7 +92,7 @@ def _fill_cells(problem: Problem, chart: Chart, agenda: _Agenda, first: int, las
 
 
 @inline
-def _seed_rules(problem: Problem, chart: Chart, agenda: _Agenda, start: int, stop: int) -> int:
+def _seed_rules(problem: ChartProblem, chart: Chart, agenda: _Agenda, start: int, stop: int) -> int:
     """Put the best corner of each of a span's cubes on the heap, and return its size."""
     matches, size = problem.options.matches, 0
     for match in range(matches.first_at[start], matches.first_at[stop]):
@@ -115,7 +114,7 @@ def _best_in_gap(chart: Chart, pattern: Record, gap: int, start: int, stop: int)
 
 
 @inline
-def _seed_glue(problem: Problem, chart: Chart, agenda: _Agenda, stop: int) -> int:
+def _seed_glue(problem: ChartProblem, chart: Chart, agenda: _Agenda, stop: int) -> int:
     """Likewise for the prefix that ends at `stop`."""
     if stop == 0:
         return _offer(problem, chart, agenda, 0, 0, OPENING, NONE, NONE, _FIRST_AXIS)
@@ -131,7 +130,7 @@ def _seed_glue(problem: Problem, chart: Chart, agenda: _Agenda, stop: int) -> in
 
 @inline
 def _offer(
-    problem: Problem,
+    problem: ChartProblem,
     chart: Chart,
     agenda: _Agenda,
     size: int,
@@ -158,7 +157,13 @@ def _offer(
 
 @inline
 def _pop_corners(
-    problem: Problem, chart: Chart, agenda: _Agenda, start: int, stop: int, size: int, beam: int
+    problem: ChartProblem,
+    chart: Chart,
+    agenda: _Agenda,
+    start: int,
+    stop: int,
+    size: int,
+    beam: int,
 ) -> None:
     records, slot, floor = problem.options.records, size, -np.inf
     for _ in range(beam):
@@ -190,7 +195,7 @@ def _next_node(chart: Chart, node: int) -> int:
 
 
 @inline
-def _is_in_order(problem: Problem, option: int, start: int, stop: int) -> bool:
+def _is_in_order(problem: ChartProblem, option: int, start: int, stop: int) -> bool:
     """Whether an option that covers ``start:stop`` keeps the order of the words that must."""
     options = problem.options
     if option < FIRST_OPTION or len(problem.constraints.places) == 0:
@@ -202,7 +207,9 @@ def _is_in_order(problem: Problem, option: int, start: int, stop: int) -> bool:
 
 
 @inline
-def _fits_reference(problem: Problem, chart: Chart, option: int, left: int, right: int) -> bool:
+def _fits_reference(
+    problem: ChartProblem, chart: Chart, option: int, left: int, right: int
+) -> bool:
     """Whether a corner's yield is part of the reference, if there is one."""
     if not _tracks_yields(problem):
         return True
@@ -212,22 +219,22 @@ def _fits_reference(problem: Problem, chart: Chart, option: int, left: int, righ
 
 
 @inline
-def _tracks_yields(problem: Problem) -> bool:
+def _tracks_yields(problem: ChartProblem) -> bool:
     return problem.sums or len(problem.reference) > 0
 
 
 @inline
-def _join(problem: Problem, chart: Chart, option: int, left: int, right: int) -> tuple[float, int]:
+def _join(
+    problem: ChartProblem, chart: Chart, option: int, left: int, right: int
+) -> tuple[float, int]:
     """What joining a corner's pieces adds to its score, and all that a parent can see of it."""
-    spare, scene, weights = spare_piece(problem, chart), problem.scene, problem.weights
+    spare, scene = spare_piece(problem, chart), problem.scene
     count = fire_joins(problem, chart, scene, option, left, right, 0)
-    expect(weights.sparse, scene.keys, 0, count)
-    score, signature = 0.0, SEED
+    prefetch_weights(problem.sparse, scene.keys, 0, count)
+    score, signature = join_fragments(problem.ledger, problem, chart, option, left, right), SEED
     for lm in range(len(problem.lms.streams)):
-        change = join_fragments(problem, chart, option, left, right, lm)
-        score += weights.dense[FIRST_LM + lm] * change
         signature = mix(signature, signature_of(chart.fragments[spare, lm]))
-    score += total_weight(weights.sparse, scene.keys, 0, count, 0)
+    score += total_weight(problem.sparse, scene.keys, 0, count, 0)
     if scene.templates.history:
         signature = mix_border(signature, chart.borders[spare])
     if reads_children(scene.templates):
@@ -239,7 +246,7 @@ def _join(problem: Problem, chart: Chart, option: int, left: int, right: int) ->
 
 @inline
 def _add_edge(
-    problem: Problem,
+    problem: ChartProblem,
     chart: Chart,
     agenda: _Agenda,
     corner: Record,

@@ -10,17 +10,17 @@ from dsmt.btu.settings import RuleSettings
 from dsmt.btu.table import ORIENTATIONS, Table
 from dsmt.core.compile import inline, routine, wide
 from dsmt.core.ragged import Array, Record
-from dsmt.features.dense import FIRST_LM, margin_of
+from dsmt.features.dense import Ledger
 from dsmt.features.sites import Scene, fire_oriented, make_scene, most_keys, named_keys
 from dsmt.features.templates import GAP, MAX_OFFSET
 from dsmt.features.weights import EdgeFeatures, Weights
 from dsmt.search.chart.cky import parse
-from dsmt.search.chart.items import Chart, Problem, empty_chart, fire_joins, join_fragments
+from dsmt.search.chart.items import Chart, ChartProblem, empty_chart, fire_joins, join_fragments
 from dsmt.search.chart.options import (
     FIRST_OPTION,
     find_options,
     score_dense,
-    set_option_features,
+    score_option,
     sort_options,
     walk_runs,
 )
@@ -34,7 +34,7 @@ from dsmt.search.chart.sparse import (
     show_gap,
 )
 from dsmt.search.forest import LEFT, NONE, Forest, Sentence, Step
-from dsmt.search.model import Models, SearchSettings
+from dsmt.search.model import DecoderModels, SearchSettings
 from dsmt.search.yields import NO_REFERENCE, parts_of
 
 _CONTEXT_GAIN = 1.0  # the nats by which a word before a piece is expected to raise an LM's score
@@ -43,7 +43,9 @@ _CONTEXT_GAIN = 1.0  # the nats by which a word before a piece is expected to ra
 class ChartDecoder:
     """Holds no state between sentences, so threads may share it."""
 
-    def __init__(self, models: Models, settings: SearchSettings, rules: RuleSettings) -> None:
+    def __init__(
+        self, models: DecoderModels, settings: SearchSettings, rules: RuleSettings
+    ) -> None:
         self.models, self.settings, self.rules = models, settings, rules
         self._shape, self._longest_target = shape_of(rules), max(models.table.longest_target, 1)
         templates = models.templates
@@ -58,14 +60,10 @@ class ChartDecoder:
     ) -> "Parse":
         table, lms, views = self.models.table, self.models.lms, self.models.views
         problem = self._pose(sentence, weights, reference)
-        options, scene, words, chart = (
-            problem.options,
-            problem.scene,
-            sentence.words,
-            empty_chart(problem),
-        )
+        options, scene, words = problem.options, problem.scene, sentence.words
+        chart = empty_chart(problem)
         walk_runs(options, chart.fragments, chart.walks, lms, views, words)
-        score_dense(options, table, weights.dense, np.empty(len(weights.dense)))
+        score_dense(options, table, problem.ledger)
         if self._room:
             score_sparse(options, table, words, scene, weights.sparse)
         if self._reads_gaps:
@@ -73,21 +71,18 @@ class ChartDecoder:
         if history := scene.templates.history:
             set_borders(chart.borders, options, history, len(words), self._reads_origins)
         sort_options(options)
-        patience = margin_of(self.settings.chart.patience, weights.dense, lms, table)
+        patience = self.models.layout.margin(self.settings.chart.patience, weights.dense)
         if reference is None and patience < np.inf:
             share_beam(problem, patience)
         return Parse(problem, table, parse(problem, chart))
 
-    def _pose(self, sentence: Sentence, weights: Weights, reference: Array | None) -> Problem:
+    def _pose(self, sentence: Sentence, weights: Weights, reference: Array | None) -> ChartProblem:
         models, settings, words = self.models, self.settings, sentence.words
         span, views, lms = min(self.rules.max_span, len(words)), models.views, models.lms
-        parts, margin = (
-            NO_REFERENCE,
-            margin_of(settings.threshold, weights.dense, lms, models.table),
-        )
+        parts, margin = NO_REFERENCE, models.layout.margin(settings.threshold, weights.dense)
         if reference is not None:
             parts, margin = parts_of(reference, span * self._longest_target), np.inf
-        return Problem(
+        return ChartProblem(
             words=words,
             options=find_options(models, sentence, self._shape, parts),
             lms=lms,
@@ -98,14 +93,15 @@ class ChartDecoder:
                 self._longest_target,
                 self._room,
             ),
-            weights=weights,
+            ledger=Ledger(models.layout.slots, weights.dense),
+            sparse=weights.sparse,
             constraints=sentence.constraints,
             reference=parts,
             gap_scores=np.empty(((len(words) + 2) * self._reads_gaps, span + 1, len(ORIENTATIONS))),
             beams=np.full((len(words) + 2, span + 1), settings.beam),
             beam=settings.beam,
             margin=margin,
-            guess=_CONTEXT_GAIN * sum(weights.dense[FIRST_LM:][: len(lms.streams)].tolist()),
+            guess=_CONTEXT_GAIN * sum(weights.dense[models.layout["lm"]].tolist()),
             sums=settings.chart.sum_derivations and reference is None,
         )
 
@@ -114,7 +110,7 @@ class ChartDecoder:
 class Parse:
     """A filled chart."""
 
-    problem: Problem
+    problem: ChartProblem
     table: Table
     chart: Chart
 
@@ -131,7 +127,7 @@ class Parse:
 
     def features(self, edges: Array) -> EdgeFeatures:
         problem, chosen = self.problem, self.chart.edges.take(edges)
-        dense = np.empty((len(edges), len(problem.weights.dense)))
+        dense = np.zeros((len(edges), len(problem.ledger.weights)))
         _set_dense(dense, problem, self.table, self.chart, chosen)
 
         def fill(scene: Scene, offsets: Array, most: int) -> bool:
@@ -168,19 +164,21 @@ class Parse:
 
 
 @routine
-def _set_dense(dense: Array, problem: Problem, table: Table, chart: Chart, edges: Array) -> None:
+def _set_dense(
+    dense: Array, problem: ChartProblem, table: Table, chart: Chart, edges: Array
+) -> None:
     used = chart.walks.used[0]
     for row in range(len(edges)):
         option, left, right = _parts(edges[row])
-        set_option_features(dense[row], problem.options, option, table)
-        for lm in range(len(problem.lms.streams)):
-            dense[row, FIRST_LM + lm] += join_fragments(problem, chart, option, left, right, lm)
+        ledger = Ledger(problem.ledger.slots, problem.ledger.weights, dense[row])
+        score_option(ledger, problem.options, option, table)
+        join_fragments(ledger, problem, chart, option, left, right)
         chart.walks.used[0] = used
 
 
 @routine
 def _fire_edges(
-    scene: Scene, problem: Problem, table: Table, chart: Chart, edges: Array, offsets: Array
+    scene: Scene, problem: ChartProblem, table: Table, chart: Chart, edges: Array, offsets: Array
 ) -> bool:
     """Write the edges' sparse features. False if the scene lacks room."""
     count = 0

@@ -10,8 +10,8 @@ import numpy as np
 
 from dsmt.core.compile import inline, wide
 from dsmt.core.ragged import Array
+from dsmt.features.dense import Ledger, score_lm
 from dsmt.features.sites import Scene
-from dsmt.features.weights import Weights
 from dsmt.lm.automaton import MAX_ORDER
 from dsmt.lm.ensemble import Ensemble
 from dsmt.search.chart.fragments import FRAGMENT, STEP, Walks, append_fragment
@@ -37,14 +37,15 @@ _SIZES = np.dtype([("nodes", np.int64), ("edges", np.int64)])
 _FIRST_ROOM = 30_000  # edges; a longer search makes more room as it goes
 
 
-class Problem(NamedTuple):
+class ChartProblem(NamedTuple):
     """All that stays fixed while one sentence is searched."""
 
     words: Array
     options: Options
     lms: Ensemble
     scene: Scene
-    weights: Weights
+    ledger: Ledger
+    sparse: Array  # the hash table of sparse weights
     constraints: Constraints
     reference: Array  # the parts of the reference that derivations must yield, or NO_REFERENCE
     gap_scores: Array  # float64 [stop, width, orientation]; empty if no template reads gaps
@@ -66,7 +67,7 @@ class Chart(NamedTuple):
     yields: Array  # YIELD [piece]
 
 
-def empty_chart(problem: Problem) -> Chart:
+def empty_chart(problem: ChartProblem) -> Chart:
     options, lms, beam = problem.options, len(problem.lms.streams), problem.beam
     room = min(problem.beams.size * beam, _FIRST_ROOM) + beam + 1
     pieces, steps = len(options.runs) + room, len(options.sides.values) + room
@@ -85,7 +86,7 @@ def empty_chart(problem: Problem) -> Chart:
 
 
 @inline
-def has_room(problem: Problem, chart: Chart) -> bool:
+def has_room(problem: ChartProblem, chart: Chart) -> bool:
     """Whether another cell is sure to fit, with a piece to spare."""
     most_steps = len(problem.lms.streams) * MAX_ORDER * (problem.beam + 1)
     fits = chart.sizes[0].edges + problem.beam < len(chart.edges)
@@ -109,13 +110,13 @@ def with_more_room(chart: Chart) -> Chart:
 
 
 @inline
-def spare_piece(problem: Problem, chart: Chart) -> int:
+def spare_piece(problem: ChartProblem, chart: Chart) -> int:
     """That of the next node. Pieces are joined in it, before the node is known to be new."""
     return len(problem.options.runs) + chart.sizes[0].nodes
 
 
 @inline
-def _piece(problem: Problem, option: int, place: int, left: int, right: int) -> int:
+def _piece(problem: ChartProblem, option: int, place: int, left: int, right: int) -> int:
     piece = wide(problem.options.records[option].pieces[place])
     if piece >= 0:
         return piece
@@ -123,7 +124,7 @@ def _piece(problem: Problem, option: int, place: int, left: int, right: int) -> 
 
 
 @inline
-def join_yields(problem: Problem, chart: Chart, option: int, left: int, right: int) -> None:
+def join_yields(problem: ChartProblem, chart: Chart, option: int, left: int, right: int) -> None:
     spare = spare_piece(problem, chart)
     chart.yields[spare] = chart.yields[_piece(problem, option, 0, left, right)]
     for place in range(1, problem.options.records[option].size):
@@ -132,21 +133,29 @@ def join_yields(problem: Problem, chart: Chart, option: int, left: int, right: i
 
 @inline
 def join_fragments(
-    problem: Problem, chart: Chart, option: int, left: int, right: int, lm: int
+    ledger: Ledger, problem: ChartProblem, chart: Chart, option: int, left: int, right: int
 ) -> float:
-    """Return by how much the LM's log probability of the pieces changes."""
-    lms, spare, change = problem.lms, spare_piece(problem, chart), 0.0
-    chart.fragments[spare, lm] = chart.fragments[_piece(problem, option, 0, left, right), lm]
-    fragment, base = chart.fragments[spare, lm], lms.streams[lm].base
-    for place in range(1, problem.options.records[option].size):
-        other = chart.fragments[_piece(problem, option, place, left, right), lm]
-        change += append_fragment(fragment, other, chart.walks, lms.cells, base)
-    return change
+    """The LM features of an edge: by how much joining its pieces changes their log probability."""
+    lms, spare, score = problem.lms, spare_piece(problem, chart), 0.0
+    for lm in range(len(lms.streams)):
+        chart.fragments[spare, lm] = chart.fragments[_piece(problem, option, 0, left, right), lm]
+        fragment, base, change = chart.fragments[spare, lm], lms.streams[lm].base, 0.0
+        for place in range(1, problem.options.records[option].size):
+            other = chart.fragments[_piece(problem, option, place, left, right), lm]
+            change += append_fragment(fragment, other, chart.walks, lms.cells, base)
+        score += score_lm(ledger, lm, change)
+    return score
 
 
 @inline
 def fire_joins(
-    problem: Problem, chart: Chart, scene: Scene, option: int, left: int, right: int, count: int
+    problem: ChartProblem,
+    chart: Chart,
+    scene: Scene,
+    option: int,
+    left: int,
+    right: int,
+    count: int,
 ) -> int:
     """Join the borders, and fire the templates that read both an option and its gaps' nodes."""
     record, spare = problem.options.records[option], spare_piece(problem, chart)

@@ -18,6 +18,7 @@ from dsmt.btu.patterns import (
     patterns_from,
     position_of,
     word_bits,
+    word_positions,
 )
 from dsmt.btu.table import Table
 from dsmt.core.compile import inline, routine, wide
@@ -26,13 +27,21 @@ from dsmt.core.heap import HEAP, pop, push
 from dsmt.core.machine import prefetch
 from dsmt.core.ragged import Array, Ragged, Record
 from dsmt.core.rows import row_of
-from dsmt.features.dense import COPIED, DISTORTION, FIRST_LM, NO_UNIT, dot, set_unit_features
+from dsmt.features.dense import (
+    COPIED,
+    NO_UNIT,
+    Ledger,
+    score_glue,
+    score_lm,
+    score_plugins,
+    score_unit,
+)
 from dsmt.lm.automaton import EMPTY, start_state
 from dsmt.lm.ensemble import Ensemble, token_of
 from dsmt.search.chart.fragments import Walks, append_token, begin
 from dsmt.search.constraints import Constraints, keeps_literals, may_span
 from dsmt.search.forest import LEFT, NONE, RIGHT, Sentence
-from dsmt.search.model import Models, shortlisted
+from dsmt.search.model import DecoderModels, shortlisted
 from dsmt.search.yields import ANYWHERE, YIELD, append_word, clear, fits
 from dsmt.text.views import Views
 from dsmt.text.vocabulary import END
@@ -77,9 +86,12 @@ class Options(NamedTuple):
     yields: Array  # YIELD of each run
     lm_scores: Array  # float64 [option, LM]: the log probability of its runs, each on its own
     matches: Matches
+    plugins: Array = np.empty((0, 0))  # float64 [option, function]: the user's features
 
 
-def find_options(models: Models, sentence: Sentence, shape: Shape, reference: Array) -> Options:
+def find_options(
+    models: DecoderModels, sentence: Sentence, shape: Shape, reference: Array
+) -> Options:
     """The unscored options: the usable rules whose words are among the `reference`'s parts."""
     table, shortlist, length = models.table, models.shortlist, len(sentence.words)
     found, room, patterns = _MATCHES_PER_WORD * length, NONE, pattern_buffer(shape, length)
@@ -106,11 +118,18 @@ def find_options(models: Models, sentence: Sentence, shape: Shape, reference: Ar
     count, runs = _place(
         options, table, shortlist, sentence.copies, sentence.constraints, reference
     )
-    return options._replace(
+    options = options._replace(
         records=options.records[:count],
         sides=Ragged(options.sides.values, options.sides.offsets[: count + 1]),
         runs=options.runs[:runs],
     )
+    if not models.functions:
+        return options
+    spans = matches.patterns[options.records["match"][FIRST_OPTION:]]
+    sources = (
+        [sentence.tokens[place] for place in word_positions(span)] for span in spans.tolist()
+    )
+    return options._replace(plugins=models.plugin_values(sentence, spans, sources, options.sides))
 
 
 @routine
@@ -257,18 +276,18 @@ def _copy_side(options: Options, option: int, target: Array, table: Table) -> No
 
 
 @inline
-def set_option_features(row: Array, options: Options, option: int, table: Table) -> None:
-    """Overwrite `row` with an option's dense features. Glue takes the place of distortion."""
-    record, lms = options.records[option], options.lm_scores.shape[1]
-    if option >= FIRST_OPTION:
-        symbols = options.sides.offsets[option + 1] - options.sides.offsets[option]
-        words = symbols - options.matches.patterns[record.match].gaps
-        set_unit_features(row, table, record.unit, words, lms)
-    else:
-        for feature in range(len(row)):
-            row[feature] = -1.0 if feature == DISTORTION and option == GLUE else 0.0
-    for lm in range(lms):
-        row[FIRST_LM + lm] = options.lm_scores[option, lm]
+def score_option(ledger: Ledger, options: Options, option: int, table: Table) -> float:
+    """The dense features that an option has in any context."""
+    record, score = options.records[option], 0.0
+    if option == GLUE:
+        score = score_glue(ledger)
+    elif option >= FIRST_OPTION:
+        words = len(row_of(options.sides, option)) - options.matches.patterns[record.match].gaps
+        score = score_unit(ledger, table, record.unit, words)
+        score += score_plugins(ledger, options.plugins, option)
+    for lm in range(options.lm_scores.shape[1]):
+        score += score_lm(ledger, lm, options.lm_scores[option, lm])
+    return score
 
 
 @routine
@@ -299,10 +318,9 @@ def _token(
 
 
 @routine
-def score_dense(options: Options, table: Table, dense: Array, row: Array) -> None:
+def score_dense(options: Options, table: Table, ledger: Ledger) -> None:
     for option in range(len(options.records)):
-        set_option_features(row, options, option, table)
-        options.records[option].score = dot(row, dense)
+        options.records[option].score = score_option(ledger, options, option, table)
 
 
 def sort_options(options: Options) -> None:

@@ -10,12 +10,12 @@ import numpy as np
 from dsmt.btu.patterns import gap_span
 from dsmt.core.compile import inline, routine
 from dsmt.core.ragged import Array
-from dsmt.search.chart.items import Problem
+from dsmt.search.chart.items import ChartProblem
 from dsmt.search.chart.options import GLUE, applies
 from dsmt.search.forest import NONE
 
 
-def share_beam(problem: Problem, patience: float) -> None:
+def share_beam(problem: ChartProblem, patience: float) -> None:
     """Divide each cell's beam by e for every `patience` by which it falls short."""
     beams = problem.beams
     inside, outside = np.full(beams.shape, -np.inf), np.full(beams.shape, -np.inf)
@@ -25,7 +25,7 @@ def share_beam(problem: Problem, patience: float) -> None:
 
 
 @routine
-def _share(problem: Problem, inside: Array, outside: Array, patience: float) -> None:
+def _share(problem: ChartProblem, inside: Array, outside: Array, patience: float) -> None:
     beams = problem.beams
     length, span = len(beams) - 2, beams.shape[1] - 1
     _fill_inside(inside, problem, length, span)
@@ -37,7 +37,7 @@ def _share(problem: Problem, inside: Array, outside: Array, patience: float) -> 
 
 
 @inline
-def _fill_inside(inside: Array, problem: Problem, length: int, span: int) -> None:
+def _fill_inside(inside: Array, problem: ChartProblem, length: int, span: int) -> None:
     options, guess = problem.options, problem.guess
     first_at, glue = options.matches.first_at, options.records[GLUE].score + guess
     inside[0, 0] = 0.0
@@ -51,7 +51,9 @@ def _fill_inside(inside: Array, problem: Problem, length: int, span: int) -> Non
 
 
 @inline
-def _fill_outside(outside: Array, inside: Array, problem: Problem, length: int, span: int) -> None:
+def _fill_outside(
+    outside: Array, inside: Array, problem: ChartProblem, length: int, span: int
+) -> None:
     options, guess = problem.options, problem.guess
     matches, glue = options.matches, options.records[GLUE].score + guess
     outside[length, 0] = 0.0
@@ -69,7 +71,7 @@ def _fill_outside(outside: Array, inside: Array, problem: Problem, length: int, 
 
 
 @inline
-def _score_over(inside: Array, problem: Problem, match: int, start: int, stop: int) -> float:
+def _score_over(inside: Array, problem: ChartProblem, match: int, start: int, stop: int) -> float:
     """The best score of a span's parses with `match` at the top."""
     options, guess = problem.options, problem.guess
     pattern, option = options.matches.patterns[match], options.matches.best[match]

@@ -40,7 +40,7 @@ from dsmt.features.templates import (
     WORD,
     Templates,
 )
-from dsmt.features.weights import expect, total_weight
+from dsmt.features.weights import prefetch_weights, total_weight
 from dsmt.search.chart.options import CLOSING, END_RUN, FIRST_OPTION, START_RUN, Options
 from dsmt.search.forest import NONE
 from dsmt.text.vocabulary import END, START
@@ -69,7 +69,7 @@ def score_sparse(options: Options, table: Table, words: Array, scene: Scene, spa
     """Add to each option's score the weights that it has in any context."""
     for option in range(CLOSING, len(options.records)):
         count = fire_option(scene, options, option, table, words, 0)
-        expect(sparse, scene.keys, 0, count)
+        prefetch_weights(sparse, scene.keys, 0, count)
         record = options.records[option]
         record.score += total_weight(sparse, scene.keys, 0, count, 0)
         if has_site(scene.templates, GAP) and option >= FIRST_OPTION:

@@ -1,0 +1,141 @@
+"""The translations that a search found for one segment, and how each is written as text."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+from dsmt.core.ragged import Array
+from dsmt.features.dense import COPIED
+from dsmt.model.encoding import Codec, Reading
+from dsmt.model.model import Model
+from dsmt.search.constraints import ORDINARY
+from dsmt.search.forest import Decoder, Search, Step
+from dsmt.search.kbest import Derivations
+from dsmt.search.kbest_features import SharedFeatures, shared_features
+from dsmt.text.segments import Segment
+from dsmt.text.tokens import CLAUSE_SPACE, LITERALS, Kind, Token
+from dsmt.text.writing import Output, Span, Writer, Written, joined
+
+Unknown = Literal["guess", "copy", "mark", "drop"]
+
+
+@dataclass(eq=False)
+class Decoded:
+    """Some derivations of one segment. The search is large, so it is repeated rather than kept."""
+
+    model: Model
+    decoder: Decoder
+    codec: Codec
+    reading: Reading
+    derivations: Derivations
+    kept: Search | None = None
+    reranked: tuple[Array, Array] | None = None  # a reranker's features, and what each scores
+
+    @property
+    def search(self) -> Search:
+        return self.kept or self.decoder.search(self.reading.sentence, self.model.parts.weights)
+
+    @cached_property
+    def steps(self) -> list[list[Step]]:
+        return list(map(self.search.steps, self.derivations.edges.rows()))
+
+    @cached_property
+    def features(self) -> SharedFeatures:
+        return shared_features(self.search, self.derivations.edges)
+
+    @cached_property
+    def dense(self) -> Array:
+        return self.features.dense
+
+    def pieces(self, unknown: Unknown) -> list["Piece"]:
+        return [self._piece(rank, unknown) for rank in range(len(self.derivations.scores))]
+
+    def _piece(self, rank: int, unknown: Unknown) -> "Piece":
+        score, words = float(self.derivations.scores[rank]), self.derivations.yields.row(rank)
+        tokens, segment = self.codec.tokens(words), self.reading.segment
+        if self._is_plain and unknown in ("guess", "copy"):  # so the links are not needed yet
+            written = joined(tokens, ["", *[" "] * len(tokens)])
+            return Piece(segment, self._source, tokens, written, score, self, rank)
+        outputs = self._outputs(tokens, words, self.steps[rank], unknown)
+        written = self._writer.write([output for output, _ in outputs])
+        spans: list[Span] = [(0, 0)] * len(tokens)
+        for (output, place), span in zip(outputs, written.spans):
+            if place is not None:
+                spans[place] = span
+                if output.copy_of is not None:
+                    tokens[place] = self._writer.copies[output.copy_of]
+        source, written = self._source, Written(written.text, spans)
+        return Piece(segment, source, tokens, written, score, self, rank)
+
+    def _outputs(
+        self, tokens: list[str], words: Array, steps: list[Step], unknown: Unknown
+    ) -> list[tuple[Output, int | None]]:
+        """What to write for each word and its position, and for each unit that has no word."""
+        origins, segment = self.reading.origins, self.reading.segment
+        values = self.reading.sentence.constraints.target_values
+        found, done = list[tuple[float, Output, int | None]](), 0
+        for step in steps:
+            unit = origins[step.start], origins[step.stop - 1] + 1
+            if not step.target and step.stop - step.start == 1:
+                found.append((done - 0.5, Output("", unit, []), None))
+            for place in step.target:
+                links, word = [origins[i] for i, j in step.links if j == place], tokens[place]
+                output = Output(word, unit, links)
+                if step.unit != COPIED:
+                    # Tokenised text keeps the model's own spelling of a number.
+                    if not self.codec.target.tokenized and values[words[place]] != ORDINARY:
+                        kept = (i for i in links if segment.tokens[i].kind in LITERALS)
+                        output = Output(word, unit, links, next(kept, None))
+                elif self._is_kept(step.start):
+                    output = Output(word, unit, links, unit[0])
+                elif self.codec.target.tokenized or _is_a_word(segment.tokens[unit[0]]):
+                    shown = "" if unknown == "drop" else word
+                    output = Output(shown, unit, links, marked=unknown == "mark")
+                found.append((place, output, place))
+            done += len(step.target)
+        return [(output, place) for _, output, place in sorted(found, key=lambda each: each[0])]
+
+    def _is_kept(self, position: int) -> bool:
+        """Whether a source word is a term, or a number or code that the search has kept."""
+        kind = self.reading.segment.tokens[self.reading.origins[position]].kind
+        return kind == Kind.TERM or (kind in LITERALS and self.codec.values is not None)
+
+    @cached_property
+    def _is_plain(self) -> bool:
+        """Whether a translation is just its words, with spaces between."""
+        kinds = {token.kind for token in self.reading.segment.tokens}
+        return self.codec.target.tokenized and kinds <= {Kind.WORD}
+
+    @cached_property
+    def _writer(self) -> Writer:
+        codec, reading = self.codec, self.reading
+        return Writer(codec.source, codec.target, reading.segment, reading.words)
+
+    @cached_property
+    def _source(self) -> list[Token]:
+        tokens, reading = self.reading.segment.tokens, self.reading
+        return [tokens[i]._replace(text=text) for i, text in zip(reading.origins, reading.tokens)]
+
+
+@dataclass(eq=False)
+class Piece:
+    """The translation of one segment. One that was not searched for has a single step."""
+
+    segment: Segment
+    source: list[Token]  # the words that the decoder saw
+    tokens: list[str]  # the words that it gave; a glossary's term is one
+    written: Written  # with a span for each of the tokens
+    score: float = 0.0
+    decoded: Decoded | None = None
+    rank: int = 0  # among its derivations
+    only_step: Step | None = None  # if it was not searched for
+    from_memory: bool = False
+
+    @property
+    def steps(self) -> list[Step]:
+        return self.decoded.steps[self.rank] if self.decoded else [*filter(None, [self.only_step])]
+
+
+def _is_a_word(token: Token) -> bool:
+    """Only words count as unknown; a sign that the model lacks is always copied."""
+    return token.is_lexical and token.text != CLAUSE_SPACE

@@ -1,0 +1,44 @@
+"""Hierarchical models (Chiang 2007): rules with gaps, searched by chart parsing."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from dsmt.features.templates import Template
+from dsmt.model.families.base import Family
+from dsmt.search.chart.decoder import ChartDecoder
+from dsmt.search.forest import Decoder
+from dsmt.search.model import DecoderModels, SearchSettings
+
+if TYPE_CHECKING:
+    from dsmt.model.recipe import Recipe
+
+
+class Hierarchical(Family):
+    single_features = ("words", "phrases", "glue", "unknown_words")
+    foreign_sites = ("enter", "leave", "jump", "skip", "boundary")
+
+    def __init__(self, recipe: "Recipe") -> None:
+        super().__init__(recipe)
+        self.sums_derivations = recipe.search.chart.sum_derivations
+
+    @staticmethod
+    def claims(recipe: "Recipe") -> bool:
+        return recipe.table.rules is not None
+
+    def decoder(
+        self, models: DecoderModels, search: SearchSettings, templates: Sequence[Template]
+    ) -> Decoder:
+        assert self.recipe.table.rules
+        return ChartDecoder(models, search, self.recipe.table.rules)
+
+    def objections(self) -> Iterator[str]:
+        yield from super().objections()
+        if self.recipe.search.swaps_only:
+            yield "swaps_only needs stacks, which a chart lacks"
+        if self.recipe.search.distortion_limit is not None:
+            yield "rules reorder without jumps; limit them by table.rules.max_span"
+
+    def objection_to_tuning(self, sparse: bool) -> str | None:
+        if self.sums_derivations:
+            return "sum_derivations goes with no tuning, learning or reranking"
+        return super().objection_to_tuning(sparse)

@@ -1,0 +1,36 @@
+"""What is checked of a recipe before training: the functions that it names, and their needs."""
+
+from dsmt.core.errors import DsmtError
+from dsmt.core.plugins import Plugin
+from dsmt.features.functions import phrase_feature
+from dsmt.learn.method import Method
+from dsmt.model.recipe import Recipe
+from dsmt.model.reranking import scorer
+from dsmt.text.views import plugin_views
+
+
+def checked(recipe: Recipe) -> Recipe:
+    """The recipe, or an error that says why it cannot be trained."""
+    plugins_of(recipe)
+    method = Method(recipe.learn)
+    for reason in method.objections() if recipe.learn.epochs else ():
+        raise DsmtError(f"Setting 'learn': {reason}.")
+    if method.target.on_prefixes and not recipe.family.has_stacks:
+        raise DsmtError(f"The target {method.target.name} needs the stacks of a beam search.")
+    if recipe.features.functions and not (
+        recipe.tune or recipe.retune or (recipe.learn.epochs and recipe.learn.dense_rate)
+    ):
+        raise DsmtError(
+            "This recipe learns no dense weights, so features.functions would have no effect."
+        )
+    return recipe
+
+
+def plugins_of(recipe: Recipe) -> list[Plugin]:
+    """Every function that the recipe names."""
+    return [
+        *plugin_views(recipe.views),
+        *(phrase_feature[name] for name in recipe.features.functions),
+        *Method(recipe.learn).plugins,
+        *(scorer[name] for name in recipe.scorers),
+    ]
