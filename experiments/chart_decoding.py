@@ -19,7 +19,6 @@ import dsmt
 from dsmt.btu.patterns import pattern_keys, shape_of
 from dsmt.core.files import read_lines, write_text
 from dsmt.core.hashing import fingerprints
-from dsmt.features.dense import DISTORTION, FIRST_LM, PHRASES, WORDS
 from dsmt.lm.arpa import write_arpa
 from dsmt.model.model import Model
 
@@ -62,7 +61,8 @@ def rule_lines(model: Model, sentences: list[str]) -> list[str]:
 
 
 def set_up_moses(model: Model, sentences: list[str], binaries: Path, folder: Path) -> None:
-    dense, generative = model.parts.weights.dense.tolist(), model.parts.generative
+    dense, generative = model.parts.weights.dense, model.parts.generative
+    weight = dict(zip(model.layout.names, dense.tolist()))
     count = generative.table.scores.shape[1]
     (folder / "rules.txt").write_text("".join(rule_lines(model, sentences)), "utf-8")
     (folder / "glue.txt").write_text(GLUE_RULES)
@@ -71,11 +71,11 @@ def set_up_moses(model: Model, sentences: list[str], binaries: Path, folder: Pat
     ini = MOSES_INI.format(
         span=model.recipe.table.rules.max_span,
         count=count,
-        words=dense[WORDS],
-        phrases=dense[PHRASES],
-        scores=" ".join(map(str, dense[FIRST_LM + 1 :])),
-        glue=-dense[DISTORTION] - dense[PHRASES],  # Moses counts glue as a phrase
-        lm=dense[FIRST_LM],
+        words=weight["words"],
+        phrases=weight["phrases"],
+        scores=" ".join(map(str, dense[model.layout["table"]].tolist())),
+        glue=-weight["glue"] - weight["phrases"],  # Moses counts glue as a phrase
+        lm=weight["lm.word"],
     )
     (folder / "moses.ini").write_text(ini)
     probing = f"--scfg --log-prob --num-scores {count} --input-pt rules.txt --output-dir rules"
@@ -100,7 +100,9 @@ def run_moses(binaries: Path, folder: Path, lines: list[str], beam: int) -> tupl
 def speed(path: Path, text: Path, binaries: Path, beams: list[int], pop_limits: list[int]) -> None:
     model, sentences = dsmt.load(path).model, list(read_lines(text))
     dense = model.parts.weights.dense
-    markers = 2 * (dense[PHRASES] - dense[WORDS])  # Moses counts <s> and </s> as words and phrases
+    markers = 2 * (
+        weight["phrases"] - weight["words"]
+    )  # Moses counts <s> and </s> as words and phrases
     with tempfile.TemporaryDirectory() as name:
         set_up_moses(model, sentences, binaries, Path(name))
         start_up = run_moses(binaries, Path(name), sentences[:1], 1)[1]

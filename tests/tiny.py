@@ -9,10 +9,12 @@ from dsmt.align.links import LINK
 from dsmt.btu.table import Table
 from dsmt.core.hashing import fingerprints, index_of
 from dsmt.core.ragged import Ragged, offsets_of
+from dsmt.features.layout import Layout
 from dsmt.features.templates import FeatureSettings, compile_templates
 from dsmt.features.weights import NAME, SparseVector, Weights, dense_only
 from dsmt.lm.ensemble import LanguageModelSettings, assemble, automaton_of, streams_of
 from dsmt.lm.kneser_ney import estimate
+from dsmt.model.families.phrase_based import PhraseBased
 from dsmt.search.forest import Sentence
 from dsmt.search.model import DecoderModels, SearchSettings
 from dsmt.search.phrase_decoder import PhraseDecoder
@@ -54,9 +56,9 @@ def tiny_models(seed, templates=(), orientations=3, hierarchical=False):
     ensemble = assemble(automata, streams_of(lms, VIEWS), index_of(np.empty(0, np.int64)))
     parsed = [template for template, _ in FeatureSettings(templates={"all": templates}).parsed]
     shortlist = np.arange(len(targets), dtype=np.int32)
-    return DecoderModels(
-        table, shortlist, ensemble, views, compile_templates(parsed, VIEWS), hierarchical
-    )
+    layout = Layout.of(PhraseBased.single_features, table, (), VIEWS)
+    templates = compile_templates(parsed, VIEWS)
+    return DecoderModels(table, shortlist, ensemble, views, templates, hierarchical, layout)
 
 
 def _views(size):
@@ -75,7 +77,7 @@ def exact_decoder(models, **settings):
 def random_weights(seed, decoder, sentence):
     """Random dense weights, and a random weight for every sparse feature of the sentence."""
     random = np.random.default_rng(seed)
-    dense = random.normal(size=decoder.models.dense_size)
+    dense = random.normal(size=len(decoder.models.layout))
     search = decoder.search(sentence, dense_only(dense))
     keys = np.unique(search.features(np.arange(len(search.forest.edges))).keys.values)
     values = random.normal(size=len(keys)).astype(np.float32)

@@ -12,7 +12,9 @@ from dsmt.btu.settings import RuleSettings
 from dsmt.btu.table import Table
 from dsmt.core.hashing import fingerprints, index_of
 from dsmt.core.ragged import Ragged, offsets_of
+from dsmt.features.layout import Layout
 from dsmt.lm.ensemble import automaton_of
+from dsmt.model.families.hierarchical import Hierarchical
 from dsmt.search.chart.decoder import ChartDecoder
 from dsmt.search.chart.settings import ChartSettings
 from dsmt.search.model import SearchSettings
@@ -56,7 +58,9 @@ def tiny_grammar(seed, templates=()):
         *(5, 5),
     )
     shortlist = np.arange(units, dtype=np.int32)
-    return tiny.tiny_models(seed, templates)._replace(table=table, shortlist=shortlist)
+    layout = Layout.of(Hierarchical.single_features, table, (), tiny.VIEWS)
+    models = tiny.tiny_models(seed, templates)
+    return models._replace(table=table, shortlist=shortlist, layout=layout)
 
 
 def chart_decoder(models, max_span=20, sums=False, beam=20_000, threshold=0, patience=0):

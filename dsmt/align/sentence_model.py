@@ -11,7 +11,6 @@ from dsmt.core.ragged import Ragged
 ITERATIONS = 4
 
 
-
 def train_ibm1(
     source: Ragged, target: Ragged, source_size: int, target_size: int, jobs: int
 ) -> Ibm1:

@@ -21,7 +21,7 @@ _FIRST_SEEN = {path: _file_digest(path) for path in _PACKAGE.rglob("*.py")}
 
 def digest_of(paths: Iterable[Path]) -> str:
     """A digest of some files, as they are now and as this process first saw them."""
-    digests = []
+    digests: list[str] = []
     for path in paths:
         now = _file_digest(path)
         digests += dict.fromkeys([_FIRST_SEEN.setdefault(path, now), now])

@@ -1,10 +1,9 @@
 """Finished stages of training, kept on disk so that no work is done twice.
 
 A stage's key is a digest of its settings, of its source code and of the keys of the stages that it
-reads. Changing a setting, an input or the code therefore redoes what depends on it. Results are read
-back as mapped files, so a fold's models take memory only while they are in use. Each file of a stage
-appears whole,
-and a stage that lacks one is computed again.
+reads. Changing a setting, an input or the code therefore redoes what depends on it. Results are
+read back as mapped files, so a fold's models take memory only while they are in use. Each file of a
+stage appears whole, and a stage that lacks one is computed again.
 """
 
 import hashlib

@@ -25,7 +25,7 @@ from dsmt.search.options import CLOSING, Options
 def score_lms(
     ledger: Ledger, lms: Ensemble, options: Options, option: int, before: Array, after: Array
 ) -> float:
-    """An option's LM features after the states `before`. The states that it leaves go in `after`."""
+    """An option's LM features after the states `before`. The new states go in `after`."""
     score = 0.0
     for lm in range(len(lms.streams)):
         log_probability, after[lm] = _log_probability(lms, lm, wide(before[lm]), options, option)

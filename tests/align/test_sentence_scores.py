@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from dsmt.align import ibm1, lexicon
-from dsmt.align.sentence_scores import ITERATIONS, SMOOTHING, Ibm1, ibm1_scores, train_ibm1
+from dsmt.align.sentence_model import ITERATIONS, train_ibm1
+from dsmt.align.sentence_scores import SMOOTHING, Ibm1, ibm1_scores
 from dsmt.core.ragged import Ragged
 
 SIZE = 12

@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 
 from dsmt.core.errors import DsmtError
-from dsmt.learn.latent import LatentSettings, Objective, parse_pairs
+from dsmt.learn.latent import Objective, parse_pairs
 from dsmt.learn.likelihood import maximise
+from dsmt.model.families.latent import LatentSettings
 from tests import tiny, tiny_grammar
 
 VARIANCE, MAX_SPAN = 2.0, 4

@@ -5,12 +5,12 @@ import pytest
 
 from dsmt.core.hashing import fingerprints
 from dsmt.core.ragged import Ragged
-from dsmt.features.dense import frozen_features
 from dsmt.features.weights import NAME, EdgeFeatures, weights_of
 from dsmt.learn.parameters import Parameters, State
 from dsmt.learn.settings import LearnSettings
 
 DENSE, SPARSE = 6, 30
+FROZEN = np.arange(DENSE + SPARSE) == 3
 KEYS = fingerprints(Ragged.from_rows([[number] for number in range(SPARSE)]))
 
 
@@ -29,9 +29,7 @@ def random_steps(count):
 
 def obvious(settings, gradients):
     is_sparse = np.arange(DENSE + SPARSE) >= DENSE
-    rates = np.where(is_sparse, settings.rate, settings.dense_rate) * ~frozen_features(
-        DENSE + SPARSE
-    )
+    rates = np.where(is_sparse, settings.rate, settings.dense_rate) * ~FROZEN
     weights, squares, seen, history = np.zeros((4, DENSE + SPARSE))
     for gradient in gradients:
         seen += gradient != 0
@@ -54,11 +52,11 @@ def obvious(settings, gradients):
 )
 def test_steps_equal_the_obvious_sums_even_across_a_restart(step, more):
     settings, steps = LearnSettings(step=step, **more), list(random_steps(40))
-    parameters = Parameters(State.start(np.zeros(DENSE)), settings)
+    parameters = Parameters(State.start(np.zeros(DENSE)), settings, FROZEN[:DENSE])
     for time, (features, coefficients, _) in enumerate(steps):
         parameters.step(features, coefficients)
         if time == 17:
-            parameters = Parameters(parameters.state, settings)
+            parameters = Parameters(parameters.state, settings, FROZEN[:DENSE])
     dense, sparse = parameters.result()
     expected = obvious(settings, [gradient for *_, gradient in steps])
     assert [*dense, *weights_of(sparse.table(), KEYS)] == pytest.approx(expected, abs=1e-5)

@@ -7,15 +7,14 @@ from scipy.optimize import approx_fprime, minimize
 from scipy.special import softmax
 
 from dsmt.core.ragged import Ragged
-from dsmt.features.dense import frozen_features
 from dsmt.features.weights import dense_only, weights_of
 from dsmt.learn.candidates import Example
 from dsmt.learn.learner import Learner
+from dsmt.learn.method import Method
 from dsmt.learn.parameters import State
 from dsmt.learn.prefixes import worst_violation
-from dsmt.learn.rules import RULES
+from dsmt.learn.proposals import judge, propose
 from dsmt.learn.settings import LearnSettings
-from dsmt.learn.targets import judge, propose
 from dsmt.metrics.gains import make_gain
 from dsmt.search.forest import NONE
 from dsmt.search.inside_outside import edge_posteriors, log_partition
@@ -30,15 +29,11 @@ def lesson(seed, **settings):
     sentence = tiny.tiny_sentence(seed, 4)
     weights = tiny.random_weights(seed, decoder, sentence)
     reference = k_best(decoder.search(sentence, weights).forest, 12).yields.take(np.array([11]))
-    example, settings = (
-        Example(0, sentence, reference),
-        LearnSettings(epochs=1, kbest=15, **settings),
-    )
-    proposal = propose(decoder, example, weights, settings)
-    candidates = judge(
-        proposal.sample, proposal.truths, weights, make_gain("smoothed"), 0, settings
-    )
-    return candidates, RULES[settings.rule](candidates, settings), (decoder, example, weights)
+    example = Example(0, sentence, reference)
+    method = Method(LearnSettings(epochs=1, kbest=15, **settings))
+    proposal = propose(decoder, example, weights, method)
+    candidates = judge(decoder.models, example, proposal, weights, method, make_gain("smoothed"))
+    return candidates, method.coefficients(candidates), (decoder, example, weights)
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -116,7 +111,7 @@ def test_coefficients_are_the_objective_s_gradient(seed, objective, settings):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_likelihood_follows_the_gradient_of_the_summed_probability(seed, monkeypatch):
-    monkeypatch.setattr("dsmt.learn.targets._LEAST_POSTERIOR", 0.0)
+    monkeypatch.setattr("dsmt.learn.proposals._LEAST_POSTERIOR", 0.0)
     candidates, coefficients, (decoder, example, weights) = lesson(
         seed, rule="likelihood", target="bold"
     )
@@ -128,9 +123,7 @@ def test_likelihood_follows_the_gradient_of_the_summed_probability(seed, monkeyp
         ]
         return log_partition(forests[0]) - log_partition(forests[1])
 
-    gradient = approx_fprime(weights.dense, log_probability, 1e-6)[
-        ~frozen_features(len(weights.dense))
-    ]
+    gradient = approx_fprime(weights.dense, log_probability, 1e-6)[~decoder.models.layout.frozen]
     assert coefficients @ candidates.features()[0] == pytest.approx(gradient, abs=1e-3)
 
 
@@ -184,8 +177,9 @@ def test_max_violation_compares_prefixes_under_a_narrow_beam(seed, reachable):
 def test_the_perceptron_converges_on_separable_data(target):
     """The references are another weight vector's translations, so some weights get all right."""
     decoder = tiny.exact_decoder(tiny.tiny_models(0, tiny.TEMPLATES[:2]), distortion_limit=2)
-    truth = dense_only(np.random.default_rng(0).normal(size=decoder.models.dense_size))
-    truth.dense[frozen_features(len(truth.dense))] = 1.0
+    frozen = decoder.models.layout.frozen
+    truth = dense_only(np.random.default_rng(0).normal(size=len(decoder.models.layout)))
+    truth.dense[frozen] = 1.0
 
     def translate(sentence, weights):
         return k_best(decoder.search(sentence, weights).forest, 1).yields
@@ -195,7 +189,7 @@ def test_the_perceptron_converges_on_separable_data(target):
     settings = LearnSettings(
         epochs=1, target=target, rule="perceptron", step="plain", rate=1, dense_rate=0.1, kbest=300
     )
-    learner = Learner(State.start(1.0 * frozen_features(len(truth.dense))), settings)
+    learner = Learner(State.start(1.0 * frozen), Method(settings), frozen)
 
     def mistakes():
         outputs = [translate(each.sentence, learner.parameters.weights) for each in examples]
@@ -218,7 +212,7 @@ def test_most_units_picks_the_finest_derivation():
         if list(tiny.yield_of(derivation)) == example.references.row(0).tolist()
     ]
     settings = LearnSettings(epochs=1, target="bold", derivation="most-units")
-    sample = propose(decoder, example, weights, settings).sample
+    sample = propose(decoder, example, weights, Method(settings)).sample
     assert sample.shared.dense[-1, 1] == max(lengths)
 
 
@@ -226,7 +220,7 @@ def test_bold_skips_an_unreachable_pair_and_hybrid_goes_local():
     decoder, example, weights = lesson(0)[2]
     example = example._replace(references=Ragged.from_rows([[3] * 30]))
     bold, hybrid = (
-        propose(decoder, example, weights, LearnSettings(target=target))
+        propose(decoder, example, weights, Method(LearnSettings(target=target)))
         for target in ("bold", "hybrid")
     )
     assert bold.sample is None
@@ -236,13 +230,12 @@ def test_bold_skips_an_unreachable_pair_and_hybrid_goes_local():
 def test_a_kept_oracle_stays_the_target_when_the_list_loses_it():
     decoder, example, weights = lesson(0)[2]
     steps = {"rule": "perceptron", "step": "plain", "dense_rate": 0, "target": "local"}
-    learner = Learner(
-        State.start(weights.dense), LearnSettings(keep=["oracles"], kbest=5000, **steps)
-    )
+    method = Method(LearnSettings(keep=["oracles"], kbest=5000, **steps))
+    learner = Learner(State.start(weights.dense), method, decoder.models.layout.frozen)
     learner.learn(decoder, [example])
-    settings = learner.settings.model_copy(update={"kbest": 2})
-    proposal = propose(decoder, example, dense_only(-weights.dense), settings, learner.kept[0])
-    candidates = judge(proposal.sample, 0, weights, learner.gain, 0, settings)
+    method = Method(learner.settings.model_copy(update={"kbest": 2}))
+    proposal = propose(decoder, example, dense_only(-weights.dense), method, learner.kept[0])
+    candidates = judge(decoder.models, example, proposal, weights, method, learner.gain)
     assert candidates.target == 2
     assert candidates.gains[2] == pytest.approx(len(example.references.values))
     assert (

@@ -21,7 +21,7 @@ def test_the_first_surrogate_is_about_the_best_reachable_translation(seed):
     sentence.words[sentence.words == 6] = 3
     every = sorted({tiny.yield_of(d) for d in tiny.all_derivations(decoder.models, sentence, 3)})
     reference = Ragged.from_rows([[*every[len(every) // 2][1:], 8, 8]])
-    dense = np.zeros(decoder.models.dense_size)
+    dense = np.zeros(len(decoder.models.layout))
     found = max_bleu_surrogates(decoder, Example(0, sentence, reference), dense, 3)
     gains = [
         make_gain("smoothed")(bleu_statistics(rows, reference), 0)
@@ -34,7 +34,7 @@ def test_the_first_surrogate_is_about_the_best_reachable_translation(seed):
 def test_keys_made_in_python_are_the_decoder_s():
     decoder = guided(0)
     search = decoder.search(
-        tiny.tiny_sentence(0, 4), dense_only(np.ones(decoder.models.dense_size))
+        tiny.tiny_sentence(0, 4), dense_only(np.ones(len(decoder.models.layout)))
     )
     features = search.features(np.arange(len(search.forest.edges)))
     for number, (template, _) in enumerate(GUIDE.parsed):

@@ -11,10 +11,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from dsmt.report.translations import Translator
 from lxml import etree
 
 import dsmt
+from dsmt.model.translator import Translator
 
 NOUNS = {"dog": "chien", "cat": "chat", "file": "fichier", "page": "feuille", "name": "nom"}
 OTHERS = {"red": "rouge", "big": "grand", "sees": "voit", "of": "de", "the": "le", "and": "et"}

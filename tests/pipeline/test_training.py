@@ -67,6 +67,12 @@ def test_the_papers_recipes_learn(train, recipe):
     assert bleu(translator) > 45
 
 
+def test_the_best_recipe_trains_and_beats_the_dense_system(train):
+    translator = train("best", {"learn.epochs": 2})
+    assert len(translator.model.sparse.keys) > 1000
+    assert bleu(translator) > bleu(train("dense")) + 1
+
+
 def test_every_shipped_recipe_is_valid():
     assert all(dsmt.load_recipe(name).description for name in recipe_names())
 
@@ -112,7 +118,7 @@ def test_learning_resumes_from_a_checkpoint(train, tmp_path, monkeypatch, learn)
         (["learn.target=max-violation"], "rule = perceptron"),
         (["learn.rule=perceptron", "learn.loss=weighted"], "no loss"),
         (["learn.rule=perceptron", "learn.oracles=3"], "one oracle"),
-        (["learn.rule=percepton"], "no rule 'percepton'"),
+        (["learn.rule=percepton"], "rule 'percepton' is not defined"),
         (["learn.target=local"], "has no target"),
         (["learn.rule=hope_fear", "learn.oracles=3"], "one oracle"),
         (["learn.kbest=1"], "kbest must exceed 1"),
@@ -131,7 +137,7 @@ def test_nonsense_is_refused_before_any_work(tmp_path, settings, reason):
 
 def test_filters_choose_the_pairs_to_learn_from(train, monkeypatch):
     seen = []
-    monkeypatch.setattr(Learner, "update", lambda self, number, proposal: seen.append(number))
+    monkeypatch.setattr(Learner, "update", lambda self, _, example, __: seen.append(example.number))
     quick = {"learn.epochs": 1, "retune": False}
     model = train(settings=quick | {"learn.shortest": 6, "learn.longest": 8}).model
     source, target, *_ = model.parts.bitext
@@ -251,14 +257,15 @@ def test_what_an_n_best_file_s_scores_know_is_not_lost(tmp_path, method, listed)
 
 
 def test_a_glossary_is_always_honoured(folder):
-    for source, _ in TEST[:20]:
-        words = source.rstrip(".?! ").split()
+    translator, sentences = dsmt.load(folder), (source.rstrip(".?! ").split() for source, _ in TEST)
+    usable = [words for words in sentences if len(words) > 2 and words[0].lower() not in words[1:]]
+    assert len(usable) >= 20
+    for words in usable[:20]:
         terms = {words[0]: "iWidget 3", " ".join(words[-2:]).upper(): "ACME gadget"}
-        best = dsmt.load(folder, glossary=terms, unknown="drop").translate(source)
-        if len(words) > 2 and words[0].lower() not in words[1:]:
-            assert "iWidget 3" in best.text and "ACME gadget" in best.text
-            tokens = best.decoded.codec.target.split(best.text)
-            assert [tokens[j] for i, j in best.links if i == 0] == ["iWidget", "3"]
+        best = translator.translate(" ".join(words) + ".", glossary=terms, unknown="drop")
+        assert "iWidget 3" in best.text and "ACME gadget" in best.text
+        tokens = translator.model.parts.target.split(best.text)
+        assert [tokens[j] for i, j in best.links if i == 0] == ["iWidget", "3"]
     with pytest.raises(DsmtError, match="both as"):
         dsmt.load(folder, glossary=[("a", "b"), ("a", "c")])
 
@@ -275,7 +282,7 @@ def test_a_glossary_is_always_honoured(folder):
 def test_glossaries_as_people_write_them(folder, tmp_path, text):
     (tmp_path / "terms.txt").write_bytes(text.encode())
     translator = dsmt.load(folder, glossary=tmp_path / "terms.txt")
-    assert translator.choices["glossary"] == [("KI", "Acme, Inc.")]
+    assert translator.options["glossary"] == [("KI", "Acme, Inc.")]
     assert dsmt.translate(translator, ["KI ."], beam=5) == ["Acme, Inc."]
 
 

@@ -3,11 +3,11 @@
 import shutil
 
 import pytest
-from dsmt.report.translations import Translator
 
 import dsmt
 from dsmt.api.explanation import explain
 from dsmt.corpora.toy import toy_corpus
+from dsmt.model.translator import Translator
 
 SCREENS = {"old projector": (1024, 768), "laptop": (1366, 768), "projector": (1920, 1080)}
 QUIET = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"]

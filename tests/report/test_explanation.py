@@ -4,13 +4,13 @@ from dataclasses import replace
 import pytest
 import sacrebleu
 from click.testing import CliRunner
-from dsmt.report.translations import Translator
 
 import dsmt
 from dsmt.api.explanation import explain
 from dsmt.cli.main import command
 from dsmt.core.errors import DsmtError
 from dsmt.corpora.toy import toy_corpus
+from dsmt.model.translator import Translator
 from dsmt.report.layout import lay_out
 from dsmt.report.updates import Updates
 from dsmt.search.forest import Step

@@ -4,13 +4,13 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 from click.testing import CliRunner
-from dsmt.report.translations import Translator
 from nltk.translate.phrase_based import phrase_extraction
 
 import dsmt
 from dsmt.cli.reports import inspect
 from dsmt.core.errors import DsmtError
 from dsmt.corpora.toy import toy_corpus
+from dsmt.model.translator import Translator
 from dsmt.report.alignments import Alignment
 from dsmt.report.envelope import plot_envelope
 

@@ -5,9 +5,9 @@ from sacrebleu.significance import PairedTest
 
 from dsmt.corpora.toy import toy_corpus
 from dsmt.metrics.bleu import bleu
-from dsmt.metrics.scoring import score
+from dsmt.metrics.scoring import score, sentence_scores
 from dsmt.report.result_plots import principal_components
-from dsmt.report.significance import paired_bootstrap, sentence_scores, statistics_of
+from dsmt.report.significance import paired_bootstrap, statistics_of
 
 REFERENCES = [[target] for _, target in toy_corpus(200, 3)]
 

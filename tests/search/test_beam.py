@@ -93,7 +93,7 @@ def test_swaps_only_allows_swaps_of_adjacent_phrases_and_nothing_else():
             done = first[1]
         return True
 
-    dense = np.random.default_rng(0).normal(size=models.dense_size)
+    dense = np.random.default_rng(0).normal(size=len(models.layout))
     allowed = filter(only_swaps, tiny.all_derivations(models, sentence, 5))
     expected = sorted((tiny.dense_features(models, d) @ dense for d in allowed), reverse=True)
     decoder = tiny.exact_decoder(models, distortion_limit=5, swaps_only=True)

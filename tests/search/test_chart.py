@@ -80,7 +80,7 @@ def test_summing_scores_each_translation_by_all_its_derivations(case):
 @pytest.mark.parametrize("case", CASES)
 def test_a_cell_s_beam_falls_with_the_best_derivation_through_it(case):
     models, sentence, weights, _ = enumerated(*case)
-    dense = np.where(np.isin(np.arange(models.dense_size), (4, 5)), 0, weights.dense)  # no LMs
+    dense = np.where(np.isin(np.arange(len(models.layout)), (4, 5)), 0, weights.dense)  # no LMs
     derivations = tiny_grammar.all_derivations(models, sentence, case[2])
     scores = tiny_grammar.dense_features(models, derivations) @ dense
     search = tiny_grammar.chart_decoder(models, case[2]).search(sentence, dense_only(dense))

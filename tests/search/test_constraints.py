@@ -65,7 +65,7 @@ def test_a_beam_finds_the_allowed_derivations(seed):
     models, sentence, limit = tiny.tiny_models(seed), tiny.tiny_sentence(seed, 5), 2 + seed % 4
     layout, dense = (
         random_layout(seed, 5),
-        np.random.default_rng(seed).normal(size=models.dense_size),
+        np.random.default_rng(seed).normal(size=len(models.layout)),
     )
     allowed = [
         each
@@ -102,7 +102,7 @@ def test_a_chart_finds_the_allowed_derivations(seed):
         )
     ]
     sentence = sentence._replace(constraints=constrain(NO_LITERALS, [0] * 5, **layout))
-    weights = dense_only(np.ones(models.dense_size))
+    weights = dense_only(np.ones(len(models.layout)))
     forest = tiny_grammar.chart_decoder(models).search(sentence, weights).forest
     found = k_best(forest, len(allowed) + 5, distinct=False).yields.rows()
     assert sorted(tuple(r.tolist()) for r in found) == sorted(map(tiny_grammar.yield_of, allowed))
@@ -124,7 +124,9 @@ def test_the_narrowest_search_ends_and_keeps_each_literal(seed):
         PhraseDecoder(tiny.tiny_models(seed), settings),
         tiny_grammar.chart_decoder(tiny_grammar.tiny_grammar(seed), beam=1, patience=0.1),
     ):
-        search = decoder.search(sentence, dense_only(random.normal(size=decoder.models.dense_size)))
+        search = decoder.search(
+            sentence, dense_only(random.normal(size=len(decoder.models.layout)))
+        )
         best = k_best(search.forest, 1)
         words, steps = best.yields.row(0).tolist(), search.steps(best.edges.row(0))
         assert (words.count(5), words.count(6)) == (is_literal.sum(), 0)

@@ -16,7 +16,7 @@ from dsmt.search.forest import EDGE, LEFT, NONE, RIGHT, Forest
 from dsmt.search.inside_outside import edge_posteriors, inside_scores, log_partition
 from dsmt.search.kbest import k_best
 from dsmt.search.ngrams import ngram_keys, ngrams_of, with_ngrams
-from dsmt.tune.forest import rerank_forest
+from dsmt.search.reranking import rerank_forest
 
 
 def random_forest(seed, nodes=5):
