@@ -99,7 +99,7 @@ def run_moses(binaries: Path, folder: Path, lines: list[str], beam: int) -> tupl
 
 def speed(path: Path, text: Path, binaries: Path, beams: list[int], pop_limits: list[int]) -> None:
     model, sentences = dsmt.load(path).model, list(read_lines(text))
-    dense = model.parts.weights.dense
+    weight = dict(zip(model.layout.names, model.parts.weights.dense.tolist()))
     markers = 2 * (
         weight["phrases"] - weight["words"]
     )  # Moses counts <s> and </s> as words and phrases
