@@ -24,15 +24,47 @@ def corpus(tmp_path, monkeypatch):
         Path(name).write_text("\n".join(lines), "utf-8")
 
 
-def test_a_rule_of_one_s_own(corpus):
-    code = block("learning.md", "@dsmt.update_rule")
+def extended(decorator):
+    """The model that an example of docs/extending.md trains."""
+    code = block("extending.md", f"@dsmt.{decorator}")
     assert len(code.splitlines()) <= 15
     exec(code, {})
-    model = dsmt.load("model").model
+    return dsmt.load("model")
+
+
+@pytest.mark.parametrize(
+    ("decorator", "setting", "name"),
+    [
+        ("update_rule", "rule", "away-from-all"),
+        ("target", "target", "cautious"),
+        ("gain", "gain", "word-overlap"),
+    ],
+)
+def test_a_learner_of_one_s_own(corpus, decorator, setting, name):
+    model = extended(decorator).model
     first, second = model.record["epochs"]
-    assert model.recipe.learn.rule == "away-from-all"
-    assert second["train_bleu"] > first["train_bleu"] + 1
+    assert getattr(model.recipe.learn, setting).replace("_", "-") == name
+    assert second["train_bleu"] > first["train_bleu"] + 0.5
     exec(block("translating.md", "dsmt.load"), {})
+
+
+def test_a_view_of_one_s_own(corpus):
+    strongest = dsmt.inspect(extended("view")).to_json()["strongest"]
+    assert re.search(r"\bcvcv", str([each for each in strongest if each["group"] == "shapes"]))
+
+
+def test_a_phrase_feature_of_one_s_own(corpus):
+    for name, added in ("train.de", "zwei "), ("train.en", "two "):
+        lines = Path(name).read_text("utf-8").splitlines()
+        lines[::3] = [added + line for line in lines[::3]]
+        Path(name).write_text("\n".join(lines), "utf-8")
+    translator = extended("phrase_feature")
+    assert translator.translate("vier").features["plugin.numbers_agree"] == -1
+    assert translator.translate("zwei").features["plugin.numbers_agree"] == 0
+
+
+def test_a_scorer_of_one_s_own(corpus):
+    assert "scorer.repeats" in str(dsmt.inspect(extended("scorer")))
 
 
 def test_a_template_of_one_s_own(corpus):

@@ -1,6 +1,8 @@
 import json
 import os
 import shutil
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -47,11 +49,24 @@ def test_any_file_that_is_cut_altered_or_missing_is_noticed(model):
     assert str(dsmt.load(model).translate("a")) == "x"
 
 
-def test_a_copy_is_read_in_full_only_once(model, tmp_path, monkeypatch):
+def test_loading_never_writes(model, tmp_path):
     copy = shutil.copytree(model, tmp_path / "copy", copy_function=shutil.copy)
-    load_model(copy)
-    monkeypatch.delattr(directory, "_sha256")
-    assert load_model(copy).record == load_model(model).record
+
+    def state():
+        return content(copy), {path: path.stat().st_mtime_ns for path in [copy, *copy.rglob("*")]}
+
+    before = state()
+    assert str(dsmt.load(copy).translate("a")) == "x"
+    assert state() == before
+
+
+def test_translating_imports_no_training_code(model):
+    code = f"import dsmt, sys; print(dsmt.load({str(model)!r}).translate('a'), *sys.modules)"
+    text, *modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    training = ("dsmt.pipeline", "dsmt.learn", "dsmt.tune", "dsmt.align.aligner")
+    loaded = {name for name in modules if name.startswith(training)}
+    assert text == "x"
+    assert loaded == {"dsmt.learn", "dsmt.learn.settings", "dsmt.tune", "dsmt.tune.settings"}
 
 
 @pytest.mark.parametrize(

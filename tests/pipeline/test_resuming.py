@@ -9,6 +9,7 @@ import pytest
 
 import dsmt
 from dsmt import DsmtError
+from dsmt.core import sources
 from dsmt.corpora.toy import toy_corpus
 from dsmt.pipeline import stages
 
@@ -82,6 +83,24 @@ def test_only_what_depends_on_a_change_is_redone(runs):
     assert redone(settings={"lms.word.order": 3}) == {"lms", "tune", "learn", "retune"}
     assert redone(settings={"table.max_length": 3}) == {"table", "tune", "learn", "retune"}
     assert redone([(PAIRS[0][0], "Another translation."), *PAIRS[1:]]) == everything
+
+
+@pytest.mark.parametrize(
+    ("edited", "stages"),
+    [
+        ("learn/rules.py", {"learn", "retune"}),
+        ("btu/extraction.py", {"table", "lms", "tune", "learn", "retune"}),
+        ("report/pages.py", set()),
+    ],
+)
+def test_what_depends_on_edited_code_is_redone(runs, monkeypatch, edited, stages):
+    runs.train(work=runs.work)
+    digest = sources._file_digest
+    monkeypatch.setattr(
+        sources, "_file_digest", lambda path: digest(path) + "x" * path.match(edited)
+    )
+    runs.train(work=runs.work)
+    assert set(runs.written) - {"memory"} == stages
 
 
 def test_stages_that_someone_has_damaged_are_redone(runs):

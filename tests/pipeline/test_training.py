@@ -305,6 +305,25 @@ def test_threads_may_share_a_translator(folder):
     assert shared == [translator.translate(line).text for line in lines]
 
 
+def test_a_call_s_options_are_its_own(folder):
+    translator, line = dsmt.load(folder), TEST[0][0] + " zorblat"
+    usual = translator.translate(line).text
+    for options in {"unknown": "mark"}, {"glossary": {"zorblat": "gizmo"}}:
+        changed = translator.translate(line, **options).text
+        assert usual != changed == dsmt.load(folder, **options).translate(line).text
+        assert translator.translate(line).text == usual
+    assert len(translator.kbest(line, 50, beam=1)) < len(translator.kbest(line, 50))
+    with pytest.raises(DsmtError, match="no option 'baem'"):
+        translator.translate(line, baem=5)
+
+
+def test_a_result_keeps_its_search_only_if_asked(folder):
+    translator = dsmt.load(folder, memory=False)
+    light, heavy = (translator.translate(TEST[0][0], keep_search=keep) for keep in (False, True))
+    assert light.decoded.kept is None and heavy.decoded.kept
+    assert (light.features, light.links) == (heavy.features, heavy.links)
+
+
 def test_scores_are_weights_times_features(folder):
     translator = dsmt.load(folder)
     for each in translator.kbest(TEST[0][0], 20):

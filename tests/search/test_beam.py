@@ -3,13 +3,18 @@ from collections import Counter
 import numpy as np
 import pytest
 
+from dsmt.align.links import LINK
+from dsmt.core.ragged import Ragged
 from dsmt.features.weights import dense_only, weights_of
+from dsmt.lm.ensemble import LanguageModelSettings, assemble, corpus_tokens, streams_of
+from dsmt.lm.kneser_ney import estimate
 from dsmt.search.forest import NONE
 from dsmt.search.kbest import k_best
 from dsmt.search.kbest_features import shared_features
 from dsmt.search.model import SearchSettings
 from dsmt.search.phrase_decoder import PhraseDecoder
 from tests import tiny
+from tests.lm_scores import sentence_scores
 
 SHAPES = [(3, False, 4), (4, True, 4), (0, False, 2), (2, False, 0), (4, True, 3), (3, False, 3)]
 
@@ -53,6 +58,52 @@ def test_search_and_k_best_equal_enumeration(seed, shape):
     assert len(found) == len(distinct.scores)
     assert found == pytest.approx(best_of_each, abs=1e-4)
     assert k_best(forest, 1).scores[0] == every.scores[0]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_search_with_a_bilingual_lm_equals_enumeration(seed):
+    models, sentence = tiny.tiny_models(seed), tiny.tiny_sentence(seed, 4)
+    table, words = models.table, sentence.words.tolist()
+
+    def events(source, target, links):
+        return [(word, *(source[i] for i, k in links if k == j)) for j, word in enumerate(target)]
+
+    # The LM's text strings some units together, so that other units are unknown to it.
+    sources, targets, links, text = [], [], [], []
+    for units in np.random.default_rng(seed).integers(table.targets.size - 3, size=(30, 3)):
+        source, target, linked = [], [], []
+        for unit in units:
+            linked += [
+                (i + len(source), j + len(target)) for i, j in table.links.row(unit).tolist()
+            ]
+            source += table.sources.row(table.source_of(unit)).tolist()
+            target += table.targets.row(unit).tolist()
+        sources.append(source), targets.append(target), links.append(linked)
+        text += events(source, target, linked)
+    streams = streams_of([LanguageModelSettings(source="word")] * 2, tiny.VIEWS)
+    bitext = Ragged.from_rows(sources), Ragged.from_rows(targets), Ragged.from_rows(links, LINK)
+    tokens, index = corpus_tokens(streams, models.views, *bitext)
+    automata = [estimate(each, order) for each, order in zip(tokens, (3, 2))]
+    ids = [dict(zip(text, each.values.tolist())) for each in tokens]
+    assert len(set(ids[0].values())) == len(ids[0])
+    dense = np.random.default_rng(seed).normal(size=len(models.layout))
+
+    def score(derivation):
+        features, stream = tiny.dense_features(models, derivation), []
+        for start, stop, unit, target in derivation:
+            linked = table.links.row(unit).tolist() if unit >= 0 else [(0, 0)]
+            stream += events(words[start:stop], target, linked)
+        features[models.layout["lm"]] = [
+            sentence_scores(cells, Ragged.from_rows([[known.get(each, 0) for each in stream]]))[0]
+            for cells, known in zip(automata, ids)
+        ]
+        return features @ dense
+
+    expected = sorted(map(score, tiny.all_derivations(models, sentence, 3)), reverse=True)
+    bilingual = models._replace(lms=assemble(automata, streams, index))
+    search = tiny.exact_decoder(bilingual, distortion_limit=3).search(sentence, dense_only(dense))
+    found = k_best(search.forest, len(expected) + 5, distinct=False)
+    assert found.scores == pytest.approx(expected, abs=1e-4)
 
 
 @pytest.mark.parametrize(("seed", "shape"), list(enumerate(SHAPES[:3])))
