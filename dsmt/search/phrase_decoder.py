@@ -163,10 +163,11 @@ def edge_features(
     problem: BeamProblem, table: Table, scene: Scene, nodes: Array, contexts: Array, edges: Array
 ) -> EdgeFeatures:
     """The features of `edges`, whose tails are among `nodes`."""
-    dense = np.zeros((len(edges), len(problem.ledger.weights)))
+    dense = np.empty((len(edges), len(problem.ledger.weights)))
     states = np.empty(len(problem.lms.streams), np.int32)
 
     def fill(roomy: Scene, offsets: Array, most: int) -> bool:
+        dense.fill(0)
         return _extract(problem, table, roomy, nodes, contexts, edges, dense, states, offsets, most)
 
     return EdgeFeatures(dense, *named_keys(scene, len(edges), fill))

@@ -7,7 +7,6 @@ import pytest
 from dsmt.core.errors import DsmtError
 from dsmt.learn.latent import Objective, parse_pairs
 from dsmt.learn.likelihood import maximise
-from dsmt.model.families.latent import LatentSettings
 from tests import tiny, tiny_grammar
 
 VARIANCE, MAX_SPAN = 2.0, 4
@@ -28,8 +27,8 @@ def corpus(seed):
 
 def objective_of(models, pairs, derivations="all", jobs=1):
     decoder = tiny_grammar.chart_decoder(models, MAX_SPAN)
-    settings, numbers = LatentSettings(derivations=derivations), np.arange(len(pairs))
-    batches = parse_pairs(decoder, lambda number: pairs[number][:2], numbers, settings, jobs)
+    most_rules, numbers = derivations == "most-rules", np.arange(len(pairs))
+    batches = parse_pairs(decoder, lambda number: pairs[number][:2], numbers, most_rules, jobs)
     return Objective(batches, models.table.first_unit, VARIANCE, jobs)
 
 

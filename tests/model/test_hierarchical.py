@@ -146,13 +146,13 @@ def test_explanations_show_gaps_and_name_the_words_out_of_reach(sparse):
 @pytest.mark.parametrize(
     ("recipe", "setting", "reason"),
     [
-        ("default", "table.rules.max_gaps=2", "never fires with table.rules"),
-        ("default", 'features.templates.mine=["nested: parent source"]', "without table.rules"),
-        ("hiero", "search.swaps_only=true", "need stacks"),
+        ("default", "table.rules.max_gaps=2", "never fires"),
+        ("default", 'features.templates.mine=["nested: parent source"]', "never fires"),
+        ("hiero", "search.swaps_only=true", "needs stacks"),
         ("hiero", "search.distortion_limit=0", "max_span"),
         ("hiero", "table.rules.max_gaps=3", "less than or equal to 2"),
         ("hiero", "search.chart.sum_derivations=true", "no tuning"),
-        ("dense", "latent.variance=1", "need table.rules"),
+        ("dense", "latent.variance=1", "needs table.rules"),
         ("blunsom2008", "lms.word.order=3", "with no LM"),
     ],
 )

@@ -1,5 +1,4 @@
 from collections import Counter
-from dataclasses import replace
 
 import pytest
 import sacrebleu
@@ -11,6 +10,7 @@ from dsmt.cli.main import command
 from dsmt.core.errors import DsmtError
 from dsmt.corpora.toy import toy_corpus
 from dsmt.model.translator import Translator
+from dsmt.report.derivations import differences, firings
 from dsmt.report.layout import lay_out
 from dsmt.report.updates import Updates
 from dsmt.search.forest import Step
@@ -25,7 +25,7 @@ def test_the_parts_agree_with_the_search(model, source, reference):
     assert best.text == dsmt.load(model, beam=20).translate(source).text
     assert sum(share.score for share in best.shares) == pytest.approx(best.score, abs=1e-3)
     sparse = sum(share.score for share in best.shares if share.weight is None)
-    assert sum(added for _, added in best.firings()) == pytest.approx(sparse, abs=1e-4)
+    assert sum(added for _, added in firings(best)) == pytest.approx(sparse, abs=1e-4)
     expected = [sacrebleu.sentence_bleu(each.text, [reference]).score for each in it.kbest]
     assert it.bleu == pytest.approx(expected)
 
@@ -52,7 +52,7 @@ def test_the_search_that_translates_is_the_one_explained(model):
 
 
 def test_no_fault_and_a_fault_of_the_model(model):
-    first, second = Translator(model, 2000).kbest(PAIRS[0][0], 2)
+    first, second = Translator(model, beam=2000).kbest(PAIRS[0][0], 2)
     assert explain(model, PAIRS[0][0], first.text, beam=2000).verdict.fault == "none"
     it = explain(model, PAIRS[0][0], second.text, beam=2000)
     assert it.verdict.fault == "model" and it.forced.score == pytest.approx(second.score)
@@ -61,7 +61,7 @@ def test_no_fault_and_a_fault_of_the_model(model):
 
 
 def test_a_fault_of_search(model):
-    narrow, wide = Translator(model, 1), Translator(model, 2000)
+    narrow, wide = Translator(model, beam=1), Translator(model, beam=2000)
     lost = [(s, wide.translate(s).text) for s, _ in PAIRS]
     lost = [(s, text) for s, text in lost if narrow.translate(s).text != text]
     assert lost
@@ -129,7 +129,8 @@ def test_rules_with_gaps_are_explained_without_stacks(tmp_path):
     it = explain(model, PAIRS[0][0], second.text)
     assert it.verdict.fault == "model" and not it.stacks and "max-violation" not in it.html()
     assert sum(share.score for share in first.shares) == pytest.approx(first.score, abs=1e-3)
-    drawn = [word for block in first.blocks for box in block.target for word, _ in box.words]
+    blocks = lay_out(first.source, first.tokens, first.steps)
+    drawn = [word for block in blocks for box in block.target for word, _ in box.words]
     assert drawn == first.tokens
 
 
@@ -167,11 +168,8 @@ def test_the_picture_is_cut_only_where_nothing_crosses():
     assert [len(block.links) for block in blocks] == [3, 0, 1]
 
 
-def test_a_list_marks_dropped_words_as_well_as_changed_ones(model):
-    best = Translator(model).translate(PAIRS[0][0])
-    pieces = (replace(best.pieces[0], tokens=text.split()) for text in ("a b c d", "a c x"))
-    first, other = (replace(best, pieces=[piece]) for piece in pieces)
-    assert other.compared_with(first) == [
+def test_a_list_marks_dropped_words_as_well_as_changed_ones():
+    assert differences(list("acx"), list("abcd")) == [
         ("equal", "a"),
         ("delete", "b"),
         ("equal", "c"),

@@ -129,7 +129,7 @@ def test_mbr_prefers_the_consensus_to_a_lone_best(rule):
 
 
 def test_forest_reranking_adds_each_ngram_s_weight(case, monkeypatch):
-    monkeypatch.setattr("dsmt.tune.forest.LEAST_POSTERIOR", 0.0)
+    monkeypatch.setattr("dsmt.search.reranking.LEAST_POSTERIOR", 0.0)
     forest, every, _ = case
     liked = np.array([[-1, -1, 3, 4], [-1, 5, 3, 3], [4, 5, 4, 3]], np.int32)
     weights = SparseVector(ngram_keys(liked), np.array([0.5, 1, -2], np.float32), np.empty(0, NAME))

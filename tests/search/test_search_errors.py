@@ -34,7 +34,7 @@ def test_the_future_cost_is_that_of_the_best_segmentation_of_what_is_left(seed):
 
 def test_the_default_beam_seldom_misses_what_a_wide_one_finds(shared, tmp_path):
     folder = shared / "reference/decoder"
-    translator = dsmt.import_moses(folder / "moses.ini", output=tmp_path)
+    translator = dsmt.import_moses(folder / "moses.ini", tmp_path)
     lines = list(read_lines(shared / "corpora/multi30k/tok/test.de.gz"))[:200]
     narrow, default, wide = (
         np.array([each.score for each in translator.translate_all(lines, beam=beam)])
