@@ -87,7 +87,7 @@ class Registry(Generic[Entry]):
         if self._is_reserved(name):
             raise DsmtError(f"There is a built-in {self.kind} '{name}'. Rename your function.")
         entry = self._entries[name] = self._entry(self.kind, name, function, **traits)
-        if function.__module__.startswith("dsmt."):
+        if str(function.__module__).startswith("dsmt."):
             entry.version = ""
         _registered.append(entry)
         return function

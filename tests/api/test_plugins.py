@@ -10,8 +10,8 @@ import dsmt
 from dsmt import DsmtError
 from dsmt.corpora.toy import toy_corpus
 
-PAIRS = toy_corpus(200, seed=1)
-UNSEEN = toy_corpus(210, seed=1)[-1][0]
+PAIRS = toy_corpus(500, seed=1)
+UNSEEN = toy_corpus(510, seed=1)[-1][0]
 QUICK = {"search.beam": 10, "tune.iterations": 2, "tune.kbest": 20}
 LETTERS = """
 import dsmt
