@@ -54,7 +54,9 @@ def rule_lines(model: Model, sentences: list[str]) -> list[str]:
                 " ".join(language.vocabulary.words[s] if s >= 0 else "[X][X]" for s in side)
                 for side, language in ((source, parts.source), (target, parts.target))
             ]
-            scores = " ".join(f"{p:.7g}" for p in np.exp(table.scores[unit].astype(float)))
+            scores = " ".join(
+                f"{p:.7g}" for p in np.exp(table.log_probabilities([unit])[0][0].astype(float))
+            )
             gaps = " ".join(f"{source.index(s)}-{j}" for j, s in enumerate(target) if s < 0)
             lines.append(f"{sides[0]} [X] ||| {sides[1]} [X] ||| {scores} ||| {gaps} ||| 1 1 1\n")
     return lines

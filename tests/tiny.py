@@ -6,8 +6,8 @@ from itertools import product
 import numpy as np
 
 from dsmt.align.links import LINK
-from dsmt.btu.table import Table
-from dsmt.core.hashing import fingerprints, index_of
+from dsmt.btu.table import make_table
+from dsmt.core.hashing import index_of
 from dsmt.core.ragged import Ragged, offsets_of
 from dsmt.features.layout import Layout
 from dsmt.features.templates import FeatureSettings, compile_templates
@@ -37,8 +37,7 @@ def tiny_models(seed, templates=(), orientations=3, hierarchical=False):
             targets.append(target)
             links.append([cell for cell in cells if random.random() < 0.5] or cells[:1])
     rows = Ragged.from_rows(sources)
-    table = Table(
-        index_of(fingerprints(rows)),
+    table = make_table(
         rows,
         offsets_of([2] * len(sources)),
         Ragged.from_rows(targets),
@@ -46,8 +45,6 @@ def tiny_models(seed, templates=(), orientations=3, hierarchical=False):
         -3 * random.random((len(targets), 2), np.float32),
         -random.integers(1, 3, (len(targets), 2, orientations)).astype(np.float32),
         random.integers(1, 9, len(targets)).astype(np.float32),
-        2,
-        3,
     )
     views = Views(*(_views(size) for size in (SOURCE_WORDS, TARGET_WORDS)))
     text = Ragged.from_rows(random.integers(3, TARGET_WORDS, (30, 5)).tolist())

@@ -9,8 +9,8 @@ import numpy as np
 
 from dsmt.align.links import LINK
 from dsmt.btu.settings import RuleSettings
-from dsmt.btu.table import Table
-from dsmt.core.hashing import fingerprints, index_of
+from dsmt.btu.table import make_table
+from dsmt.core.hashing import fingerprints
 from dsmt.core.ragged import Ragged, offsets_of
 from dsmt.features.layout import Layout
 from dsmt.lm.ensemble import automaton_of
@@ -49,13 +49,12 @@ def tiny_grammar(seed, templates=()):
         cells = product(*([i for i, s in enumerate(side) if s >= 0] for side in (source, target)))
         links.append([cell for cell in cells if random.random() < 0.5])
     rows, units = Ragged.from_rows(sources), len(targets)
-    table = Table(
-        *(index_of(fingerprints(rows)), rows, offsets_of(sizes)),
+    table = make_table(
+        *(rows, offsets_of(sizes)),
         *(Ragged.from_rows(targets), Ragged.from_rows(links, LINK)),
         -3 * random.random((units, 2), np.float32),
         np.empty((units, 2, 0), np.float32),
         random.integers(1, 9, units).astype(np.float32),
-        *(5, 5),
     )
     shortlist = np.arange(units, dtype=np.int32)
     layout = Layout.of(Hierarchical.single_features, table, (), tiny.VIEWS)

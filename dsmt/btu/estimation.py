@@ -26,8 +26,8 @@ from dsmt.btu.partitions import Partitions
 from dsmt.btu.settings import TableSettings
 from dsmt.btu.smoothing import Smoothing, probabilities, smoothing_for
 from dsmt.btu.spool import OffsetSpool, RaggedSpool, Spool
-from dsmt.btu.table import LOG_FLOOR, SECOND_GAP, Table
-from dsmt.core.hashing import fingerprints, index_of
+from dsmt.btu.table import LOG_FLOOR, SECOND_GAP, Table, make_table, quantised
+from dsmt.core.hashing import index_of
 from dsmt.core.parallel import parallel_map
 from dsmt.core.progress import progress
 from dsmt.core.ragged import Array, Ragged, offsets_of, ranges
@@ -99,22 +99,24 @@ class UnitCounts:
     def _joined(self, parts: Iterable[_Part]) -> Table:
         scratch, settings, word = self._scratch, self.settings, np.dtype(np.int32)
         sources, targets, links = (RaggedSpool(kind, scratch) for kind in (word, word, LINK))
-        keys, first_unit = Spool(np.empty(0, np.int64), scratch), OffsetSpool(scratch)
+        first_unit, columns = OffsetSpool(scratch), len(settings.score_names)
         scores, reordering, counts = (
             Spool(np.empty((0, *shape), np.float32), scratch)
-            for shape in ([len(settings.score_names)], [2, settings.orientations], [])
+            for shape in ([columns], [2, settings.orientations], [])
         )
+        codes = Spool(np.empty((0, columns + 2 * settings.orientations), np.uint8), scratch)
         for part in parts:
-            keys.append(fingerprints(part.sources))
             sources.append(part.sources)
             first_unit.append_lengths(part.sizes)
             targets.append(part.targets)
             links.append(part.links)
-            scores.append(part.scores)
-            reordering.append(part.reordering)
             counts.append(part.counts)
-        return Table(
-            index=index_of(keys.array()),
+            if settings.quantise:
+                codes.append(quantised(np.hstack([part.scores, *part.reordering.swapaxes(0, 1)])))
+            else:
+                scores.append(part.scores)
+                reordering.append(part.reordering)
+        return make_table(
             sources=sources.ragged(),
             first_unit=first_unit.array(),
             targets=targets.ragged(),
@@ -122,8 +124,7 @@ class UnitCounts:
             scores=scores.array(),
             reordering=reordering.array(),
             counts=counts.array(),
-            longest_source=sources.offsets.longest,
-            longest_target=targets.offsets.longest,
+            codes=codes.array(),
         )
 
 

@@ -18,10 +18,10 @@ from dsmt.btu.moses_lines import (
     Lines,
     parse_lines,
 )
-from dsmt.btu.table import LOG_FLOOR, Table
+from dsmt.btu.table import LOG_FLOOR, Table, make_table
 from dsmt.core.errors import DsmtError
 from dsmt.core.files import PathLike, display_name, read_lines
-from dsmt.core.hashing import fingerprints, index_of
+from dsmt.core.hashing import fingerprints
 from dsmt.core.ragged import Array, Ragged, offsets_of
 from dsmt.core.scanning import as_bytes
 from dsmt.text.vocabulary import Vocabulary
@@ -78,9 +78,8 @@ def read_table(
 
     source_keys = fingerprints(sources)
     order = np.lexsort((-counts, source_keys))
-    keys, first, sizes = np.unique(source_keys, return_index=True, return_counts=True)
-    return Table(
-        index=index_of(keys),
+    _, first, sizes = np.unique(source_keys, return_index=True, return_counts=True)
+    return make_table(
         sources=sources.take(first),
         first_unit=offsets_of(sizes),
         targets=targets.take(order),
@@ -88,8 +87,6 @@ def read_table(
         scores=logarithms[order],
         reordering=reordering[order],
         counts=counts[order],
-        longest_source=int(sources.lengths.max()),
-        longest_target=int(targets.lengths.max()),
     )
 
 

@@ -64,7 +64,7 @@ def write_table(
 
     def texts_of(chunk: range) -> tuple[Array, Array]:
         units = order[chunk.start : chunk.stop]
-        logarithms = (array.take(units, 0) for array in (table.scores, table.reordering))
+        logarithms = table.log_probabilities(units)
         numbers = *(np.exp(array, dtype=np.float64) for array in logarithms), counts.take(units, 0)
         sides = table.sources.take(source_of[units]), table.targets.take(units)
         lines = _Lines(*sides, table.links.take(units), *map(_scientific, numbers))

@@ -48,6 +48,8 @@ class TableSettings(Settings):
     # A phrase pair that was seen once is left out if its source has more words than this.
     # Rules have their own `min_count` instead.
     singleton_length: int = Field(default=20, ge=1)
+    # Store each log probability in one byte.
+    quantise: bool = False
     # Extract hierarchical rules, for the chart decoder. Rules have no orientations.
     rules: RuleSettings | None = None
     # Extract blocks of one source word, for the local model. They have no orientations either.

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from dsmt.btu.table import OFFSET, narrowed
 from dsmt.core.errors import DsmtError
 from dsmt.core.ragged import Array, Ragged
 
@@ -52,14 +53,13 @@ class OffsetSpool(Spool):
     """The offsets of rows whose lengths arrive in pieces."""
 
     def __init__(self, scratch: Path | None) -> None:
-        super().__init__(np.empty(0, np.int64), scratch)
-        self.append(np.zeros(1, np.int64))
-        self.longest = self._end = 0
+        super().__init__(np.empty(0, OFFSET), scratch)
+        self.append(np.zeros(1, OFFSET))
+        self._end = 0
 
     def append_lengths(self, lengths: Array) -> None:
-        self.append(self._end + np.cumsum(lengths))
+        self.append(narrowed(self._end + np.cumsum(lengths)))
         self._end += int(lengths.sum())
-        self.longest = max(self.longest, int(lengths.max(initial=0)))
 
 
 class RaggedSpool:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dsmt.btu.table import ENTERING, Table
+from dsmt.btu.table import ENTERING, Table, orientation_score, unit_score
 from dsmt.core.compile import inline
 from dsmt.core.ragged import Array
 from dsmt.features.layout import ABSENT, Slots
@@ -32,7 +32,7 @@ def score_unit(ledger: Ledger, table: Table, unit: int, words: int) -> float:
     if unit == COPIED:
         return score + _enter(ledger, slots.unknown_words, UNKNOWN_WORD_PENALTY)
     for column in range(table.scores.shape[1]):
-        score += _enter(ledger, slots.table + column, table.scores[unit, column])
+        score += _enter(ledger, slots.table + column, unit_score(table, unit, column))
     return score
 
 
@@ -69,7 +69,7 @@ def score_orientation(ledger: Ledger, table: Table, unit: int, direction: int, w
     if column < 0 or unit < 0:
         return 0.0
     first = ledger.slots.enter if direction == ENTERING else ledger.slots.leave
-    return _enter(ledger, first + column, table.reordering[unit, direction, column])
+    return _enter(ledger, first + column, orientation_score(table, unit, direction, column))
 
 
 @inline

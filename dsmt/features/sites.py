@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dsmt.btu.table import Table
+from dsmt.btu.table import Table, unit_score
 from dsmt.core.compile import inline, routine, wide
 from dsmt.core.hashing import SEED, fingerprint_of, mix
 from dsmt.core.ragged import Array, Ragged
@@ -181,7 +181,8 @@ def show_statistics(scene: Scene, table: Table, unit: int) -> None:
     scene.values[COUNT] = binned(int(table.counts[unit] + 0.5)) if unit >= 0 else 0
     for score in range(BINNED_SCORES):
         listed = unit >= 0 and score < table.scores.shape[1]
-        scene.values[FIRST_SCORE + score] = binned(int(table.scores[unit, score])) if listed else 0
+        value = unit_score(table, unit, score) if listed else 0.0
+        scene.values[FIRST_SCORE + score] = binned(int(value))
 
 
 @inline
@@ -303,7 +304,7 @@ def fire_skip(scene: Scene, skipped: int, position: int, count: int) -> int:
 
 def constellations(table: Table) -> Array:
     """The constellation of each unit."""
-    result = np.repeat(table.sources.lengths, np.diff(table.first_unit))
+    result = np.repeat(table.sources.lengths.astype(np.int64), np.diff(table.first_unit))
     _fill_constellations(result, table.targets.lengths, table.links)
     return result
 

@@ -1,20 +1,25 @@
 """Opening a model of format 1, which release 0.1.0 wrote. Its files are never changed.
 
 Its tables spell out numbers and codes, so it has no labels, and a search keeps them by their
-values. It stored its text as tokens only, so its memory starts empty.
+values. It stored its text as tokens only, so its memory starts empty. Its table's offsets and
+index are rebuilt in memory; the other large arrays stay mapped.
 """
 
 from pathlib import Path
 from typing import Any
 
-from dsmt.core.ragged import Array
+from dsmt.btu.table import Table, make_table
+from dsmt.core.ragged import Array, Ragged
 from dsmt.core.store import load
+from dsmt.lm.ensemble import Ensemble
 from dsmt.model.memory import Memory
+from dsmt.model.model import Generative
 from dsmt.model.recipe import Recipe
 from dsmt.text.capitals import has_dotted_i
 from dsmt.text.language import Language
 from dsmt.text.numbers import NumberStyle
 from dsmt.text.unknown_words import Rarities
+from dsmt.text.views import Views
 
 # It allowed all guesses at words in lower case, or at those with a capital, or none. These are the
 # kinds of each that are seldom wrong.
@@ -34,7 +39,26 @@ def from_format_1(recipe: Recipe, arrays: Path) -> tuple[Recipe, dict[str, Any]]
         recipe = recipe.model_copy(
             update={"keep_numbers": True, "memory": True, "every_pair": True}
         )
-    return recipe, {"source": source, "target": target, "rarities": rarities, "memory": Memory()}
+    generative = Generative(
+        _table(arrays),
+        load(Ensemble, arrays, "generative.lms"),
+        load(Views, arrays, "generative.views"),
+    )
+    return recipe, {
+        "source": source,
+        "target": target,
+        "generative": generative,
+        "rarities": rarities,
+        "memory": Memory(),
+    }
+
+
+def _table(arrays: Path) -> Table:
+    kinds: dict[str, Any] = dict.fromkeys(["sources", "targets", "links"], Ragged)
+    kinds |= dict.fromkeys(["first_unit", "scores", "reordering", "counts"], Array)
+    return make_table(
+        **{name: load(kind, arrays, f"generative.table.{name}") for name, kind in kinds.items()}
+    )
 
 
 def _language(old: dict[str, Any]) -> Language:

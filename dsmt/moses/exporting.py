@@ -5,10 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from dsmt.btu.moses_writer import write_table
-from dsmt.btu.table import Table
 from dsmt.core.files import write_text
-from dsmt.core.hashing import fingerprints, index_of
-from dsmt.core.ragged import Array
 from dsmt.lm.arpa import write_arpa
 from dsmt.lm.ensemble import LanguageModelSettings, automaton_of
 from dsmt.model.model import Model
@@ -27,7 +24,8 @@ def write_moses(model: Model, folder: Path, jobs: int = 1) -> list[str]:
         group: parts.weights.dense[model.layout[group]].tolist() for group in model.layout.groups
     }
     target_words = spellings(parts.target)
-    table = _shortlisted(table, parts.shortlist)
+    # Only the units that our decoder tries, so that Moses searches the same model.
+    table = table.take(np.sort(parts.shortlist[parts.shortlist >= 0]))
     write_table(table, spellings(parts.source), target_words, folder, jobs=jobs)
     features = [
         Feature(kind, f"{kind}0", {}, weights.get(group, [0.0]))
@@ -49,24 +47,6 @@ def write_moses(model: Model, folder: Path, jobs: int = 1) -> list[str]:
     }
     write_ini(folder / "moses.ini", sections, features)
     return _omissions(model)
-
-
-def _shortlisted(table: Table, shortlist: Array) -> Table:
-    """Only the units that our decoder tries, so that Moses searches the same model."""
-    units = np.sort(shortlist[shortlist >= 0])
-    first_unit = np.searchsorted(units, table.first_unit)
-    used = np.flatnonzero(np.diff(first_unit))
-    sources = table.sources.take(used)
-    return table._replace(
-        index=index_of(fingerprints(sources)),
-        sources=sources,
-        first_unit=np.append(first_unit[used], len(units)),
-        targets=table.targets.take(units),
-        links=table.links.take(units),
-        scores=table.scores[units],
-        reordering=table.reordering[units],
-        counts=table.counts[units],
-    )
 
 
 def _table_features(model: Model, scores: list[float], reordering: list[float]) -> list[Feature]:

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dsmt.btu.table import find_source
 from dsmt.core.hashing import fingerprints
 from dsmt.model.model import Model
 from dsmt.model.translation import spell
@@ -26,8 +27,8 @@ class Entry(NamedTuple):
 def look_up(model: Model, phrase: str) -> Entry:
     parts, table = model.parts, model.parts.generative.table
     key = fingerprints(parts.source.vocabulary.encode([parts.source.words(phrase)]))[0]
-    rows = table.index["value"][table.index["key"] == key]
-    return _entry(model, int(rows[0])) if len(rows) else Entry(phrase, 0, [])
+    source = find_source(table.index, key)
+    return _entry(model, source) if source >= 0 else Entry(phrase, 0, [])
 
 
 def most_ambiguous(model: Model, words: int) -> list[Entry]:

@@ -84,7 +84,7 @@ def shortlisted(table: Table, shortlist: Array, source: int) -> tuple[int, int]:
     """Where in the shortlist a source side's units lie."""
     if source < 0:
         return 0, 0
-    first = stop = table.first_unit[source]
+    first = stop = wide(table.first_unit[source])
     while stop < table.first_unit[source + 1] and shortlist[stop] != NONE:
         stop += 1
     return first, stop

@@ -10,10 +10,18 @@ from typing import NamedTuple
 import numpy as np
 
 from dsmt.align.links import LINK
-from dsmt.btu.table import ENTERING, LEAVING, ORIENTATIONS, Table
-from dsmt.core.compile import inline, routine
-from dsmt.core.hashing import SEED, lookup, mix
-from dsmt.core.machine import float_bits, prefetch
+from dsmt.btu.table import (
+    ENTERING,
+    LEAVING,
+    ORIENTATIONS,
+    Table,
+    find_source,
+    orientation_score,
+    prefetch_unit,
+)
+from dsmt.core.compile import inline, routine, wide
+from dsmt.core.hashing import SEED, mix
+from dsmt.core.machine import float_bits
 from dsmt.core.ragged import Array, Ragged, Record
 from dsmt.core.rows import row_of
 from dsmt.features.dense import (
@@ -111,25 +119,16 @@ def _match(matches: Array, table: Table, shortlist: Array, words: Array) -> tupl
         key = SEED
         for length in range(1, min(matches.shape[1] - 1, len(words) - start) + 1):
             key = mix(key, words[start + length - 1])
-            source = matches[start, length] = lookup(table.index, key, NONE)
+            source = matches[start, length] = find_source(table.index, key)
             first, stop = shortlisted(table, shortlist, source)
             for unit in shortlist[first:stop]:
-                _prefetch_unit(table, unit)
+                prefetch_unit(table, wide(unit))
                 symbols += 1 + table.targets.offsets[unit + 1] - table.targets.offsets[unit]
                 links += table.links.offsets[unit + 1] - table.links.offsets[unit]
             count += stop - first
             if length == 1:  # room for a copy
                 count, symbols, links = count + 1, symbols + 2, links + 1
     return count, symbols, links
-
-
-@inline
-def _prefetch_unit(table: Table, unit: int) -> None:
-    """Start fetching a unit's words and scores."""
-    prefetch(table.targets.values, table.targets.offsets[unit])
-    prefetch(table.links.values, table.links.offsets[unit])
-    prefetch(table.scores, unit * table.scores.shape[1])
-    prefetch(table.reordering, unit * 2 * table.reordering.shape[2])
 
 
 @routine
@@ -264,7 +263,7 @@ def _score_reordering(
             score = score_orientation(ledger, table, record.unit, direction, orientation)
             orientations[option, direction, orientation] = score
     for way in range(table.reordering.shape[2] if record.unit >= 0 else 0):
-        signature = mix(signature, float_bits(table.reordering[record.unit, LEAVING, way]))
+        signature = mix(signature, float_bits(orientation_score(table, record.unit, LEAVING, way)))
     record.signature = signature
 
 

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from dsmt.align.links import LINK
+from dsmt.btu.table import find_source
 from dsmt.core.hashing import fingerprints
 from dsmt.core.ragged import Ragged
 from dsmt.text.vocabulary import Vocabulary
@@ -15,12 +16,12 @@ def units_of():
     """A table as a dictionary, once its layout has been checked."""
 
     def units_of(table):
-        index = {key: row for key, row in table.index.tolist() if key}
-        assert index == {key: row for row, key in enumerate(fingerprints(table.sources).tolist())}
+        rows = [find_source(table.index, key) for key in fingerprints(table.sources)]
+        assert rows == list(range(np.count_nonzero(table.index)))
         assert table.longest_source == table.sources.lengths.max(initial=0)
         assert table.longest_target == table.targets.lengths.max(initial=0)
         assert table.scores.dtype == table.reordering.dtype == table.counts.dtype == np.float32
-        units = {}
+        units, (scores, reordering) = {}, table.log_probabilities(np.arange(len(table.counts)))
         for row, source in enumerate(table.sources.rows()):
             group = range(*table.first_unit[row : row + 2])
             counts = table.counts[group.start : group.stop].tolist()
@@ -28,8 +29,8 @@ def units_of():
             for unit in group:
                 units[tuple(source.tolist()), tuple(table.targets.row(unit).tolist())] = {
                     "links": table.links.row(unit).tolist(),
-                    "scores": table.scores[unit].tolist(),
-                    "reordering": table.reordering[unit].tolist(),
+                    "scores": scores[unit].tolist(),
+                    "reordering": reordering[unit].tolist(),
                     "count": float(table.counts[unit]),
                 }
         assert len(units) == len(table.counts)

@@ -20,11 +20,9 @@ from dsmt.btu.patterns import (
     word_bits,
     word_positions,
 )
-from dsmt.btu.table import Table
+from dsmt.btu.table import Table, find_source, prefetch_source, prefetch_unit
 from dsmt.core.compile import inline, routine, wide
-from dsmt.core.hashing import lookup
 from dsmt.core.heap import HEAP, pop, push
-from dsmt.core.machine import prefetch
 from dsmt.core.ragged import Array, Ragged, Record
 from dsmt.core.rows import row_of
 from dsmt.features.dense import (
@@ -141,9 +139,9 @@ def _match(
     for start in range(len(words)):
         matches.first_at[start], size = found, patterns_from(patterns, words, start, shape)
         for pattern in patterns[:size]:
-            prefetch(table.index, pattern.key & (len(table.index) - 1))
+            prefetch_source(table.index, pattern.key)
         for pattern in patterns[:size]:
-            source = lookup(table.index, pattern.key, NONE)
+            source = find_source(table.index, pattern.key)
             if source == NONE and pattern.symbols > 1:
                 continue
             if found < len(matches.patterns):
@@ -153,9 +151,7 @@ def _match(
                 count, symbols, links = count + 1, symbols + 1, links + 1
             first, stop = shortlisted(table, shortlist, source)
             for unit in shortlist[first:stop]:
-                prefetch(table.targets.values, table.targets.offsets[unit])
-                prefetch(table.links.values, table.links.offsets[unit])
-                prefetch(table.scores, unit * table.scores.shape[1])
+                prefetch_unit(table, wide(unit))
                 symbols += table.targets.offsets[unit + 1] - table.targets.offsets[unit]
                 links += table.links.offsets[unit + 1] - table.links.offsets[unit]
             count += stop - first
