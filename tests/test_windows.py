@@ -83,7 +83,7 @@ def test_training_again_while_earlier_translators_live(windows):
     gc.collect()
     train(other)
     assert len(list(Path("model").iterdir())) == 2
-    assert len(list(Path("model.work").glob("align-*"))) == 1
+    assert not Path("model.work").exists()
 
 
 def test_a_damaged_model_is_mended_by_training_again(windows):
@@ -99,7 +99,7 @@ def test_a_stage_that_is_mapped_is_discarded_and_then_needed_again(windows):
         return Ragged(np.arange(size), np.array([0, size]))
 
     def run(size):
-        with open_workspace(Path("work")) as workspace:
+        with open_workspace(Path("work"), is_temporary=True) as workspace:
             value = workspace.stage("count", Ragged, size, partial(one_row, size))()
             workspace.discard_others()
         return value

@@ -142,6 +142,7 @@ def _look_up(counts: Array, batch: Batch, pairs: Array, keys: Array, unsettled: 
             row = keys[j * len(source) :]
             for i in range(len(source)):
                 row[i] = _key(source[i], target[j])
+                prefetch(pairs, row[i] & (len(pairs) - 1))
         # Probe each key's first slot without a branch, so that the cache misses overlap.
         size = 0
         for cell in range(len(cells)):

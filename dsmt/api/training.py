@@ -21,7 +21,8 @@ from dsmt.pipeline.checks import checked, plugins_of
 from dsmt.pipeline.corpus import NothingToCount, TrainingText
 from dsmt.pipeline.estimation import Estimation
 from dsmt.pipeline.further import FurtherEstimation, check_continuable, corrected
-from dsmt.pipeline.stages import open_workspace
+from dsmt.pipeline.room import check_room, needs_of
+from dsmt.pipeline.stages import Workspace, open_workspace
 from dsmt.pipeline.training import Training
 from dsmt.text.tokeniser import Tokeniser
 
@@ -55,8 +56,9 @@ def train(
     `settings` overrides keys of the `recipe`, which is ``default`` or else that of the model `base`
     to train further. `plugins` are Python files that define functions which the recipe names.
     With `overlap`, only pairs that share n-grams with that text are learnt from.
-    Finished stages are kept in `work`, by default ``OUTPUT.work``, so the same call resumes where
-    it stopped. `reading` takes ``format``, ``columns`` and ``languages`` for a single file.
+    Finished stages are kept in `work`, so the same call resumes where it stopped. By default that
+    is ``OUTPUT.work``, which is deleted once the model is saved.
+    `reading` takes ``format``, ``columns`` and ``languages`` for a single file.
     """
     model = None if base is None else load_model(base)
     recipe = _recipe(
@@ -82,22 +84,37 @@ def train(
     with (
         open_cluster(scheduler) as cluster,
         claim_destination(folder),
-        open_workspace(Path(work or f"{folder.resolve()}.work")) as workspace,
+        open_workspace(Path(work or f"{folder.resolve()}.work"), not work) as workspace,
     ):
         recipe = _for_cluster(recipe, cluster) if cluster else recipe
-        kind = FurtherEstimation if model else Estimation
-        try:
-            estimation = kind(text, recipe, workspace, seed, jobs, model)
-            trained = Training(estimation, selecting, cluster).run()
-        except NothingToCount:  # a correction may still change the memory
-            if not (changed := model and corrected(model, text.pairs)):
-                raise
-            trained = changed
-        save_model(trained, folder)
-        if work is None:  # a folder that the user names may serve other models too
-            workspace.discard_others()
+        save_model(
+            _trained(text, recipe, model, workspace, folder, selecting, cluster, seed, jobs), folder
+        )
     log.info("Saved the model in %s", output)
     return Translator(folder)
+
+
+def _trained(
+    text: TrainingText,
+    recipe: Recipe,
+    base: Model | None,
+    workspace: Workspace,
+    output: Path,
+    overlap: list[str],
+    cluster: Cluster | None,
+    seed: int,
+    jobs: int,
+) -> Model:
+    kind = FurtherEstimation if base else Estimation
+    try:
+        estimation = kind(text, recipe, workspace, seed, jobs, base)
+    except NothingToCount:  # a correction may still change the memory
+        if not (changed := base and corrected(base, text.pairs)):
+            raise
+        return changed
+    if recipe.check_room:
+        check_room(needs_of(estimation.recipe, estimation.size), workspace, output)
+    return Training(estimation, overlap, cluster).run()
 
 
 def _recipe(

@@ -27,7 +27,7 @@ class BlockExtractor(PhraseExtractor):
         boxes = cut_blocks(*self.bitext[:3], np.arange(pairs.start, pairs.stop))
         boxes = boxes[boxes["target_stop"] - boxes["target_start"] <= self._longest]
         found, (sources, targets, links) = np.zeros(len(boxes), self.instance), self.spell(boxes)
-        found["origin"], found["fold"], found["weight"] = boxes, self.bitext.folds[boxes["pair"]], 1
+        found["origin"], found["fold"] = boxes, self.bitext.folds[boxes["pair"]]
         found["source"], found["target"] = fingerprints(sources), fingerprints(targets)
         found["alignment"] = fingerprints(
             links.with_values(links.values["target"].astype(np.int32))

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dsmt.btu.instances import MAX_FOLD
-from dsmt.btu.partitions import AHEAD, UNSHARED, Partitions
+from dsmt.btu.instances import MAX_FOLD, HeldOut
+from dsmt.btu.partitions import AHEAD, Partitions
 from dsmt.btu.spool import Spool
 from dsmt.btu.table import ENTERING, LEAVING, ORIENTATIONS
 from dsmt.core.compile import inline, routine
@@ -52,24 +52,25 @@ class Totals(NamedTuple):
     units: float
 
 
-def count_units(instances: Array, held_out: int | None, wanted: Array | None = None) -> Counted:
-    """Count outside fold `held_out`: all source sides, or those in the hash table `wanted`."""
+def count_units(instances: Array, held_out: HeldOut, wanted: Array | None = None) -> Counted:
+    """Count outside the folds `held_out`: all source sides, or those in the hash table `wanted`."""
     chosen = np.empty(len(instances), np.int64)
-    fold = MAX_FOLD + 1 if held_out is None else int(held_out)
-    size = _choose(chosen, instances, fold, np.empty(0, ENTRY) if wanted is None else wanted)
+    is_out = np.zeros(2 * MAX_FOLD + 1, bool)  # negative folds count from its end
+    is_out[list(held_out)] = True
+    size = _choose(chosen, instances, is_out, np.empty(0, ENTRY) if wanted is None else wanted)
     tallies, examples = np.zeros(size, TALLY), np.empty(size, np.int64)
     size = _count_units(tallies, examples, instances, chosen[:size])
     return Counted(tallies[:size], examples[:size])
 
 
-def count_totals(partitions: Partitions, held_out: int | None, jobs: int) -> Totals:
+def count_totals(partitions: Partitions, held_out: HeldOut, jobs: int) -> Totals:
     def count(spool: Spool) -> tuple[Array, Array, Record, Array]:
         instances = spool.array()
         tallies, examples = count_units(instances, held_out)
         whole = sum_by(np.zeros(len(tallies), np.int64), tallies, 1)[0]
         counts = tallies["count"].clip(1, MOST_COUNTED + 1).astype(np.int64)
         seen = np.bincount(counts, minlength=MOST_COUNTED + 2)
-        return tallies, instances["shared"][examples].astype(np.int64), whole, seen
+        return tallies, instances["target"][examples], whole, seen
 
     targets, counts_of_counts = (
         np.zeros(partitions.shared_targets, TALLY),
@@ -94,24 +95,24 @@ def sum_by(groups: Array, tallies: Array, size: int) -> Array:
 def target_tallies(tallies: Array, shared: Array, totals: Totals) -> Array:
     """The tally of each unit's target side: the unit's own, if no other instance has that side."""
     targets = tallies.view(np.uint8).copy().view(TALLY)  # records copy slowly, bytes fast
-    rows = np.flatnonzero(shared != UNSHARED)
+    rows = np.flatnonzero(shared >= 0)
     targets.put(rows, totals.targets.take(shared[rows]))
     return targets
 
 
 @routine
-def _choose(chosen: Array, instances: Array, held_out: int, wanted: Array) -> int:
+def _choose(chosen: Array, instances: Array, is_out: Array, wanted: Array) -> int:
     """List the instances to be counted. An empty `wanted` selects every source side."""
     size = stop = 0
     while stop < len(instances):
         start, source, needs_reserves = stop, instances[stop].source, True
         while stop < len(instances) and instances[stop].source == source:
-            needs_reserves &= instances[stop].reserve | (instances[stop].fold == held_out)
+            needs_reserves &= instances[stop].reserve | is_out[instances[stop].fold]
             stop += 1
         if len(wanted) == 0 or wanted[find(wanted, source)].key == source:
             for position in range(start, stop):
                 instance, chosen[size] = instances[position], position
-                size += (instance.fold != held_out) & (instance.reserve == needs_reserves)
+                size += (not is_out[instance.fold]) & (instance.reserve == needs_reserves)
     return size
 
 
@@ -120,19 +121,18 @@ def _count_units(tallies: Array, examples: Array, instances: Array, chosen: Arra
     size = position = 0
     while position < len(chosen):
         tally, previous = tallies[size], instances[chosen[position]]
-        run = longest_run = 0.0  # the total weight of instances with the same word alignment
+        run = longest_run = 0  # of instances with the same word alignment
         while position < len(chosen) and _same_unit(instances[chosen[position]], previous):
             instance = instances[chosen[position]]
-            tally.count += instance.weight
-            tally.orientations[ENTERING, instance.entering] += instance.weight
-            tally.orientations[LEAVING, instance.leaving] += instance.weight
-            run = instance.weight + (run if instance.alignment == previous.alignment else 0.0)
+            tally.count += 1
+            tally.orientations[ENTERING, instance.entering] += 1
+            tally.orientations[LEAVING, instance.leaving] += 1
+            run = 1 + (run if instance.alignment == previous.alignment else 0)
             if run >= longest_run:
                 examples[size], longest_run = chosen[position], run
             previous = instance
             position += 1
-        # A fractional count c < 1 counts as c units that were seen once.
-        tally.units[int(min(max(tally.count, 1.0), DISCOUNTS)) - 1] = min(tally.count, 1.0)
+        tally.units[min(int(tally.count), DISCOUNTS) - 1] = 1
         size += 1
     return size
 
@@ -145,8 +145,8 @@ def _same_unit(one: Record, other: Record) -> bool:
 @routine
 def _add_tallies(sums: Array, groups: Array, tallies: Array) -> None:
     for row in range(len(groups)):
-        prefetch(sums, groups[min(row + AHEAD, len(groups) - 1)])
-        if groups[row] != UNSHARED:
+        prefetch(sums, max(groups[min(row + AHEAD, len(groups) - 1)], 0))
+        if groups[row] >= 0:
             total, tally = sums[groups[row]], tallies[row]
             total.count += tally.count
             for times in range(DISCOUNTS):

@@ -20,7 +20,7 @@ from dsmt.btu.counting import (
     sum_by,
     target_tallies,
 )
-from dsmt.btu.instances import Extractor, Units
+from dsmt.btu.instances import Extractor, HeldOut, Units
 from dsmt.btu.lexical import WordCounts, WordTable, lexical_weights
 from dsmt.btu.partitions import Partitions
 from dsmt.btu.settings import TableSettings
@@ -60,8 +60,8 @@ class UnitCounts:
         self._words = WordCounts(extractor.bitext)
         self._partitions = Partitions(extractor, jobs, scratch)
 
-    def table(self, held_out: int | None = None, only: Ragged | None = None) -> Table:
-        """The table of all folds but `held_out`.
+    def table(self, held_out: HeldOut = (), only: Ragged | None = None) -> Table:
+        """The table of all folds but those `held_out`.
 
         With `only`, it is filtered to the source sides in those sentences. Scores are not affected.
         """
@@ -147,7 +147,7 @@ def _ranked(
 
     units, examples = counted.tallies.take(kept), instances.take(counted.examples[kept])
     sources = sum_by(source_of, counted.tallies, source_of.max(initial=0) + 1).take(source_of[kept])
-    targets = target_tallies(units, examples["shared"], totals)
+    targets = target_tallies(units, examples["target"], totals)
     return kept_sizes, examples, Tallies(units, sources, targets)
 
 

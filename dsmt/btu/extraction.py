@@ -94,7 +94,7 @@ def _find_boxes(
         if rules.hierarchical:
             find_neighbours(alignment, len(source), len(target), rules.max_length)
         for instance in found[described:count]:
-            instance.origin.pair, instance.fold, instance.weight = pair, bitext.folds[pair], 1
+            instance.origin.pair, instance.fold = pair, bitext.folds[pair]
             _set_fingerprints(instance, source, target, links, alignment)
             if rules.hierarchical:
                 set_hierarchical_orientations(instance, alignment)

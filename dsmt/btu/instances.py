@@ -5,7 +5,7 @@ the bitext. Only the extractor interprets the position, so the code for counting
 the same for phrase pairs, rules and blocks.
 """
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -16,15 +16,14 @@ from dsmt.core.parallel import chunks
 from dsmt.core.ragged import Array, Ragged
 
 MAX_FOLD = np.iinfo(np.int16).max
+HeldOut = Collection[int]  # the folds that are not counted
 
 
 def instance_type(origin: np.dtype) -> np.dtype:
     fields = [
         ("source", np.int64),  # the fingerprint of each side
-        ("target", np.int64),
+        ("target", np.int64),  # once sorted: its number if it recurs, or else a negative one
         ("origin", origin),  # where the extractor found it
-        ("weight", np.float32),  # what it adds to its unit's count
-        ("shared", np.int32),  # set by counting: its target side's number, if that recurs
         ("alignment", np.uint16),  # a hash of the word alignment inside the unit
         ("fold", np.int16),
         ("entering", np.uint8),  # its orientations

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dsmt.align.links import MAX_SENTENCE_LENGTH
-from dsmt.btu.instances import Bitext, Units
+from dsmt.btu.instances import Bitext, HeldOut, Units
 from dsmt.core.compile import inline, routine
 from dsmt.core.hashing import SEED, fingerprints, index_of, lookup, mix
 from dsmt.core.parallel import chunks
@@ -49,10 +49,10 @@ class WordCounts:
         rows = Ragged.from_matrix(pairs.view(np.int32).reshape(-1, 2))
         self._index = index_of(fingerprints(rows))
 
-    def table(self, held_out: int | None) -> WordTable:
+    def table(self, held_out: HeldOut) -> WordTable:
         counts = np.zeros(len(self._pairs) + 1, np.int64)  # empty slots need a row 0
         for fold, (rows, fold_counts) in self._by_fold.items():
-            if fold != held_out:
+            if fold not in held_out:
                 counts[rows] += fold_counts
         table = self._index.copy()
         table["value"] = counts[table["value"]]

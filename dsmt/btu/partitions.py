@@ -17,7 +17,6 @@ from dsmt.core.parallel import chunks, parallel_map
 from dsmt.core.progress import progress
 from dsmt.core.ragged import Array, offsets_of, stable_order
 
-UNSHARED = -1
 AHEAD = 16  # how many iterations ahead a loop prefetches memory
 _WORDS_PER_PARTITION = 25_000  # of the source text, until there are `2 ** _MOST_BITS` partitions
 _MOST_BITS = 7  # each partition may keep a file open
@@ -80,4 +79,4 @@ def _number_targets(instances: Array, index: Array) -> None:
     for position in range(len(instances)):
         coming = instances[min(position + AHEAD, len(instances) - 1)]
         prefetch(index, coming.target & (len(index) - 1))
-        instances[position].shared = lookup(index, instances[position].target, UNSHARED)
+        instances[position].target = lookup(index, instances[position].target, -1 - position)

@@ -5,7 +5,7 @@
 >>> source, target = Ragged.from_rows([[3, 4], [3]]), Ragged.from_rows([[6, 5], [5]])
 >>> links = Ragged.from_rows([[(0, 1), (1, 0)], [(0, 0)]], LINK)
 >>> counts = extract_phrases(source, target, links, np.array([0, 1]), TableSettings())
->>> sorted(counts.table().counts.tolist()), counts.table(held_out=0).counts.tolist()
+>>> sorted(counts.table().counts.tolist()), counts.table(held_out=[0]).counts.tolist()
 ([1.0, 1.0, 2.0], [1.0])
 """
 

@@ -101,7 +101,7 @@ def _find_rules(
         table = seen[: capacity_for(count - kept)]
         count = kept + _keep_distinct(found[kept:count], source, target, symbols, table)
         for rule in found[kept:count]:
-            rule.origin.pair, rule.fold, rule.weight = pair, bitext.folds[pair], 1
+            rule.origin.pair, rule.fold = pair, bitext.folds[pair]
             for link in row_of(bitext.links, pair):
                 across, down = _places(rule.origin, link)
                 if across != _NONE:

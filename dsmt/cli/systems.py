@@ -29,7 +29,9 @@ def demo(**arguments: Any) -> None:
 @click.option("--overlap", metavar="FILE", help="Learn from pairs that share n-grams with this.")
 @click.option("--from", "base", metavar="MODEL", help="Train this model further on the new pairs.")
 @click.option(
-    "--work", metavar="DIR", help="Where finished stages are kept.  [default: MODEL.work]"
+    "--work",
+    metavar="DIR",
+    help="Where finished stages are kept.  [default: MODEL.work, deleted on success]",
 )
 @options.plugins
 @options.scheduler

@@ -27,7 +27,8 @@ _FIRST_TOKEN = len(RESERVED)
 
 class LanguageModelSettings(Settings):
     order: int = Field(5, ge=1, le=MAX_ORDER)
-    min_count: int = Field(1, ge=1)  # prune rarer n-grams of three or more words
+    min_count: int = Field(1, ge=1)  # prune rarer n-grams,
+    prune_from: int = Field(3, ge=2)  # if they have at least so many words
     target: str = "word"  # the view of target words
     source: str | None = None  # the view of aligned source words, for a bilingual LM
 

@@ -10,8 +10,11 @@ import numpy as np
 
 from dsmt.core.compile import routine
 from dsmt.core.hashing import fingerprint_of, index_of, lookup
+from dsmt.core.machine import prefetch
 from dsmt.core.ragged import Array, stable_order
 from dsmt.lm.trie import ABSENT, Level, Ngrams
+
+_AHEAD = 16  # how many keys ahead to prefetch
 
 
 class _Linked(NamedTuple):
@@ -59,6 +62,13 @@ def link(orders: list[Ngrams]) -> list[Level]:
     return levels
 
 
+def positions_in(distinct: Array, keys: Array) -> Array:
+    """Where each of `keys` is among some `distinct` fingerprints; -1 if it is not."""
+    rows = np.empty(len(keys), np.int32)
+    _look_up(index_of(distinct), keys, rows)
+    return rows
+
+
 def _unigram_level(unigrams: Ngrams) -> Level:
     ids = unigrams.words[:, 0]
     size = ids.max() + 1
@@ -72,8 +82,7 @@ def _with_parts_of(words: Array, shorter: Ngrams) -> tuple[Ngrams, Array, Array]
     """`shorter` with every context and suffix of `words`, and the row in it of each."""
     length = shorter.words.shape[1]
     keys = np.concatenate([_keys(words, 0, length), _keys(words, 1, length + 1)])
-    rows = np.empty(len(keys), np.int32)
-    _look_up(index_of(_keys(shorter.words, 0, length)), keys, rows)
+    rows = positions_in(_keys(shorter.words, 0, length), keys)
     missing = np.flatnonzero(rows < 0)
     _, first, number = np.unique(keys[missing], return_index=True, return_inverse=True)
     rows[missing] = len(shorter.score) + number
@@ -102,4 +111,5 @@ def _fill_keys(words: Array, start: int, stop: int, keys: Array) -> None:
 @routine
 def _look_up(table: Array, keys: Array, rows: Array) -> None:
     for index in range(len(keys)):
+        prefetch(table, keys[min(index + _AHEAD, len(keys) - 1)] & (len(table) - 1))
         rows[index] = lookup(table, keys[index], -1)

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dsmt.align.links import LINK
+from dsmt.core.packed import Packed
 from dsmt.core.ragged import Array, Ragged, offsets_of
 from dsmt.model.values import digest
 from dsmt.text.codes import is_unnumbered
@@ -23,26 +24,22 @@ from dsmt.text.writing import restyle
 ENTRY = np.dtype([("key", np.int64), ("generation", np.int32), ("count", np.int32)])
 _LITERAL, _TAGS = "\0", "\1\2"  # what a pattern has for a literal, an opening and a closing tag
 _CANDIDATES = 20  # entries of one pattern that are tried
+_BLOCK = 64  # entries that are compressed together
 _CONTEXT = 100  # characters, that hold the words before a number
-_PLAIN_SPACES = str.maketrans("\u00a0\u202f", "  ")
 
 
 class Memory(NamedTuple):
     patterns: Array = np.empty(0, np.int64)  # the fingerprint of each entry's pattern, sorted
     entries: Array = np.empty(0, ENTRY)  # generation 1 is that of the first further training
-    sources: Ragged = Ragged.from_rows([], np.uint8)  # UTF-8
-    targets: Ragged = Ragged.from_rows([], np.uint8)
-    links: Ragged = Ragged.from_rows([], LINK)  # none if the pair was not aligned
+    sources: Packed = Packed(Ragged.from_rows([], np.uint8))  # UTF-8
+    targets: Packed = Packed(Ragged.from_rows([], np.uint8))
+    links: Packed = Packed(Ragged.from_rows([], LINK))  # none if the pair was not aligned
 
     def source(self, row: int) -> str:
         return _text(self.sources, row)
 
     def target(self, row: int) -> str:
         return _text(self.targets, row)
-
-    def take(self, rows: Array) -> "Memory":
-        texts = (each.take(rows) for each in (self.sources, self.targets, self.links))
-        return Memory(self.patterns[rows], self.entries[rows], *texts)
 
 
 class Hit(NamedTuple):
@@ -63,22 +60,23 @@ def remember(
     chosen = list({pair[0]: pair for pair, _ in reversed(counts.most_common())}.values())
     generation = old.entries["generation"].max(initial=-1) + 1
     sources = [_stored(pairs[rows[pair]][0], language) for pair in chosen]
-    new = Memory(
-        np.array([_pattern(_key(each, language), language) for each in sources], np.int64),
-        np.array([(pair[0], generation, counts[pair]) for pair in chosen], ENTRY),
-        _packed(sources),
-        _packed(target for _, target in chosen),
-        links.take(np.array([rows[pair] for pair in chosen], np.int64)),
+    patterns = np.array([_pattern(_key(each, language), language) for each in sources], np.int64)
+    entries = np.array([(pair[0], generation, counts[pair]) for pair in chosen], ENTRY)
+    is_kept = np.append(~np.isin(old.entries["key"], entries["key"]), np.ones(len(entries), bool))
+    patterns, entries = np.append(old.patterns, patterns), np.append(old.entries, entries)
+    order = np.lexsort((entries["key"], patterns))
+    order = order[is_kept[order]]
+
+    def merged(old_rows: Packed, new_rows: Ragged) -> Packed:
+        return Packed.of(Ragged.concatenate([old_rows.unpacked(), new_rows]), _BLOCK, order)
+
+    return Memory(
+        patterns=patterns[order],
+        entries=entries[order],
+        sources=merged(old.sources, _utf8(sources)),
+        targets=merged(old.targets, _utf8(target for _, target in chosen)),
+        links=merged(old.links, links.take(np.array([rows[pair] for pair in chosen], np.int64))),
     )
-    old = old.take(~np.isin(old.entries["key"], new.entries["key"]))
-    both = Memory(
-        patterns=np.concatenate([old.patterns, new.patterns]),
-        entries=np.concatenate([old.entries, new.entries]),
-        sources=Ragged.concatenate([old.sources, new.sources]),
-        targets=Ragged.concatenate([old.targets, new.targets]),
-        links=Ragged.concatenate([old.links, new.links]),
-    )
-    return both.take(np.lexsort((both.entries["key"], both.patterns)))
 
 
 def recall(
@@ -183,7 +181,7 @@ def _key(text: str, language: Language) -> str:
     """What two spellings of one source share."""
     if language.tokenized:
         return " ".join(text.split())
-    return composed(visible(text)).translate(_PLAIN_SPACES).strip()
+    return composed(visible(text)).replace("\u00a0", " ").replace("\u202f", " ").strip()
 
 
 def _pattern(key: str, language: Language) -> int:
@@ -196,11 +194,11 @@ def _pattern(key: str, language: Language) -> int:
     return digest("".join(pieces) + key[done:])
 
 
-def _packed(texts: Iterable[str]) -> Ragged:
+def _utf8(texts: Iterable[str]) -> Ragged:
     encoded = [text.encode(errors="surrogatepass") for text in texts]
     values = np.frombuffer(bytearray().join(encoded), np.uint8)
     return Ragged(values, offsets_of(list(map(len, encoded))))
 
 
-def _text(texts: Ragged, row: int) -> str:
+def _text(texts: Packed, row: int) -> str:
     return texts.row(row).tobytes().decode(errors="surrogatepass")

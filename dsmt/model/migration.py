@@ -9,12 +9,14 @@ from pathlib import Path
 from typing import Any
 
 from dsmt.btu.table import Table, make_table
+from dsmt.core.packed import Packed
 from dsmt.core.ragged import Array, Ragged
 from dsmt.core.store import load
 from dsmt.lm.ensemble import Ensemble
 from dsmt.model.memory import Memory
-from dsmt.model.model import Generative
+from dsmt.model.model import Bitext, Generative, PackedBitext
 from dsmt.model.recipe import Recipe
+from dsmt.model.values import spelt_values
 from dsmt.text.capitals import has_dotted_i
 from dsmt.text.language import Language
 from dsmt.text.numbers import NumberStyle
@@ -44,11 +46,15 @@ def from_format_1(recipe: Recipe, arrays: Path) -> tuple[Recipe, dict[str, Any]]
         load(Ensemble, arrays, "generative.lms"),
         load(Views, arrays, "generative.views"),
     )
+    bitext, names = load(Bitext, arrays, "bitext"), load(Array, arrays, "sparse_names")
     return recipe, {
         "source": source,
         "target": target,
         "generative": generative,
         "rarities": rarities,
+        "weight_names": Packed(Ragged.from_matrix(names[:, None])),
+        "spelt": spelt_values((source, target), *bitext[:3]),
+        "bitext": PackedBitext(*map(Packed, bitext)),
         "memory": Memory(),
     }
 

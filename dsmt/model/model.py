@@ -9,6 +9,7 @@ import numpy as np
 from dsmt.align.links import LINK
 from dsmt.align.sentence_scores import Ibm1
 from dsmt.btu.table import Table
+from dsmt.core.packed import Packed
 from dsmt.core.ragged import Array, Ragged
 from dsmt.features.functions import phrase_feature
 from dsmt.features.layout import Layout
@@ -19,8 +20,8 @@ from dsmt.lm.ensemble import Ensemble
 from dsmt.model.encoding import Codec
 from dsmt.model.memory import Memory
 from dsmt.model.recipe import Recipe
-from dsmt.model.values import Values
-from dsmt.search.forest import Decoder
+from dsmt.model.values import NONE_SPELT, Values
+from dsmt.search.forest import NONE, Decoder
 from dsmt.search.model import DecoderModels, SearchSettings, rank_units
 from dsmt.search.reranking import Reranker
 from dsmt.text.language import Language
@@ -37,6 +38,17 @@ class Bitext(NamedTuple):
     target: Ragged = Ragged.from_rows([])
     links: Ragged = Ragged.from_rows([], LINK)
     monolingual: Ragged = Ragged.from_rows([])
+
+
+class PackedBitext(NamedTuple):
+    source: Packed
+    target: Packed
+    links: Packed
+    monolingual: Packed
+
+    @classmethod
+    def of(cls, bitext: Bitext) -> "PackedBitext":
+        return cls(*map(Packed.of, bitext))
 
 
 class Generative(NamedTuple):
@@ -63,12 +75,13 @@ class Parts(NamedTuple):
     generative: Generative
     shortlist: Array
     weights: Weights
-    sparse_names: Array  # NAME of each row of the sparse weights
+    weight_names: Packed  # the NAME of each sparse weight
     dense_names: list[str]  # the layout's, or those that an imported system had
     tags: list[dict[str, str]]  # each side's tag for each word, if tags were supplied
     rarities: Rarities = Rarities.none()
     reranking: Reranking = Reranking()
-    bitext: Bitext = Bitext()  # for further training
+    spelt: Array = NONE_SPELT  # see `spelt_values`
+    bitext: PackedBitext = PackedBitext.of(Bitext())  # for further training
     memory: Memory = Memory()
 
 
@@ -80,7 +93,15 @@ class Model:
 
     @property
     def sparse(self) -> SparseVector:
-        return SparseVector.from_table(self.parts.weights.sparse, self.parts.sparse_names)
+        return SparseVector.from_table(self.parts.weights.sparse, self._weight_names)
+
+    @property
+    def has_sparse(self) -> bool:
+        return self.parts.weight_names.size > 0
+
+    @cached_property
+    def bitext(self) -> Bitext:
+        return Bitext(*(rows.unpacked() for rows in self.parts.bitext))
 
     @cached_property
     def layout(self) -> Layout:
@@ -111,8 +132,29 @@ class Model:
         )
 
     def with_weights(self, dense: Array, sparse: SparseVector) -> "Model":
-        weights = Weights(dense, sparse.table())
-        return replace(self, parts=self.parts._replace(weights=weights, sparse_names=sparse.names))
+        weights, names = Weights(dense, sparse.table()), packed_names(sparse)
+        return replace(self, parts=self.parts._replace(weights=weights, weight_names=names))
+
+    def trimmed(self) -> "Model":
+        """The model without the units that are not shortlisted. It translates just the same.
+
+        Those of single words stay, as the model's dictionary.
+        """
+        generative, shortlist = self.parts.generative, self.parts.shortlist
+        table, is_listed = generative.table, shortlist != NONE
+        is_kept = np.repeat(table.sources.lengths == 1, np.diff(table.first_unit))
+        has_place = is_kept | is_listed  # a side's shortlist fills the first of its places
+        is_kept[shortlist[is_listed]] = True
+        numbers = np.cumsum(is_kept, dtype=np.int32) - 1
+        parts = self.parts._replace(
+            generative=generative._replace(table=table.take(np.flatnonzero(is_kept))),
+            shortlist=np.where(is_listed, numbers[shortlist], NONE)[has_place],
+        )
+        return replace(self, parts=parts)
+
+    @cached_property
+    def _weight_names(self) -> Array:
+        return self.parts.weight_names.unpacked().values
 
     @cached_property
     def _stand_ins(self) -> StandIns:
@@ -120,14 +162,16 @@ class Model:
 
     @cached_property
     def _values(self) -> Values | None:
-        return values_for(self.recipe, self.parts.source, self.parts.target, self.parts.bitext)
+        return values_for(self.recipe, self.parts.source, self.parts.target, self.parts.spelt)
 
 
-def values_for(recipe: Recipe, source: Language, target: Language, bitext: Bitext) -> Values | None:
+def packed_names(sparse: SparseVector) -> Packed:
+    return Packed.of(Ragged.from_matrix(sparse.names[:, None]))
+
+
+def values_for(recipe: Recipe, source: Language, target: Language, spelt: Array) -> Values | None:
     """Raw text always keeps its numbers and codes; tokenised text, if the recipe says so."""
-    return (
-        Values(source, target, bitext[:3]) if recipe.keep_numbers or not source.tokenized else None
-    )
+    return Values(source, target, spelt) if recipe.keep_numbers or not source.tokenized else None
 
 
 def layout_of(recipe: Recipe, table: Table) -> Layout:

@@ -26,6 +26,7 @@ from dsmt.lm.ensemble import LanguageModelSettings
 from dsmt.model.families import FAMILIES
 from dsmt.model.families.base import Family
 from dsmt.model.families.latent import LatentSettings
+from dsmt.model.sizing import Curves, values_at, without
 from dsmt.search.decision import DecisionSettings
 from dsmt.search.model import SearchSettings
 from dsmt.text.cleaning import CleaningSettings
@@ -55,8 +56,12 @@ class Recipe(Settings):
     retune: TuneSettings | None = None  # on dev, after learning, with a scale for each group
     # After learning, drop the units of several source words whose constellation weighs less.
     least_constellation: float | None = None
+    least_weight: float = Field(0.0, ge=0)  # after online learning, drop smaller sparse weights
+    trim_table: bool = False  # with sparse weights, store only the units that the decoder tries
     rerank: RerankSettings | None = None  # trained on dev, last
     decision: DecisionSettings = DecisionSettings()
+    by_size: Curves = Field(default_factory=dict)  # settings that follow the size of the corpus
+    check_room: bool = True  # refuse to start without enough disk and memory
 
     @model_validator(mode="after")
     def _makes_sense(self) -> Self:
@@ -109,6 +114,11 @@ def load_recipe(recipe: str | Path | Recipe = "default", overrides: Overrides = 
     return validated(Recipe, overridden(data, overrides))
 
 
+def sized(recipe: Recipe, words: float) -> Recipe:
+    """The recipe for a corpus with so many `words` on a side."""
+    return load_recipe(recipe, values_at(recipe.by_size, words))
+
+
 def overridden(data: dict[str, Any], overrides: Overrides) -> dict[str, Any]:
     if isinstance(overrides, str):
         overrides = [overrides]
@@ -116,7 +126,7 @@ def overridden(data: dict[str, Any], overrides: Overrides) -> dict[str, Any]:
     for key, value in changes:
         for part in reversed(key.split(".")):
             value = {part: value}
-        data = _merged(data, value)
+        data = _extended(data, value)
     return data
 
 
@@ -150,7 +160,7 @@ def _read(recipe: str | Path, extending: tuple[Path, ...]) -> dict[str, Any]:
     data = read_toml(path)
     # A user's file that names no parent changes the default recipe.
     parent = data.pop("extends", None if path.parent == RECIPES.resolve() else "default")
-    return _merged(_read(str(parent), (*extending, path)), data) if parent else data
+    return _extended(_read(str(parent), (*extending, path)), data) if parent else data
 
 
 def _assignment(text: str) -> tuple[str, Any]:
@@ -161,6 +171,13 @@ def _assignment(text: str) -> tuple[str, Any]:
         return key.strip(), tomllib.loads(f"value = {value}")["value"]
     except (ValueError, RecursionError):
         return key.strip(), value.strip()  # a string needs no quotes
+
+
+def _extended(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    """A setting that is given a value no longer follows the size of the corpus."""
+    if isinstance(base.get("by_size"), dict):
+        base = base | {"by_size": without(base["by_size"], changes)}
+    return _merged(base, changes)
 
 
 def _merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:

@@ -207,7 +207,7 @@ def feature_table(translations: Sequence[Translation]) -> tuple[list[str], Array
     """The names of `Translation.features`, and a row of values for each translation of one line."""
     model = translations[0].model
     names, dense = model.parts.dense_names, np.array([each.dense for each in translations])
-    if not len(model.parts.sparse_names) or not model.recipe.family.scores_sparse_features:
+    if not model.has_sparse or not model.recipe.family.scores_sparse_features:
         return names, dense
     sparse = [each.score for each in translations] - dense @ model.parts.weights.dense
     return [*names, "sparse"], np.column_stack([dense, sparse])

@@ -21,6 +21,7 @@ from dsmt.text.literals import LABELS, UNNUMBERED_LABELS
 from dsmt.text.tokens import LITERALS, MARKUP, Kind, Token
 from dsmt.text.vocabulary import RESERVED
 
+NONE_SPELT = np.empty(0, np.int64)
 # One more or one fewer of these would change an amount, or break a format string or markup.
 _UNITS = frozenset("%‰$¢£¥€₹₽₩₺₪₫฿₴₦<>≤≥")
 _SIGNS = _UNITS | frozenset("{}\\&")
@@ -30,10 +31,10 @@ _FEWEST_LINKS, _ONE_MEANING = 2, 0.8  # of a word's links to numbers go to the o
 
 
 class Values:
-    """The value of each word of two languages, whose training text is the linked `bitext`."""
+    """The value of each word of two languages, and the `spelt_values` of the target's."""
 
-    def __init__(self, source: Language, target: Language, bitext: tuple[Ragged, ...]) -> None:
-        self._source, self._target, self._bitext = source, target, bitext
+    def __init__(self, source: Language, target: Language, spelt: Array) -> None:
+        self._source, self._target, self._spelt = source, target, spelt
 
     @cached_property
     def source(self) -> Array:
@@ -46,10 +47,7 @@ class Values:
     @cached_property
     def plain(self) -> Constraints:
         """What holds of the target's words in any sentence."""
-        values = _values(self._target)
-        if not self._source.tokenized:
-            return Constraints(values)
-        return Constraints(values, _spelt_values(self.source, values, *self._bitext))
+        return Constraints(_values(self._target), self._spelt)
 
     @cached_property
     def with_signs(self) -> Constraints:
@@ -82,13 +80,16 @@ def _value(word: str) -> int:
     return digest(numbers.value_of(number[1]) if number else word) | 1
 
 
-def _spelt_values(
-    source_values: Array, target_values: Array, source: Ragged, target: Ragged, links: Ragged
+def spelt_values(
+    languages: tuple[Language, Language], source: Ragged, target: Ragged, links: Ragged
 ) -> Array:
     """The number that each target word spells; empty if translators mostly keep the digits."""
+    if not languages[0].tokenized:
+        return NONE_SPELT
+    source_values, target_values = map(_values, languages)
     given = np.count_nonzero((source_values != ORDINARY)[source.values])
     if given < _FEWEST_NUMBERS or given < 2 * np.count_nonzero(target_values[target.values]):
-        return np.empty(0, np.int64)
+        return NONE_SPELT
     pairs = np.repeat(np.arange(links.size), links.lengths)
     values = source_values[source.values[source.offsets[pairs] + links.values["source"]]]
     words = target.values[target.offsets[pairs] + links.values["target"]][values != ORDINARY]

@@ -78,7 +78,7 @@ def _omissions(model: Model) -> list[str]:
         f"the LM '{name}', whose tokens are not words": not _is_over_words(lm)
         for name, lm in recipe.lms.items()
     } | {
-        f"{len(parts.sparse_names):,} sparse weights": len(parts.sparse_names) > 0,
+        f"{parts.weight_names.size:,} sparse weights": model.has_sparse,
         "our test of hierarchical orientation, for which Moses has its own": (
             recipe.table.reordering == "hierarchical" and recipe.table.orientations > 0
         ),

@@ -11,7 +11,7 @@ from dsmt.core.progress import log
 from dsmt.features.weights import SparseVector, dense_only
 from dsmt.lm.arpa import arpa_order, read_arpa
 from dsmt.lm.ensemble import assemble, streams_of
-from dsmt.model.model import Generative, Model, Parts, layout_of, shortlist_for
+from dsmt.model.model import Generative, Model, Parts, layout_of, packed_names, shortlist_for
 from dsmt.model.recipe import Recipe, validated
 from dsmt.moses.ini import Feature, MosesIni, read_ini
 from dsmt.search.model import MAX_DISTORTION
@@ -115,7 +115,7 @@ def read_moses(path: str | Path, jobs: int, encoding: str = "utf-8") -> Model:
         generative=generative,
         shortlist=shortlist_for(recipe, generative, dense, jobs),
         weights=dense_only(dense),
-        sparse_names=SparseVector.empty().names,
+        weight_names=packed_names(SparseVector.empty()),
         dense_names=[name for name, _ in named],
         tags=[{}, {}],
     )

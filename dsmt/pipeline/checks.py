@@ -4,14 +4,17 @@ from dsmt.core.errors import DsmtError
 from dsmt.core.plugins import Plugin
 from dsmt.features.functions import phrase_feature
 from dsmt.learn.method import Method
-from dsmt.model.recipe import Recipe
+from dsmt.model.recipe import Recipe, sized
 from dsmt.model.reranking import scorer
+from dsmt.model.sizing import corners
 from dsmt.text.views import plugin_views
 
 
 def checked(recipe: Recipe) -> Recipe:
     """The recipe, or an error that says why it cannot be trained."""
     plugins_of(recipe)
+    for words in corners(recipe.by_size):
+        sized(recipe, words)
     method = Method(recipe.learn)
     for reason in method.objections() if recipe.learn.epochs else ():
         raise DsmtError(f"Setting 'learn': {reason}.")

@@ -1,7 +1,7 @@
 """The stages that count: word links, views, and the tables and LMs of the whole text or a fold."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from itertools import compress
 from typing import NamedTuple
@@ -21,7 +21,7 @@ from dsmt.lm.ensemble import NO_VIEW, Ensemble, assemble, corpus_tokens, streams
 from dsmt.lm.kneser_ney import estimate
 from dsmt.model.memory import Memory, remember
 from dsmt.model.model import Bitext, Generative, Model
-from dsmt.model.recipe import Recipe
+from dsmt.model.recipe import Recipe, sized
 from dsmt.pipeline.corpus import (
     Corpus,
     Split,
@@ -30,8 +30,11 @@ from dsmt.pipeline.corpus import (
     encode_corpus,
     split_corpus,
 )
+from dsmt.pipeline.room import Size
 from dsmt.pipeline.stages import Stage, Workspace
 from dsmt.text.views import Views, plugin_views, view_table
+
+_FOR_TUNING = -2  # the fold of the pairs that only the finished model counts
 
 
 class Estimation:
@@ -46,12 +49,13 @@ class Estimation:
         jobs: int,
         base: Model | None = None,
     ) -> None:
-        self.text, self.recipe, self.workspace = text, recipe, workspace
+        self.text, self.requested, self.workspace = text, recipe, workspace
         self.seed, self.jobs, self.base = seed, jobs, base
         stage, sums = workspace.stage, text.checksums
         inputs = [sums["pairs"], sums["monolingual"], text.tokenized, recipe.cleaning]
         corpus = stage("text", Corpus, [*inputs, base and base.record], self._corpus)
         self.corpus = corpus()
+        self.recipe = recipe = sized(recipe, self.size.words)
         held_out = recipe.held_out if recipe.needs_dev else 0
         inputs = [corpus, sums["dev"], None if text.dev_sources else [held_out, seed]]
         split = stage(
@@ -61,17 +65,18 @@ class Estimation:
         self.links = self._links_stage(corpus)
         self.bitext = stage("bitext", Bitext, [split, self.links], partial(self._bitext, False))
         self.complete = self.bitext  # the text of the finished model
-        if recipe.every_pair and self._holds_pairs_out():
+        if recipe.every_pair and not self._is_trained_on.all():
             self.complete = stage("complete", Bitext, [self.bitext], partial(self._bitext, True))
         inputs = [split, self.complete is self.bitext, recipe.views, text.tags]
         inputs += plugin_views(recipe.views)
         self.views = stage("views", Views, inputs, self._views)
-        self.counting = Counting(self, self.bitext, lambda: self.folds)
+        self.counting = Counting(self)
 
-    def final_models(self) -> "GenerativeStages":
-        """Those of the `complete` text."""
-        one_fold = partial(np.zeros, self.complete().source.size, np.int32)
-        return Counting(self, self.complete, one_fold).models()
+    @cached_property
+    def size(self) -> Size:
+        corpus = self.corpus
+        words = (len(corpus.source.values) + len(corpus.target.values)) // 2
+        return Size(words, len(corpus.monolingual.values))
 
     def memory(self) -> Memory:
         """Any earlier model's, and every pair that the finished model has not held out."""
@@ -83,9 +88,7 @@ class Estimation:
         )
         lengths[self.corpus.usable] = self.links().lengths
         if not self.recipe.every_pair:
-            kept[self.corpus.usable] = np.isin(
-                np.arange(self.corpus.source.size), self.split.training
-            )
+            kept[self.corpus.usable] = self._is_trained_on[-self.corpus.source.size :]
         links = Ragged(self.links().values, offsets_of(lengths)).take(kept)
         old = self.base.parts.memory if self.base else Memory()
         return remember(
@@ -97,12 +100,22 @@ class Estimation:
         count = self.recipe.learn.folds if self.recipe.learn.epochs else 1
         return assign_folds(self.bitext().source, count, self.seed)
 
-    def _holds_pairs_out(self) -> bool:
-        pairs = self.corpus.source.size + (self.base.parts.bitext.source.size if self.base else 0)
-        return bool(self.bitext().source.size < pairs)
+    @cached_property
+    def complete_folds(self) -> Array:
+        """The fold of each pair of the `complete` text."""
+        if self.complete is self.bitext:
+            return self.folds
+        folds = np.full(len(self._is_trained_on), _FOR_TUNING, np.int32)
+        folds[self._is_trained_on] = self.folds
+        return folds
+
+    @cached_property
+    def _is_trained_on(self) -> Array:
+        """For every pair, whether it is in `bitext` rather than held out for tuning."""
+        return np.isin(np.arange(self.corpus.source.size), self.split.training)
 
     def _corpus(self) -> Corpus:
-        return encode_corpus(self.text, self.recipe.cleaning)
+        return encode_corpus(self.text, self.requested.cleaning)
 
     def _align(self) -> Ragged:
         return align_corpus(self.corpus, self.recipe, self.jobs)
@@ -113,8 +126,7 @@ class Estimation:
         lengths = self.corpus.lengths
         links = read_links(self.text.alignments, lengths[0], lengths[1], self.text.encoding)
         _check_tokenisation(self.text, self.corpus, links)
-        digest = hashlib.sha256(links.values.tobytes() + links.offsets.tobytes()).hexdigest()
-        self.text.checksums["alignments"] = digest
+        digest = self.text.checksums["alignments"] = _digest(links)
         return self.workspace.stage(
             "align",
             Ragged,
@@ -145,76 +157,90 @@ class Estimation:
 
 
 class Counting:
-    """The tables and LMs of one `bitext`, whose pairs are dealt into `folds`."""
+    """Tables and LMs. The complete text is counted once, and each model leaves some folds out."""
 
-    def __init__(
-        self, estimation: Estimation, bitext: Stage[Bitext], folds: Callable[[], Array]
-    ) -> None:
-        self.estimation, self.bitext, self.folds = estimation, bitext, folds
-        self.workspace, self.views, self.jobs = (
-            estimation.workspace,
-            estimation.views,
-            estimation.jobs,
-        )
+    def __init__(self, estimation: Estimation) -> None:
+        self.estimation, self.bitext, self.views = estimation, estimation.complete, estimation.views
+        self.workspace, self.jobs = estimation.workspace, estimation.jobs
 
     @property
     def recipe(self) -> Recipe:
         return self.estimation.recipe
 
-    def models(self, fold: int | None = None, rows: Array | None = None) -> "GenerativeStages":
-        """Models that have not seen `fold`, with a table that covers only the pairs `rows`."""
-        recipe, stage, folding = self.recipe, self.workspace.stage, None
-        if rows is not None:
-            digest = hashlib.sha256(rows.data).hexdigest()
-            folding = [fold, recipe.learn.folds, self.estimation.seed, digest]
+    def complete(self) -> "GenerativeStages":
+        """The finished model's."""
+        return self.whole() if self.bitext is self.estimation.bitext else self._models([])
+
+    def whole(self, only: Ragged | None = None) -> "GenerativeStages":
+        """Models that have not seen the dev set. Their table may cover `only` some sentences."""
+        return self._models([_FOR_TUNING], None if only is None else lambda: only)
+
+    def without(self, fold: int, rows: Array) -> "GenerativeStages":
+        """Nor have these seen `fold`. Their table covers only the pairs `rows`."""
+        return self._models([_FOR_TUNING, fold], lambda: self.estimation.bitext().source.take(rows))
+
+    def compute(self, models: Sequence["GenerativeStages"]) -> None:
+        """The tables first: their instances take much disk, and go before the LMs come."""
+        for each in models:
+            each.table()
+        vars(self).pop("_counts", None)
+        for each in models:
+            each.lms()
+        vars(self).pop("_tokens", None)
+
+    def _models(
+        self, held_out: list[int], only: Callable[[], Ragged] | None = None
+    ) -> "GenerativeStages":
+        recipe, stage = self.recipe, self.workspace.stage
+        folding = [recipe.learn.folds, self.estimation.seed] if len(held_out) > 1 else None
+        text, digest = [self.bitext, held_out, folding], only and _digest(only())
 
         def table() -> Table:
-            return self._counts.table(
-                fold, None if rows is None else self.bitext().source.take(rows)
-            )
+            return self._counts.table(held_out, only() if only else None)
 
-        inputs = [self.bitext, self.views, list(recipe.lms.values()), folding and folding[:-1]]
+        lms = partial(self._lms, held_out)
         return GenerativeStages(
-            stage("table", Table, [self.bitext, recipe.table, folding], table),
-            stage("lms", Ensemble, inputs, partial(self._lms, fold)),
+            stage("table", Table, [text, recipe.table, digest], table),
+            stage("lms", Ensemble, [text, self.views, list(recipe.lms.values())], lms),
             self.views,
         )
 
-    def release(self) -> None:
-        """Free the counts, once every table and LM is on disk."""
-        vars(self).pop("_counts", None)
-        vars(self).pop("_tokens", None)
-
     @cached_property
     def _counts(self) -> UnitCounts:
-        source, target, links, _ = self.bitext()
+        (source, target, links, _), folds = self.bitext(), self.estimation.complete_folds
         log.info("Extracting phrases")
         scratch = self.workspace.scratch("counts")
-        return extract_phrases(
-            source, target, links, self.folds(), self.recipe.table, self.jobs, scratch
-        )
+        return extract_phrases(source, target, links, folds, self.recipe.table, self.jobs, scratch)
 
     @cached_property
     def _tokens(self) -> tuple[Array, list[Ragged], Array]:
         streams = streams_of(list(self.recipe.lms.values()), self.recipe.views)
         return streams, *corpus_tokens(streams, self.views(), *self.bitext()[:3])
 
-    def _lms(self, fold: int | None) -> Ensemble:
+    def _lms(self, held_out: list[int]) -> Ensemble:
         streams, tokens, bilingual = self._tokens
-        extra, views, rows = self.bitext().monolingual, self.views(), self.folds() != fold
-        settings = list(self.recipe.lms.values())
+        extra, views = self.bitext().monolingual, self.views()
+        is_counted = ~np.isin(self.estimation.complete_folds, held_out)
 
         def automaton(lm: int) -> Array:
-            text = [tokens[lm].take(rows)]
-            if streams[lm]["source_view"] == NO_VIEW:
-                text.append(
-                    extra.with_values(views.target[extra.values, streams[lm]["target_view"]])
-                )
-            return estimate(Ragged.concatenate(text), settings[lm].order, settings[lm].min_count)
+            stream, settings = streams[lm], list(self.recipe.lms.values())[lm]
+            text = _masked(tokens[lm], is_counted)
+            if stream["source_view"] == NO_VIEW and extra.size:
+                more = extra.with_values(views.target[extra.values, stream["target_view"]])
+                text = Ragged.concatenate([text, more])
+            return estimate(text, settings.order, settings.min_count, settings.prune_from)
 
-        return assemble(
-            list(parallel_map(automaton, range(len(streams)), self.jobs)), streams, bilingual
-        )
+        automata = list(parallel_map(automaton, range(len(streams)), self.jobs))
+        return assemble(automata, streams, bilingual)
+
+
+def _digest(rows: Ragged) -> str:
+    return hashlib.sha256(rows.values.tobytes() + rows.offsets.tobytes()).hexdigest()
+
+
+def _masked(rows: Ragged, mask: Array) -> Ragged:
+    """``rows.take(mask)``, without an index for each value."""
+    return Ragged(rows.values[np.repeat(mask, rows.lengths)], offsets_of(rows.lengths[mask]))
 
 
 class GenerativeStages(NamedTuple):
@@ -224,6 +250,10 @@ class GenerativeStages(NamedTuple):
 
     def __call__(self) -> Generative:
         return Generative(self.table(), self.lms(), self.views())
+
+    def discard(self) -> None:
+        self.table.discard()
+        self.lms.discard()
 
 
 def align_corpus(corpus: Corpus, recipe: Recipe, jobs: int) -> Ragged:

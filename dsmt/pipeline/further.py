@@ -22,6 +22,7 @@ from dsmt.model.model import Bitext, Model
 from dsmt.model.recipe import Recipe
 from dsmt.pipeline.corpus import Corpus, NothingToCount, assign_folds, checksum, usable_corpus
 from dsmt.pipeline.estimation import Estimation
+from dsmt.pipeline.room import Size
 from dsmt.text.views import Views
 from dsmt.text.vocabulary import RESERVED, Vocabulary
 
@@ -44,7 +45,9 @@ def corrected(base: Model, pairs: Sequence[tuple[str, str]]) -> Model | None:
     """The model with `pairs` in its memory alone, or None if it stores them already."""
     parts, no_links = base.parts, Ragged.from_rows([()] * len(pairs), LINK)
     memory = remember(parts.memory, pairs, no_links, parts.source)
-    if not base.recipe.memory or all(map(np.array_equal, memory.targets, parts.memory.targets)):
+    if not base.recipe.memory or all(
+        map(np.array_equal, memory.targets.unpacked(), parts.memory.targets.unpacked())
+    ):
         return None
     record = base.record | {"corrections": checksum(chain(*pairs)), "continues": base.record}
     return Model(base.recipe, parts._replace(memory=memory), record)
@@ -62,6 +65,23 @@ class FurtherEstimation(Estimation):
         folds, keys = assign_folds(source, self.recipe.learn.folds, self.seed), fingerprints(source)
         folds[~np.isin(keys, keys[-len(self.split.training) :])] = _NEVER_HELD_OUT
         return folds
+
+    @cached_property
+    def size(self) -> Size:
+        old, new = self.base.bitext, super().size
+        words = (len(old.source.values) + len(old.target.values)) // 2
+        return Size(
+            words=new.words + words,
+            monolingual=new.monolingual + len(old.monolingual.values),
+            old_words=words,
+        )
+
+    @cached_property
+    def _is_trained_on(self) -> Array:
+        language = self.corpus.source_language
+        dev = fingerprints(language.vocabulary.encode(map(language.words, self.split.dev_sources)))
+        is_dev = np.isin(fingerprints(self.base.bitext.source), dev)
+        return np.append(~is_dev, super()._is_trained_on)
 
     def _corpus(self) -> Corpus:
         parts, pairs = self.base.parts, self.text.pairs
@@ -82,9 +102,9 @@ class FurtherEstimation(Estimation):
             (languages[0], languages[1]),
             (source, target),
             monolingual,
-            self.recipe.cleaning,
+            self.requested.cleaning,
         )
-        new = ~np.isin(_pair_keys(corpus.source, corpus.target), _pair_keys(*parts.bitext[:2]))
+        new = ~np.isin(_pair_keys(corpus.source, corpus.target), _pair_keys(*self.base.bitext[:2]))
         if not new.all():
             log.info("%d pairs are in the tables already, and are not counted again.", (~new).sum())
         if not new.any():
@@ -97,7 +117,7 @@ class FurtherEstimation(Estimation):
         return corpus._replace(usable=usable, **rows)
 
     def _align(self) -> Ragged:
-        old, new = self.base.parts.bitext, self.corpus
+        old, new = self.base.bitext, self.corpus
         log.info("Aligning %s new sentence pairs, with the help of the old", f"{new.source.size:,}")
         sides = (
             Ragged.concatenate([old.source, new.source]),
@@ -108,10 +128,8 @@ class FurtherEstimation(Estimation):
         return new.linked(links.take(np.arange(old.source.size, links.size)))
 
     def _bitext(self, complete: bool) -> Bitext:
-        old, language = self.base.parts.bitext, self.corpus.source_language
-        held_out = () if complete else self.split.dev_sources
-        dev = fingerprints(language.vocabulary.encode(map(language.words, held_out)))
-        kept = ~np.isin(fingerprints(old.source), dev)
+        old = self.base.bitext
+        kept = self._is_trained_on[: old.source.size] | complete
         old = Bitext(
             old.source.take(kept), old.target.take(kept), old.links.take(kept), old.monolingual
         )

@@ -6,6 +6,7 @@ read back as mapped files, so a fold's models take memory only while they are in
 stage appears whole, and a stage that lacks one is computed again.
 """
 
+import gc
 import hashlib
 import json
 import shutil
@@ -26,7 +27,7 @@ from dsmt.core.errors import DsmtError
 from dsmt.core.plugins import Plugin
 from dsmt.core.ragged import Array
 from dsmt.core.sources import package_digest
-from dsmt.core.store import UNREADABLE, exclusive, load, move_files, save, unwritable
+from dsmt.core.store import LOCK, UNREADABLE, exclusive, load, move_files, save, unwritable
 from dsmt.model.directory import WORK_MARKER, is_workspace
 
 Value = TypeVar("Value")
@@ -42,14 +43,16 @@ _CODE: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(["table", "lms"], _COUNTING),
     "tune": _TUNING,
 }
+UNFINISHED = "unfinished-"  # before a stage's key, it names the folder of its checkpoints
+_ANY_STAGE = "*-" + "[0-9a-f]" * 20
 _COSTS = ("seconds", "cpu_seconds")
 
 
 class Workspace:
     """The folder that holds stages. One process at a time may use it."""
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path, is_temporary: bool) -> None:
+        self.folder, self.is_temporary = folder, is_temporary
         self._declared: dict[str, str] = {}  # each stage's key, and its name
         self._code = cache(package_digest)
         self._spent = np.zeros(len(_COSTS))  # in the stages that this run has computed
@@ -90,9 +93,9 @@ class Workspace:
         }
 
     def discard_others(self) -> None:
-        """Delete the stages that no one has declared: those of earlier settings or inputs."""
-        for path in self.folder.glob("*-" + "[0-9a-f]" * 20):
-            if path.name not in self._declared:
+        """In a temporary folder, delete the stages of earlier settings or inputs."""
+        for path in self.folder.glob(_ANY_STAGE) if self.is_temporary else ():
+            if path.name.removeprefix(UNFINISHED) not in self._declared:
                 shutil.rmtree(path, ignore_errors=True)
 
 
@@ -113,6 +116,20 @@ class Stage(Generic[Value]):
         self._keep(value, self.workspace.charge(began), folder)
         return load(self.kind, folder, "value")
 
+    @property
+    def is_done(self) -> bool:
+        with suppress(*UNREADABLE):
+            load(self.kind, self.workspace.folder / self.key, "value")
+            return True
+        return False
+
+    def discard(self) -> None:
+        """In a temporary folder, free the disk of a result that is no longer needed."""
+        if self.workspace.is_temporary:
+            for path in (self.workspace.folder / self.key).glob("value.*"):
+                with suppress(OSError):
+                    path.unlink()
+
     def _keep(self, value: Value, cost: list[float], folder: Path) -> None:
         try:
             partial = self.workspace.scratch(self.key)
@@ -126,7 +143,8 @@ class Stage(Generic[Value]):
 
 
 @contextmanager
-def open_workspace(folder: Path) -> Iterator[Workspace]:
+def open_workspace(folder: Path, is_temporary: bool = False) -> Iterator[Workspace]:
+    """A temporary folder goes if the block succeeds. By then, hold no stage's result."""
     is_free = not folder.exists() or (folder.is_dir() and not any(folder.iterdir()))
     if not (is_free or is_workspace(folder)):
         raise DsmtError(
@@ -141,9 +159,23 @@ def open_workspace(folder: Path) -> Iterator[Workspace]:
     with exclusive(folder):
         _sweep(folder)  # after a run that was killed
         try:
-            yield Workspace(folder)
+            yield Workspace(folder, is_temporary)
         finally:
             _sweep(folder)
+        if is_temporary:
+            _empty(folder)
+    if is_temporary:
+        with suppress(OSError):
+            folder.rmdir()
+
+
+def _empty(folder: Path) -> None:
+    """Delete all that training writes. If anything else is left, so is the folder's marker."""
+    gc.collect()  # arrays in reference cycles keep their files mapped
+    for path in folder.glob(_ANY_STAGE):
+        shutil.rmtree(path, ignore_errors=True)
+    if {path.name for path in folder.iterdir()} <= {WORK_MARKER, LOCK}:
+        (folder / WORK_MARKER).unlink(missing_ok=True)
 
 
 def _sweep(folder: Path) -> None:

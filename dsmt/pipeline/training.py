@@ -1,6 +1,6 @@
 """The training pipeline: count, tune on dev, learn on the bitext, tune again, and rerank.
 
-Last, the pairs that were held out for tuning are counted too, and the memory is filled.
+Last, the model is given its memory, and tables and LMs that count the pairs held out for tuning.
 """
 
 import platform
@@ -28,27 +28,30 @@ from dsmt.model.model import (
     Bitext,
     Generative,
     Model,
+    PackedBitext,
     Parts,
     Reranking,
     layout_of,
     make_decoder,
+    packed_names,
     shortlist_for,
     values_for,
 )
 from dsmt.model.recipe import Recipe, load_recipe
 from dsmt.model.reranking import scorer
+from dsmt.model.sizing import values_at
+from dsmt.model.values import spelt_values
 from dsmt.pipeline.corpus import FEWEST_SOURCES, checksum
 from dsmt.pipeline.development import DevSet, Tuning
 from dsmt.pipeline.estimation import Estimation, GenerativeStages
 from dsmt.pipeline.examples import Examples, Surrogates, select_pairs
 from dsmt.pipeline.reranking import learn_reranker
-from dsmt.pipeline.stages import Stage
+from dsmt.pipeline.stages import UNFINISHED, Stage
 from dsmt.pipeline.tuning import tune_weights
 from dsmt.search.forest import Decoder
 from dsmt.text.unknown_words import Rarities, StandIns, learn_rarities
 
 _SMALL_DEV, _CAUTIOUS = 30, 0.1  # so few sentences earn only one move, of this length
-_LARGE_CORPUS = 300_000  # sources, past which unpruned tables take many gigabytes
 
 
 class Training:
@@ -61,17 +64,17 @@ class Training:
             estimation.seed,
             estimation.jobs,
         )
-        self.requested = estimation.recipe
+        self.requested = estimation.requested
         self.recipe = recipe = estimation.recipe = _fitted(estimation.recipe, estimation)
         stage, corpus, split = self.workspace.stage, estimation.corpus, estimation.split
         self.rarities = self._rarities(estimation.bitext)
         stand_ins = StandIns(corpus.source_language.vocabulary, self.rarities())
         languages = corpus.source_language, corpus.target_language
-        self.codec = Codec(
-            *languages, stand_ins, values_for(recipe, *languages, estimation.bitext())
-        )
+        self._spelt = spelt_values(languages, *estimation.bitext()[:3])
+        self.codec = Codec(*languages, stand_ins, values_for(recipe, *languages, self._spelt))
         self.dev = DevSet(self.codec, split.dev_sources, split.dev_references, self.jobs)
-        self.whole = estimation.counting.models()
+        self.complete = estimation.counting.complete()
+        self.whole = estimation.counting.whole(self.dev.words if self._serves_only_dev else None)
         self.for_folds = self._fold_models()
 
         inputs = [self.whole, self.rarities, recipe.search, recipe.tune, recipe.start, self.seed]
@@ -84,15 +87,24 @@ class Training:
         inputs = [self.tuned, self.for_folds, recipe.learn, checksum(overlap)]
         self.surrogates = stage("surrogates", Surrogates, inputs, self._surrogates)
         self.method = Method(recipe.learn)
-        inputs += [recipe.features, self.method.plugins, recipe.family.settings]
+        inputs += [
+            recipe.features,
+            self.method.plugins,
+            recipe.family.settings,
+            recipe.least_weight,
+        ]
         self.learnt = stage("learn", Learnt, inputs, self._learn)
         inputs = [self.learnt, recipe.retune, recipe.least_constellation]
         self.retuned = stage("retune", Tuning, inputs, self._retune)
 
     def run(self) -> Model:
-        for models in (*self.for_folds, self.whole):
-            models()
-        self.estimation.counting.release()
+        self.workspace.discard_others()
+        folds = [models for models in self.for_folds if models is not self.whole]
+        needed = [] if self.learnt.is_done else folds
+        self.estimation.counting.compute([self.whole, self.complete, *needed])
+        self.learnt()
+        for models in folds:
+            models.discard()
         model = self._model(self.tuned(), self.learnt(), self.retuned())
         if settings := self.recipe.rerank:
             train = partial(learn_reranker, model, self.dev, self.seed)
@@ -100,21 +112,23 @@ class Training:
             reranking = self.workspace.stage("rerank", Reranking, inputs, train)()
             model = replace(model, parts=model.parts._replace(reranking=reranking))
         model = self._completed(model)
+        if self.recipe.trim_table and model.has_sparse:
+            model = model.trimmed()
         return replace(model, record=model.record | self.workspace.costs())
 
     def _completed(self, model: Model) -> Model:
         """The model with its memory and every pair. It must not be scored on dev after this."""
-        estimation, parts = self.estimation, model.parts._replace(memory=self.estimation.memory())
+        estimation, bitext = self.estimation, self.estimation.complete()
+        parts = model.parts._replace(memory=estimation.memory(), bitext=PackedBitext.of(bitext))
         if estimation.complete is not estimation.bitext:
-            log.info("Counting the held-out pairs too")
-            generative = estimation.final_models()()
+            generative = self.complete()
             parts = parts._replace(
                 generative=generative,
                 shortlist=self._shortlist_of(generative),
                 rarities=self._rarities(estimation.complete)(),
-                bitext=estimation.complete(),
+                spelt=spelt_values((parts.source, parts.target), *bitext[:3]),
             )
-        return Model(model.recipe, parts, model.record | {"pairs": parts.bitext.source.size})
+        return Model(model.recipe, parts, model.record | {"pairs": bitext.source.size})
 
     def _rarities(self, bitext: Stage[Bitext]) -> Stage[Rarities]:
         corpus, wanted = self.estimation.corpus, self.recipe.stand_ins
@@ -124,6 +138,13 @@ class Training:
             return learn_rarities(*bitext()[:3], vocabularies) if wanted else Rarities.none()
 
         return self.workspace.stage("rarities", Rarities, [bitext, wanted], rarities)
+
+    @property
+    def _serves_only_dev(self) -> bool:
+        """Whether the table without the held-out pairs will translate nothing but the dev set."""
+        recipe, estimation = self.recipe, self.estimation
+        reads_all = recipe.family.fit or recipe.rerank or recipe.learn.folds == 1
+        return estimation.complete is not estimation.bitext and not reads_all
 
     @cached_property
     def _layout(self) -> Layout:
@@ -147,7 +168,9 @@ class Training:
             return []
         if self.recipe.learn.folds == 1:
             return [self.whole]
-        return [self.estimation.counting.models(fold, rows) for fold, rows in enumerate(self._rows)]
+        return [
+            self.estimation.counting.without(fold, rows) for fold, rows in enumerate(self._rows)
+        ]
 
     def _decoder(
         self, models: GenerativeStages, features: FeatureSettings | None = None, **search: Any
@@ -215,24 +238,26 @@ class Training:
         log.info(
             "Learning from %s pairs in %d folds", f"{sum(map(len, self._rows)):,}", settings.folds
         )
-        evaluate = (
-            partial(self.dev.statistics, self._decoder(self.whole)) if self.dev.examples else None
-        )
-        checkpoint = Checkpoint(self.workspace.folder / f"unfinished-{self.learnt.key}", Progress)
+
+        def evaluate(weights: Weights) -> Array:  # its models are mapped only while it runs
+            return self.dev.statistics(self._decoder(self.whole), weights)
+
+        checkpoint = Checkpoint(self.workspace.folder / (UNFINISHED + self.learnt.key), Progress)
         learnt = learn(
             examples,
             self._folds(),
             (dense, sparse),
             self.method,
             self._layout.frozen,
-            evaluate,
+            evaluate if self.dev.examples else None,
             self.seed,
             self.jobs,
             checkpoint,
             self.cluster,
         )
         checkpoint.discard()
-        return learnt
+        is_kept = np.abs(learnt.sparse.values) >= self.recipe.least_weight
+        return learnt._replace(sparse=learnt.sparse.take(is_kept))
 
     @cached_property
     def _shortlist(self) -> Array:
@@ -262,11 +287,11 @@ class Training:
             generative=self.whole(),
             shortlist=self._shortlist,
             weights=Weights(dense, sparse.table()),
-            sparse_names=sparse.names,
+            weight_names=packed_names(sparse),
             dense_names=self._layout.names,
             tags=estimation.text.tags,
             rarities=self.rarities(),
-            bitext=estimation.bitext(),
+            spelt=self._spelt,
         )
         record = {
             "versions": {"python": platform.python_version()}
@@ -274,6 +299,7 @@ class Training:
             "seed": self.seed,
             "inputs": estimation.text.checksums,
             "dev_sentences": len(self.dev.examples),
+            "by_size": values_at(self.requested.by_size, estimation.size.words),
             "tune": tuned.summary,
             "epochs": learnt.epochs,
             "features_fired": learnt.features_fired,
@@ -291,9 +317,6 @@ def _fitted(recipe: Recipe, estimation: Estimation) -> Recipe:
     """The recipe, with what depends on the corpus settled."""
     changes = recipe.family.derived_settings(estimation.bitext().links)
     sources, has_dev = estimation.split.distinct_sources, bool(estimation.split.dev_sources)
-    unpruned = recipe.table.singleton_length >= recipe.table.max_length
-    if sources > _LARGE_CORPUS and unpruned and recipe.learn.epochs and not estimation.base:
-        log.warning("With so much text, --recipe large takes far less time and disk.")
     needs_folds = recipe.learn.epochs and recipe.learn.folds > 1
     for name in ("tune", "retune") if len(estimation.split.dev_sources) < _SMALL_DEV else ():
         if settings := getattr(recipe, name):

@@ -51,7 +51,7 @@ def retuned(model: Model, dev: DevSet, settings: TuneSettings, seed: int) -> Mod
     """The model with new weights and no reranker, unless it then translates dev worse."""
     old, recipe, parts = model, model.recipe, model.parts
     # Sparse weights were learnt for the units that were shortlisted then.
-    kept = parts.shortlist if len(parts.sparse_names) or settings.sparse else None
+    kept = parts.shortlist if model.has_sparse or settings.sparse else None
     start = Tuning(parts.weights.dense, model.sparse, {})
     dense, sparse, summary = tune_weights(
         recipe, parts.generative, dev, start, settings, seed, kept

@@ -82,7 +82,7 @@ class FeatureNames:
         kind = "source_phrase" if atom.name == "parent_phrase" else atom.name
         if kind in ("source_phrase", "target_phrase", "constellation"):
             rows = np.flatnonzero(getattr(self, f"_{kind}s") == value)
-            return self._phrase(kind, rows[0]) if len(rows) else "<copied>"
+            return self._phrase(kind, rows[0]) if len(rows) else "<not in the table>"
         return ORIENTATIONS[value] if atom.name == "orientation" else str(value)
 
     def _phrase(self, kind: str, row: int) -> str:

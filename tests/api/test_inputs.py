@@ -113,7 +113,7 @@ def test_tokenised_words_are_text_that_export_refuses_by_name(train, tmp_path, w
     assert translate(model, [f"a {word}"]) == [f"x {word}"]
     with pytest.raises(DsmtError, match=re.escape(repr(word))):
         dsmt.export_moses(model, tmp_path / "moses", jobs=1)
-    assert {path.name for path in tmp_path.iterdir()} == {"model0", "model0.work"}
+    assert {path.name for path in tmp_path.iterdir()} == {"model0"}
 
 
 def plainly(change):

@@ -200,16 +200,18 @@ def test_holding_a_fold_out_equals_never_seeing_it(units_of, settings):
     counts = extract_phrases(*bitext_of(pairs), np.arange(120) % 3, settings)
     for fold in range(3):
         others = [pair for number, pair in enumerate(pairs) if number % 3 != fold]
-        assert units_of(counts.table(fold)) == units_of(table_of(others, settings))
+        assert units_of(counts.table([fold])) == units_of(table_of(others, settings))
 
 
 def test_restricting_a_table_changes_no_score(units_of):
     counts = extract_phrases(*bitext_of(random_pairs(3, 200)), np.arange(200) % 2, RICH)
     sentences = [(3, 4, 5, 0, 6, 7, 8, 3), (), (8, 8, 99)]
     spans = {words[i:j] for words in sentences for i, j in combinations(range(9), 2)}
-    expected = {pair: unit for pair, unit in units_of(counts.table(1)).items() if pair[0] in spans}
-    assert expected and units_of(counts.table(1, Ragged.from_rows(sentences))) == expected
-    assert units_of(counts.table(1, Ragged.from_rows([]))) == {}
+    expected = {
+        pair: unit for pair, unit in units_of(counts.table([1])).items() if pair[0] in spans
+    }
+    assert expected and units_of(counts.table([1], Ragged.from_rows(sentences))) == expected
+    assert units_of(counts.table([1], Ragged.from_rows([]))) == {}
 
 
 def test_keeping_the_most_frequent_changes_no_score(units_of):
@@ -237,7 +239,7 @@ def test_a_word_never_extracted_alone_gets_its_links(units_of):
     bitext, folds = bitext_of([together, alone]), np.array([0, 1])
     counts = extract_phrases(*bitext, folds, TableSettings())
     assert set(units_of(counts.table())) == {((3, 4), (5,)), ((3,), (6,)), ((4,), (5,))}
-    without = units_of(counts.table(1))
+    without = units_of(counts.table([1]))
     assert set(without) == {((3, 4), (5,)), ((3,), (5,)), ((4,), (5,))}
     assert without[(3,), (5,)]["links"] == [(0, 0)]
     assert np.exp(without[(3,), (5,)]["scores"][1::2]) == pytest.approx([0.5, 1])
@@ -246,11 +248,11 @@ def test_a_word_never_extracted_alone_gets_its_links(units_of):
 
 def test_threads_partitions_and_scratch_files_change_nothing(units_of, tmp_path, monkeypatch):
     bitext, folds = bitext_of(random_pairs(5, 300)), np.arange(300) % 4
-    whole = extract_phrases(*bitext, folds, RICH).table(2)
+    whole = extract_phrases(*bitext, folds, RICH).table([2])
     monkeypatch.setattr(partitions, "_WORDS_PER_PARTITION", 50)
     monkeypatch.setattr(partitions, "_PAIRS_PER_BATCH", 7)
-    one = extract_phrases(*bitext, folds, RICH).table(2)
-    many = extract_phrases(*bitext, folds, RICH, 3, tmp_path).table(2)
+    one = extract_phrases(*bitext, folds, RICH).table([2])
+    many = extract_phrases(*bitext, folds, RICH, 3, tmp_path).table([2])
     assert units_of(whole) == units_of(one)
     np.testing.assert_equal(one, many)
     assert not list(tmp_path.iterdir())
@@ -262,6 +264,26 @@ def test_nothing_to_extract(units_of, tmp_path, pairs):
     assert units_of(table) == {}
     write_table(table, [], [], tmp_path, with_counts=True)
     assert moses_lines(tmp_path / "phrase-table.gz") == []
+
+
+def test_several_folds_can_be_held_out(units_of):
+    pairs, folds = random_pairs(5, 120), np.arange(120) % 4 - 2
+    others = [pair for pair, fold in zip(pairs, folds) if fold in (-1, 0)]
+    counts = extract_phrases(*bitext_of(pairs), folds, RICH)
+    assert units_of(counts.table([-2, 1])) == units_of(table_of(others, RICH))
+
+
+@pytest.mark.parametrize("reordering", ["none", "word", "hierarchical"])
+def test_quantising_rounds_the_root_of_each_score_to_a_twenty_fifth(reordering, units_of):
+    pairs, settings = random_pairs(4, 150), RICH.model_copy(update={"reordering": reordering})
+    exact = units_of(table_of(pairs, settings))
+    table = table_of(pairs, settings.model_copy(update={"quantise": True}))
+    assert not len(table.scores) and units_of(table).keys() == exact.keys()
+    for sides, unit in units_of(table).items():
+        for name in ("scores", "reordering"):
+            ours, theirs = (np.sqrt(np.abs(each[name])) for each in (unit, exact[sides]))
+            np.testing.assert_allclose(ours, theirs, atol=0.02001)
+        assert unit["scores"][5:] == exact[sides]["scores"][5:]  # indicators stay exact
 
 
 @pytest.mark.parametrize("reordering", ["none", "word", "hierarchical"])

@@ -107,7 +107,7 @@ def test_rules_and_their_scores_equal_enumeration(seed, rules, units_of):
 def test_a_fold_s_grammar_is_that_of_the_other_folds(units_of):
     pairs, folds = random_pairs(5), np.arange(40) % 3
     others = [pair for pair, fold in zip(pairs, folds) if fold != 1]
-    held_out = counts_of(pairs, SHAPES[1], folds).table(1)
+    held_out = counts_of(pairs, SHAPES[1], folds).table([1])
     assert units_of(held_out) == units_of(counts_of(others, SHAPES[1]).table())
 
 

@@ -19,7 +19,7 @@ def random_text(random, sentences, ids, longest=8):
     return [random.choice(ids, length, p=weights / weights.sum()).tolist() for length in lengths]
 
 
-def kneser_ney(text, order, min_count=1):
+def kneser_ney(text, order, min_count=1, prune_from=3):
     counts = Counter(
         padded[start : start + n]
         for padded in ((START, *sentence, END) for sentence in text)
@@ -41,7 +41,7 @@ def kneser_ney(text, order, min_count=1):
             by_context[ngram[:-1]].append(ngram)
         for context, ngrams in by_context.items():
             total = sum(level[ngram] for ngram in ngrams) or 1
-            kept = [ngram for ngram in ngrams if n < 3 or counts[ngram] >= min_count]
+            kept = [ngram for ngram in ngrams if n < prune_from or counts[ngram] >= min_count]
             own = {g: (level[g] - discount[min(level[g], 3)]) / total for g in kept}
             backoff[context] = 1 - sum(own.values())
             probability |= {g: own[g] + backoff[context] * probability[g[1:]] for g in kept}

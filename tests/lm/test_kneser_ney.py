@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 
@@ -39,13 +41,14 @@ def test_every_5gram_and_the_perplexity_equal_lmplz(shared):
 
 
 @pytest.mark.parametrize("seed", range(42))
-def test_random_texts_equal_the_textbook(seed):
+def test_random_texts_equal_the_textbook(seed, monkeypatch):
+    monkeypatch.setattr("dsmt.lm.counts.SHARD_SIZE", [1, 40, 10_000, 200][seed % 4])
     random = np.random.default_rng(seed)
-    order, min_count = 1 + seed % 7, 1 + seed % 3
+    order, min_count, prune_from = 1 + seed % 7, 1 + seed % 3, 2 + seed % 5 % 3
     ids = random.permutation([0, *range(3, 60)])[: random.integers(1, 58)]  # gaps, and <unk>
     text = slow.random_text(random, random.integers(1, 200), ids)
-    cells = estimate(Ragged.from_rows(text), order, min_count)
-    expected = slow.kneser_ney(text, order, min_count)
+    cells = estimate(Ragged.from_rows(text), order, min_count, prune_from)
+    expected = slow.kneser_ney(text, order, min_count, prune_from)
     slow.assert_same_model(slow.model_of(cells), expected, 1e-5)
     test = text[:20] + slow.random_text(random, 40, [*ids, *range(3, 70)])
     found = word_scores(cells, Ragged.from_rows(test)).values
@@ -65,6 +68,16 @@ def test_discounts_by_hand():
     assert discounts(counts) == pytest.approx([0, 0.5, 1.25, 2])
     assert tuple(discounts(np.array([0, 2, 0, 1, 0]))) == FALLBACK_DISCOUNTS
     assert tuple(discounts(np.array([0, 5, 1, 50, 0]))) == FALLBACK_DISCOUNTS  # negative
+
+
+def test_memory_is_not_needed_for_the_ngrams_that_are_pruned():
+    words = np.random.default_rng(0).integers(3, 103, (20_000, 50), np.int32)
+    estimate(Ragged.from_matrix(words[:9]), 7, 2)  # compiles
+    tracemalloc.start()
+    estimate(Ragged.from_matrix(words), 7, 5)  # of four million distinct n-grams
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 20 * words.size
 
 
 def test_threads_give_the_same_cells():

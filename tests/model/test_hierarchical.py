@@ -83,7 +83,7 @@ def test_watanabe_s_recipe_learns_every_kind_of_feature(train):
     first, second = translator.model.record["epochs"]
     assert second["train_bleu"] > first["train_bleu"] and bleu(translator) > 50
     templates = translator.model.recipe.features.parsed
-    learnt = np.unique(translator.model.parts.sparse_names["template"])
+    learnt = np.unique(translator.model.sparse.names["template"])
     assert {templates[number][0].site for number in learnt} >= {"link", "word", "child", "nested"}
     assert "parent_phrase=“" in str(dsmt.inspect(translator))
 
@@ -109,7 +109,7 @@ def latent(train):
 def test_blunsom_s_recipe_learns_weights_that_the_decoder_finds(latent):
     best = latent.translate(TEST[0][0])
     assert bleu(latent) > 45 and abs(best.features["sparse"]) > 0
-    assert len(latent.model.parts.sparse_names) > 1000
+    assert len(latent.model.sparse.names) > 1000
 
 
 def test_each_of_a_source_s_targets_is_learnt_as_often_as_it_occurs(tmp_path):
@@ -121,7 +121,7 @@ def test_each_of_a_source_s_targets_is_learnt_as_often_as_it_occurs(tmp_path):
 
 
 def test_a_feature_s_name_holds_only_its_template_s_atoms(sparse):
-    names = sparse.model.parts.sparse_names
+    names = sparse.model.sparse.names
     sizes = np.array([len(template.atoms) for template, _ in sparse.model.recipe.features.parsed])
     assert not names["atoms"][np.arange(6) >= sizes[names["template"], None]].any()
 

@@ -110,13 +110,13 @@ def test_edges_may_be_scored_a_few_at_a_time(small, monkeypatch):
 
 
 def posterior_of(model, pairs):
-    answers = read_choices(model.decoder(), *model.parts.bitext[:3], np.array(pairs))
+    answers = read_choices(model.decoder(), *model.bitext[:3], np.array(pairs))
     batch = batch_of(model.parts.weights.sparse, len(model.sparse.keys), answers)
     return LocalPosterior([batch], 0.5, jobs=1)
 
 
 def test_training_scores_the_linked_derivation_as_the_definition_does(small):
-    model, (source, target, links, _) = small.model, small.model.parts.bitext
+    model, (source, target, links, _) = small.model, small.model.bitext
     table = model.parts.generative.table
     units = {
         (table.sources.row(side)[0], *table.targets.row(unit)): unit

@@ -104,10 +104,10 @@ def test_what_depends_on_edited_code_is_redone(runs, monkeypatch, edited, stages
 
 
 def test_stages_that_someone_has_damaged_are_redone(runs):
-    expected = runs.train(PAIRS[:9])
+    expected = runs.train(PAIRS[:9], work=runs.work)
     next(runs.work.glob("align-*/*.npy")).unlink()
     next(runs.work.glob("lms-*/*cells.npy")).write_bytes(b"")
-    assert runs.train(PAIRS[:9]) == expected
+    assert runs.train(PAIRS[:9], work=runs.work) == expected
     assert "lms" in runs.written
 
 

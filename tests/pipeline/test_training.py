@@ -140,7 +140,7 @@ def test_filters_choose_the_pairs_to_learn_from(train, monkeypatch):
     monkeypatch.setattr(Learner, "update", lambda self, _, example, __: seen.append(example.number))
     quick = {"learn.epochs": 1, "retune": False}
     model = train(settings=quick | {"learn.shortest": 6, "learn.longest": 8}).model
-    source, target, *_ = model.parts.bitext
+    source, target, *_ = model.bitext
     fitting = [
         n for n in range(source.size) if {len(source.row(n)), len(target.row(n))} <= {6, 7, 8}
     ]
@@ -344,10 +344,3 @@ def test_sparse_tuning_is_done_again_when_a_template_changes(train):
         for template in ("link: source target", "phrase: source_phrase target_phrase")
     ]
     assert len(learnt[0]) and not set(learnt[0]) & set(learnt[1])
-
-
-@pytest.mark.parametrize(("singletons", "advised"), [(20, True), (2, False)])
-def test_a_large_corpus_is_pointed_to_pruning(train, monkeypatch, caplog, singletons, advised):
-    monkeypatch.setattr("dsmt.pipeline.training._LARGE_CORPUS", 100)
-    train("dense", {"tune": False, "learn.epochs": 1, "table.singleton_length": singletons})
-    assert ("--recipe large" in caplog.text) == advised
