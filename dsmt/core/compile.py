@@ -5,7 +5,7 @@
              returns arrays.
 ``inline``   is a routine that only compiled code calls; it is pasted into its callers.
 
-None of them checks bounds: validate in Python, at the door.
+Neither checks bounds, so validate in Python. Only a constant index may be negative.
 """
 
 import functools
@@ -20,6 +20,7 @@ import numpy as np
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
 
+from dsmt.core.indexing import Compiler
 from dsmt.core.progress import log
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -41,7 +42,7 @@ def inline(function: Function) -> Function:
 
 def _compile(function: Callable[..., Any], **options: bool) -> Any:
     options |= {"nogil": True, "_nrt": False, "no_cfunc_wrapper": True}
-    return numba.njit(error_model="numpy", **options)(function)
+    return numba.njit(error_model="numpy", pipeline_class=Compiler, **options)(function)
 
 
 def _cached(dispatcher: Any) -> Any:
