@@ -40,6 +40,11 @@ def inline(function: Function) -> Function:
     return _compile(function, forceinline=True, no_cpython_wrapper=True)
 
 
+def interpreted(kernel: Function) -> Function:
+    """A kernel that only picks arrays apart, as Python calls it."""
+    return getattr(kernel, "py_func", kernel)
+
+
 def _compile(function: Callable[..., Any], **options: bool) -> Any:
     options |= {"nogil": True, "_nrt": False, "no_cfunc_wrapper": True}
     return numba.njit(error_model="numpy", pipeline_class=Compiler, **options)(function)

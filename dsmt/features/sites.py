@@ -15,6 +15,7 @@ from dsmt.btu.table import Table, unit_score
 from dsmt.core.compile import inline, routine, wide
 from dsmt.core.hashing import SEED, fingerprint_of, mix
 from dsmt.core.ragged import Array, Ragged
+from dsmt.core.room import with_room
 from dsmt.core.rows import row_of
 from dsmt.features.templates import (
     BINNED_SCORES,
@@ -29,6 +30,7 @@ from dsmt.features.templates import (
     LAST,
     LEXICON,
     LINK,
+    MAX_ATOMS,
     MAX_OFFSET,
     MOVE,
     NO_ANCHOR,
@@ -68,18 +70,35 @@ class Scene(NamedTuple):
 
 
 def make_scene(
-    templates: Templates, target_views: Array, source: Array, longest_target: int, room: int
+    templates: Templates, target_views: Array, length: int, longest_target: int, room: int
 ) -> Scene:
-    """A scene with `room` for keys. `source` is the sentence's [word, view] table."""
+    """A scene for a sentence of up to `length` words, with `room` for keys."""
     views = target_views.shape[1]
     base = _FACTS + (longest_target + 3 * _MARGIN) * views
-    values = np.empty(base + source.size + _MARGIN * views, np.int64)
-    values[:base] = START
-    values[base : base + source.size] = source.ravel()
-    values[base + source.size :] = END
+    values = np.full(base + (length + _MARGIN) * views, START, np.int64)
     anchors = np.zeros(NO_ANCHOR + 1, np.int64)
     keys, names = np.empty(room, np.int64), np.empty(0, NAME)
     return Scene(templates, target_views, values, anchors, base, keys, names)
+
+
+@inline
+def with_templates(scene: Scene, templates: Templates) -> Scene:
+    return Scene(templates, *scene[1:])
+
+
+@inline
+def with_output(scene: Scene, keys: Array, names: Array) -> Scene:
+    templates, target_views, values, anchors, source_base = scene[:5]
+    return Scene(templates, target_views, values, anchors, source_base, keys, names)
+
+
+@routine
+def show_sentence(scene: Scene, source_views: Array, words: Array) -> None:
+    views = source_views.shape[1]
+    for position in range(len(words) + _MARGIN):
+        for view in range(views):
+            value = source_views[words[position], view] if position < len(words) else END
+            scene.values[scene.source_base + position * views + view] = value
 
 
 def named_keys(
@@ -90,12 +109,14 @@ def named_keys(
     ``fill(scene, offsets, most)`` fires them, at `most` so many for an edge, and says if they fit.
     """
     offsets, most = np.zeros(edges + 1, np.int64), len(scene.keys)
-    room = most + 3 * edges * len(scene.templates.rows)
-    while True:
-        scene = scene._replace(keys=np.empty(room, np.int64), names=np.zeros(room, NAME))
-        if fill(scene, offsets, most):
-            return Ragged(scene.keys[: offsets[-1]], offsets), scene.names[: offsets[-1]]
-        room *= 2
+
+    def attempt(scale: int) -> tuple[Ragged, Array] | None:
+        room = scale * (most + 3 * edges * len(scene.templates.rows))
+        keys, names = np.empty(room, np.int64), np.empty(room, NAME)
+        fits = fill(scene._replace(keys=keys, names=names), offsets, most)
+        return (Ragged(keys[: offsets[-1]], offsets), names[: offsets[-1]]) if fits else None
+
+    return with_room(attempt)
 
 
 def most_keys(templates: Templates, longest_source: int, longest_target: int, window: int) -> int:
@@ -103,13 +124,18 @@ def most_keys(templates: Templates, longest_source: int, longest_target: int, wi
     firings = np.full(len(templates.first_of_site) - 1, longest_source + longest_target + 1)
     firings[LINK] = longest_source * longest_target
     firings[LEXICON] = (longest_source + 2 * LEXICON_REACH) * longest_target
-    firings[SKIP] = longest_source * window
+    firings[SKIP], firings[MOVE] = longest_source * window, 2 * window + 1
     return int(firings @ np.diff(templates.first_of_site))
 
 
 @inline
+def templates_at(templates: Templates, site: int) -> int:
+    return templates.first_of_site[site + 1] - templates.first_of_site[site]
+
+
+@inline
 def has_site(templates: Templates, site: int) -> bool:
-    return templates.first_of_site[site] < templates.first_of_site[site + 1]
+    return templates_at(templates, site) > 0
 
 
 @inline
@@ -123,13 +149,16 @@ def fire(scene: Scene, site: int, count: int) -> int:
 @inline
 def _fire_template(scene: Scene, template: int, count: int) -> int:
     row = scene.templates.rows[template]
-    total = row.seed
+    total, is_named = row.seed, len(scene.names) > 0
+    if is_named:
+        scene.names[count].template = template
+        for position in range(MAX_ATOMS):
+            scene.names[count].atoms[position] = 0
     for position in range(row.first, row.stop):
         atom = scene.templates.atoms[position]
-        value = scene.values[np.uint64(scene.anchors[np.uint64(atom.anchor)] + atom.shift)]
+        value = scene.values[scene.anchors[atom.anchor] + atom.shift]
         total += atom.multiplier * np.uint64(value)
-        if len(scene.names):
-            scene.names[count].template = template
+        if is_named:
             scene.names[count].atoms[position - row.first] = value
     scene.keys[count] = mix(SEED, wide(total))
     return count + 1

@@ -205,6 +205,21 @@ def compile_templates(templates: Sequence[Template], views: Sequence[str]) -> Te
     )
 
 
+def split_by_span(templates: Templates) -> tuple[Templates, Templates]:
+    """Those that are the same for all the units of a source span, and the others."""
+    atoms, sites = templates.atoms, np.repeat(range(len(SITES)), np.diff(templates.first_of_site))
+    of_source = np.isin(atoms["shift"], (SOURCE_PHRASE, SOURCE_LENGTH, ORIENTATION))
+    of_source = np.where(atoms["anchor"] == NO_ANCHOR, of_source, atoms["anchor"] < TARGET)
+    is_of_span = np.isin(sites, (PHRASE, ENTER, LEAVE))
+    is_of_span &= np.array([of_source[r["first"] : r["stop"]].all() for r in templates.rows], bool)
+
+    def only(chosen: Array) -> Templates:
+        first_of_site = offsets_of(np.bincount(sites[chosen], minlength=len(SITES)))
+        return templates._replace(rows=templates.rows[chosen], first_of_site=first_of_site)
+
+    return only(is_of_span), only(~is_of_span)
+
+
 def keys_of(template: Template, values: Array) -> Array:
     """The keys that a template gives when its atoms have the `values` [firing, atom]."""
     compiled = compile_templates([template], [atom.view for atom in template.atoms])

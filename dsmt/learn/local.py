@@ -23,6 +23,7 @@ from dsmt.search.forest import NONE, Sentence
 from dsmt.search.local import Choices, LocalDecoder, Situations, options_by_position
 from dsmt.search.model import MAX_DISTORTION
 from dsmt.search.options import OPENING
+from dsmt.search.phrase_decoder import PhraseDecoder
 from dsmt.text.vocabulary import START
 
 _PAIRS_PER_BATCH = 1000
@@ -90,12 +91,15 @@ def read_choices(
     boxes = cut_blocks(source, target, links, pairs)
     weights = dense_only(np.zeros(len(decoder.models.layout)))
     history = decoder.models.templates.history
+    # Only the options of its search are needed.
+    greedy = PhraseDecoder(decoder.models, decoder.beam.settings.model_copy(update={"beam": 1}))
     for blocks in np.split(boxes, np.flatnonzero(np.diff(boxes["pair"], prepend=-1)))[1:]:
         words, translation = source.row(blocks[0]["pair"]), target.row(blocks[0]["pair"])
-        problem, _ = decoder.beam.pose(Sentence(words, np.zeros_like(words)), weights)
+        lattice = greedy.search(Sentence(words, np.zeros_like(words)), weights)
+        problem = lattice.problem
         situations, options = _derivation(problem, blocks, translation.tolist(), history)
         stops = problem.options.records["stop"][situations.nodes["option"]]
-        for choices, right in zip(decoder.choices(problem, situations), (stops, options)):
+        for choices, right in zip(decoder.choices(lattice, situations), (stops, options)):
             alternatives = choices.alternatives
             yield Answered(choices, alternatives.values == np.repeat(right, alternatives.lengths))
 

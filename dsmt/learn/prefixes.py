@@ -15,7 +15,7 @@ from dsmt.core.rows import row_of
 from dsmt.learn.candidates import Sample
 from dsmt.search.forest import NONE, Forest
 from dsmt.search.kbest import k_best
-from dsmt.search.phrase_decoder import Lattice
+from dsmt.search.lattice import Lattice
 
 
 def worst_violation(free: Lattice, forced: Sequence[Lattice], references: Ragged) -> Sample | None:
@@ -55,7 +55,7 @@ def _leaders(lattice: Lattice, allowed: Array) -> tuple[Array, Array]:
     merits, levels = lattice.nodes["score"] + lattice.nodes["outlook"], lattice.levels
     order = np.flatnonzero(allowed)[np.argsort(-merits[allowed], kind="stable")]
     stacks, firsts = np.unique(levels[order], return_index=True)
-    leaders = np.full(len(lattice.stacks.first_node), NONE)
+    leaders = np.full(len(lattice.problem.words) + 3, NONE)
     leaders[stacks] = order[firsts]
     return leaders, merits[leaders]
 

@@ -20,8 +20,8 @@ from dsmt.search.forest import NONE, Decoder, Search
 from dsmt.search.inside_outside import edge_posteriors
 from dsmt.search.kbest import k_best
 from dsmt.search.kbest_features import SharedFeatures, shared_features
+from dsmt.search.lattice import Lattice
 from dsmt.search.model import DecoderModels
-from dsmt.search.phrase_decoder import Lattice
 
 _LEAST_POSTERIOR = 1e-3  # of an edge whose features count in an expectation
 _TIE_BREAK = 1e-6

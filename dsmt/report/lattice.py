@@ -8,8 +8,8 @@ import numpy as np
 from dsmt.core.ragged import Array
 from dsmt.model.translation import Translation
 from dsmt.search.forest import NONE
+from dsmt.search.lattice import Lattice
 from dsmt.search.options import FIRST_OPTION
-from dsmt.search.phrase_decoder import Lattice
 
 Fate = Literal["best", "extended", "pruned"]
 

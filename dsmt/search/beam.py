@@ -11,12 +11,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dsmt.btu.table import ENTERING, LEAVING, Table
-from dsmt.core.compile import inline, routine, wide
+from dsmt.btu.table import ENTERING, LEAVING, MONOTONE, Table
+from dsmt.core.compile import inline, wide
 from dsmt.core.hashing import SEED, empty_table, find, mix
 from dsmt.core.heap import HEAP, pop, push
 from dsmt.core.ragged import Array, Record
-from dsmt.core.rows import row_of
 from dsmt.features.dense import Ledger
 from dsmt.features.sites import Scene, has_site
 from dsmt.features.templates import BOUNDARY, SKIP
@@ -24,19 +23,14 @@ from dsmt.features.weights import prefetch_weights, total_weight
 from dsmt.lm.automaton import prefetch_arc, start_state
 from dsmt.lm.ensemble import Ensemble
 from dsmt.search.constraints import Constraints
-from dsmt.search.context import fire_crossing, score_lms, shift_history
-from dsmt.search.coverage import (
-    Moves,
-    cover,
-    future_after,
-    orientation_of,
-    reordering_owed,
-    skip_score,
-)
+from dsmt.search.context import fire_crossing, score_lms
+from dsmt.search.coverage import cover, orientation_of
+from dsmt.search.estimates import AFTER_JUMP, IN_ORDER
 from dsmt.search.extensions import first_fitting, may_end, may_translate
 from dsmt.search.forest import EDGE, NONE
-from dsmt.search.model import POPS_BETWEEN_INTERRUPTS
-from dsmt.search.options import CLOSING, OPENING, Options, show_option
+from dsmt.search.future import Moves, detours_owed, future_after, skip_score
+from dsmt.search.option_scores import show_option
+from dsmt.search.options import CLOSING, OPENING, Options
 from dsmt.text.vocabulary import START
 
 NODE = np.dtype(
@@ -54,17 +48,23 @@ NODE = np.dtype(
 _CELL = np.dtype(
     [
         ("move", np.float64),  # the score of jumping to the span
+        ("turn", np.float64),  # and of the orientation
+        ("priority", np.float64),
         ("future", np.float64),
         ("outlook", np.float64),
         ("mask", np.int64),
         ("gap", np.int32),
         ("node", np.int32),
         ("option", np.int32),
-        ("leftmost", np.int32),  # whether the option is the cube's first
+        ("topmost", np.int32),  # whether the node is the cube's first
     ]
 )
 # A cell's estimate is given the whole threshold; once its score is exact, only this share.
 SURVIVING = 0.8
+# A group's nodes often end alike, so the next is expected to repeat this share of a cell's error.
+_RECURRING = 0.6
+_MEMO = np.dtype([("key", np.int64), ("score", np.float64)])
+_MEMO_SLOTS = 512
 
 
 class Stacks(NamedTuple):
@@ -77,6 +77,20 @@ class Stacks(NamedTuple):
     first_node: Array
     first_edge: Array
     first_group: Array
+
+    @classmethod
+    def empty(cls, length: int, beam: int, context: int) -> "Stacks":
+        """One more stack than there are words holds the goal, if it is reached."""
+        room = (length + 1) * beam + 1
+        return cls(
+            nodes=np.empty(room + 1, NODE),
+            contexts=np.empty((room + 1, context), np.int32),
+            edges=np.empty(room, EDGE),
+            groups=np.empty(room, np.int32),
+            first_node=np.zeros(length + 3, np.int64),
+            first_edge=np.zeros(length + 3, np.int64),
+            first_group=np.zeros(length + 3, np.int64),
+        )
 
 
 class BeamProblem(NamedTuple):
@@ -93,51 +107,32 @@ class BeamProblem(NamedTuple):
     threshold: float
 
 
-class _Agenda(NamedTuple):
+class Agenda(NamedTuple):
     cells: Array
     heap: Array
     table: Array  # ENTRY: the signatures of one stack's nodes, then of its groups
+    memo: Array  # recent sparse scores, by option and target history
+
+    @classmethod
+    def empty(cls, beam: int, spans: int) -> "Agenda":
+        """For nodes that may each go on to so many `spans`."""
+        cells, memo = beam * (spans + 2), np.empty(_MEMO_SLOTS, _MEMO)
+        return cls(np.empty(cells, _CELL), np.empty(cells + 1, HEAP), empty_table(beam), memo)
 
 
-def beam_search(problem: BeamProblem, table: Table, scene: Scene) -> Stacks:
-    """Fill the stacks. One more stack than there are words holds the goal, if it was reached."""
-    length, beam = len(problem.words), problem.beam
-    room = (length + 1) * beam + 1
-    stacks = Stacks(
-        np.empty(room + 1, NODE),
-        np.empty((room + 1, len(problem.lms.streams) + scene.templates.history), np.int32),
-        np.empty(room, EDGE),
-        np.empty(room, np.int32),
-        *np.zeros((3, length + 3), np.int64),
-    )
-    spans = min(problem.options.best.shape[1], length) * min(problem.moves.limit + 1, length)
-    cells = beam * (spans + 1)
-    agenda = _Agenda(np.empty(cells, _CELL), np.empty(cells + 1, HEAP), empty_table(beam))
-    stride = POPS_BETWEEN_INTERRUPTS // beam
-    for first in range(0, length + 2, stride):
-        _fill_stacks(problem, table, scene, stacks, agenda, first, min(first + stride, length + 2))
-    return stacks
-
-
-@routine
-def _fill_stacks(
-    problem: BeamProblem,
-    table: Table,
-    scene: Scene,
-    stacks: Stacks,
-    agenda: _Agenda,
-    first: int,
-    stop: int,
+@inline
+def fill_stack(
+    problem: BeamProblem, table: Table, scene: Scene, stacks: Stacks, agenda: Agenda, covered: int
 ) -> None:
-    for covered in range(first, stop):
-        for boundaries in (stacks.first_node, stacks.first_edge):
-            boundaries[covered + 1] = boundaries[covered]
-        if covered == 0:
-            _open(problem, stacks)
-        else:
-            size, floor = _seed(problem, scene, stacks, agenda, covered)
-            _pop_cells(problem, table, scene, stacks, agenda, covered, size, floor)
-        _group(problem, stacks, agenda, covered)
+    for boundaries in (stacks.first_node, stacks.first_edge):
+        boundaries[covered + 1] = boundaries[covered]
+    if covered == 0:
+        _open(problem, stacks)
+        _clear(agenda.memo)
+    else:
+        size, floor = _seed(problem, scene, stacks, agenda, covered)
+        _pop_cells(problem, table, scene, stacks, agenda, covered, size, floor)
+    _group(problem, stacks, agenda, covered)
 
 
 @inline
@@ -157,7 +152,7 @@ def _open(problem: BeamProblem, stacks: Stacks) -> None:
 
 @inline
 def _seed(
-    problem: BeamProblem, scene: Scene, stacks: Stacks, agenda: _Agenda, covered: int
+    problem: BeamProblem, scene: Scene, stacks: Stacks, agenda: Agenda, covered: int
 ) -> tuple[int, float]:
     """Put the corner of each of a stack's cubes on the heap. Return its size and the threshold."""
     options, moves, length = problem.options, problem.moves, len(problem.words)
@@ -180,11 +175,10 @@ def _seed(
                     constraints, options, moves, node, start, stop
                 ):
                     continue
-                cell.node, cell.option, cell.leftmost = best, option, True
+                cell.node, cell.option, cell.topmost = best, option, True
                 cell.gap, cell.mask = cover(node, start, stop)
                 cell.future = future_after(moves, node, start, stop)
-                owed = reordering_owed(moves, cell.gap, cell.mask, covered, stop)
-                cell.outlook = cell.future + owed
+                cell.outlook = cell.future + detours_owed(moves, cell.gap, cell.mask, stop)
                 cell.move = moves.jumps[previous, moves.limit + start - previous]
                 if has_site(scene.templates, SKIP):
                     cell.move += skip_score(moves, node, start, stop)
@@ -196,25 +190,36 @@ def _seed(
 
 
 @inline
-def _seed_closing(problem: BeamProblem, stacks: Stacks, agenda: _Agenda) -> int:
+def _seed_closing(problem: BeamProblem, stacks: Stacks, agenda: Agenda) -> int:
     """Every complete node goes on to the end of the sentence."""
     length, moves, size = len(problem.words), problem.moves, 0
     for best in stacks.groups[stacks.first_group[length] : stacks.first_group[length + 1]]:
         node, cell = stacks.nodes[best], agenda.cells[size]
         if may_end(problem.constraints, node):
             previous = problem.options.records[node.option].stop
-            cell.node, cell.option, cell.leftmost = best, CLOSING, True
+            cell.node, cell.option, cell.topmost = best, CLOSING, True
             cell.gap, cell.mask, cell.future, cell.outlook = length, 0, 0.0, 0.0
             cell.move = moves.jumps[previous, moves.limit + length - previous]
-            size = push(agenda.heap, size, node.score, size)
+            size = push(agenda.heap, size, _priority(problem, stacks, cell), size)
     return size
 
 
 @inline
 def _priority(problem: BeamProblem, stacks: Stacks, cell: Record) -> float:
-    node, estimate = stacks.nodes[cell.node], problem.options.records[cell.option].estimate
-    reordering = _reordering_score(problem.options, problem.moves.hierarchical, node, cell.option)
-    return node.score + cell.move + reordering + estimate + cell.outlook
+    node, records = stacks.nodes[cell.node], problem.options.records
+    option = records[cell.option]
+    share = IN_ORDER if option.start == records[node.option].stop else AFTER_JUMP
+    cell.turn = _reordering_score(problem.options, problem.moves.hierarchical, node, cell.option)
+    expected = cell.move + cell.turn + option.alone + share * option.gain
+    cell.priority = node.score + expected + _outlook(problem, cell)
+    return cell.priority
+
+
+@inline
+def _outlook(problem: BeamProblem, cell: Record) -> float:
+    """The future cost after a cell, with the orientation by which its option will be left."""
+    leaving = problem.options.orientations[cell.option, LEAVING, MONOTONE]
+    return cell.outlook + (leaving if cell.gap < len(problem.words) else 0.0)
 
 
 @inline
@@ -232,7 +237,7 @@ def _pop_cells(
     table: Table,
     scene: Scene,
     stacks: Stacks,
-    agenda: _Agenda,
+    agenda: Agenda,
     covered: int,
     size: int,
     floor: float,
@@ -246,50 +251,66 @@ def _pop_cells(
         number = heap[0].item
         cell, size = cells[number], pop(heap, size)
         node = stacks.nodes[cell.node]
-        score = _score_cell(problem, table, scene, stacks, cell, stacks.first_node[covered + 1])
-        merit = node.score + score + cell.outlook
+        score = _score_cell(problem, table, scene, stacks, agenda, cell, covered)
+        merit = node.score + score + _outlook(problem, cell)
         best = max(best, merit)
         floor = max(floor, best - problem.threshold)
         if merit >= best - SURVIVING * problem.threshold:
             _recombine(problem, stacks, agenda.table, cell, score, covered)
-        if cell.leftmost and node.next != NONE:
-            cells[used] = cells[number]
-            cells[used].node = node.next
-            priority = _priority(problem, stacks, cells[used])
-            if priority >= floor:
-                size, used = push(heap, size, priority, used), used + 1
-        if cell.option != CLOSING:
+        if cell.topmost and cell.option != CLOSING:
             following = problem.options.records[cell.option].next
-            cell.option = first_fitting(problem.constraints, problem.options, following, node)
-            cell.leftmost = False
-            if cell.option != NONE:
-                priority = _priority(problem, stacks, cell)
-                if priority >= floor:
-                    size = push(heap, size, priority, number)
+            cells[used] = cells[number]
+            cells[used].option = first_fitting(
+                problem.constraints, problem.options, following, node
+            )
+            if cells[used].option != NONE and _priority(problem, stacks, cells[used]) >= floor:
+                size, used = push(heap, size, cells[used].priority, used), used + 1
+        if node.next != NONE:
+            cell.node, cell.topmost, error = node.next, False, merit - cell.priority
+            priority = _priority(problem, stacks, cell) + _RECURRING * error
+            if priority >= floor:
+                size = push(heap, size, priority, number)
 
 
 @inline
 def _score_cell(
-    problem: BeamProblem, table: Table, scene: Scene, stacks: Stacks, cell: Record, new: int
+    problem: BeamProblem,
+    table: Table,
+    scene: Scene,
+    stacks: Stacks,
+    agenda: Agenda,
+    cell: Record,
+    covered: int,
 ) -> float:
-    """The exact score of a cell's edge. The context that it leaves is written for node `new`."""
-    options, lms, sparse = problem.options, problem.lms, problem.sparse
-    node, option, count = stacks.nodes[cell.node], wide(cell.option), len(lms.streams)
-    before, after = stacks.contexts[cell.node], stacks.contexts[new]
-    score = cell.move + options.records[option].score
-    score += _reordering_score(options, problem.moves.hierarchical, node, cell.option)
-    fired = 0
-    first = options.sides.offsets[option] + 1
-    for lm in range(count if first < options.sides.offsets[option + 1] else 0):
-        prefetch_arc(lms.cells, lms.streams[lm].base, before[lm], options.walks[first, lm].token)
-    if scene.templates.history or has_site(scene.templates, BOUNDARY):
+    """The exact score of a cell's edge. The context that it leaves is written for the next node."""
+    options, lms, option = problem.options, problem.lms, wide(cell.option)
+    record, count = options.records[option], len(lms.streams)
+    before, after = stacks.contexts[cell.node], stacks.contexts[stacks.first_node[covered + 1]]
+    score = cell.move + cell.turn + record.score
+    if not (scene.templates.history or has_site(scene.templates, BOUNDARY)):
+        return score + score_lms(problem.ledger, lms, options, option, before, after)
+    for lm in range(count if record.first < record.end else 0):
+        token = wide(options.walks[record.first, lm].token)
+        prefetch_arc(lms.cells, lms.streams[lm].base, wide(before[lm]), token)
+    key = SEED + option
+    for back in range(count, len(before)):
+        key = mix(key, before[back])
+    memo, fired = agenda.memo[key & (_MEMO_SLOTS - 1)], 0
+    if memo.key != key or has_site(scene.templates, BOUNDARY):  # which reads the whole node
         if has_site(scene.templates, BOUNDARY):
             show_option(scene, options, option, table, problem.words)
-        fired = fire_crossing(scene, options, option, node, before[count:], 0)
-        prefetch_weights(sparse, scene.keys, 0, fired)
-        shift_history(after[count:], before[count:], row_of(options.sides, option)[1:])
+        fired = fire_crossing(scene, options, option, stacks.nodes[cell.node], before[count:], 0)
+        prefetch_weights(problem.sparse, scene.keys, 0, fired)
+        memo.key, memo.score = key, 0.0
+    for back in range(len(before) - count):
+        own = record.end - 1 - back
+        is_own = own >= record.first
+        after[count + back] = (
+            options.sides.values[own] if is_own else before[count + record.first - 1 - own]
+        )
     score += score_lms(problem.ledger, lms, options, option, before, after)
-    return score + total_weight(sparse, scene.keys, 0, fired, 0)
+    memo.score += total_weight(problem.sparse, scene.keys, 0, fired, 0)
+    return score + memo.score
 
 
 @inline
@@ -299,9 +320,9 @@ def _recombine(
     """Add a cell's edge, and a node for it unless one with the same state exists."""
     options, new, tail = problem.options, stacks.first_node[covered + 1], stacks.nodes[cell.node]
     node, option = stacks.nodes[new], options.records[cell.option]
-    node.score, node.future, node.outlook = -np.inf, cell.future, cell.outlook
+    node.score, node.future, node.outlook = -np.inf, cell.future, _outlook(problem, cell)
     node.gap, node.mask, node.option = cell.gap, cell.mask, cell.option
-    words = len(row_of(options.sides, cell.option)) - 1
+    words = option.end - option.first if cell.option != CLOSING else 0
     node.produced = tail.produced + words if problem.constraints.forced else 0
     signature = SEED  # all complete derivations end in one node
     if cell.option != CLOSING:
@@ -325,7 +346,7 @@ def _group_signature(node: Record, stop: int) -> int:
 
 
 @inline
-def _group(problem: BeamProblem, stacks: Stacks, agenda: _Agenda, covered: int) -> None:
+def _group(problem: BeamProblem, stacks: Stacks, agenda: Agenda, covered: int) -> None:
     """Sort a finished stack, and chain the nodes that share coverage and last position."""
     heap, table, size = agenda.heap, agenda.table, 0
     for number in range(stacks.first_node[covered], stacks.first_node[covered + 1]):
@@ -349,4 +370,4 @@ def _group(problem: BeamProblem, stacks: Stacks, agenda: _Agenda, covered: int) 
 @inline
 def _clear(table: Array) -> None:
     for slot in range(len(table)):
-        table[slot].key = table[slot].value = 0
+        table[slot].key = 0

@@ -38,21 +38,14 @@ def _log_probability(
     lms: Ensemble, lm: int, state: int, options: Options, option: int
 ) -> tuple[float, int]:
     """An option's log probability after `state`, and the state that it leaves."""
-    base, stop, total = lms.streams[lm].base, options.sides.offsets[option + 1], 0.0
-    for symbol in range(options.sides.offsets[option] + 1, stop):
+    base, record, total = lms.streams[lm].base, options.records[option], 0.0
+    for symbol in range(record.first, record.end):
         step = options.walks[symbol, lm]
         score, state = advance(lms.cells, base, state, wide(step.token))
         total += score
         if state == step.state:  # the context has ceased to matter
-            return total + step.rest, wide(options.walks[stop - 1, lm].state)
+            return total + step.rest, wide(options.walks[record.end - 1, lm].state)
     return total, state
-
-
-@inline
-def shift_history(after: Array, before: Array, words: Array) -> None:
-    for back in range(len(after)):
-        own = back < len(words)
-        after[back] = words[len(words) - 1 - back] if own else before[back - len(words)]
 
 
 @inline
@@ -63,15 +56,14 @@ def fire_crossing(
 
     If there are boundary templates, the option must have been shown.
     """
-    first = options.sides.offsets[option] + 1
-    stop = min(first + len(history), options.sides.offsets[option + 1])
+    record = options.records[option]
+    first, stop = wide(record.first), min(record.first + len(history), record.end)
     for back in range(len(history)):
         show_target_word(scene, -1 - back, wide(history[back]))
     for symbol in range(first, stop):
         show_target_word(scene, symbol - first, wide(options.sides.values[symbol]))
     count = fire_words(scene, options.origins[first:stop], True, count)
     if has_site(scene.templates, BOUNDARY) and option != CLOSING:
-        record = options.records[option]
         show_move(scene, wide(options.records[node.option].stop), wide(record.start))
         scene.values[COVERED_BEFORE] = is_covered(node, record.start - 1)
         scene.values[COVERED_AFTER] = is_covered(node, wide(record.stop))

@@ -2,61 +2,64 @@
 
 Out of context, an LM underrates the words that their neighbours make likely, and a hypothesis
 that has such words still to translate trails without cause. So the sentence is first translated
-greedily from left to right, and an option's estimate is the mean of its score after that
-translation and its score out of context.
+greedily from left to right. An option's `gain` is how much better it scores after that translation
+than out of context, and the search expects a share of it.
 """
 
 import numpy as np
 
 from dsmt.btu.table import ENTERING, LEAVING, MONOTONE
-from dsmt.core.compile import inline, routine, wide
+from dsmt.core.compile import inline, wide
 from dsmt.core.ragged import Array
 from dsmt.features.dense import Ledger
 from dsmt.lm.automaton import start_state
 from dsmt.lm.ensemble import Ensemble
 from dsmt.search.context import score_lms
 from dsmt.search.forest import NONE
+from dsmt.search.future import Moves
 from dsmt.search.options import CLOSING, FIRST_OPTION, Options
 
+# The share of the gain: straight after the word to its left, after a jump, and if that is unknown.
+IN_ORDER, AFTER_JUMP, EITHER = 0.7, 0.1, 0.5
 
-def rank_options(options: Options, lms: Ensemble, ledger: Ledger) -> float:
+
+@inline
+def rank_options(
+    options: Options, moves: Moves, lms: Ensemble, ledger: Ledger, states: Array
+) -> float:
     """Settle the estimates, and chain each span's options, best first.
 
-    Return what the sentence's end loses out of context.
+    Return what the sentence's end loses out of context. `states` is scratch [position, LM].
     """
-    positions = len(options.best) + 1
-    states = np.empty((positions + 1, len(lms.streams)), np.int32)
-    return _rank(options, lms, ledger, np.empty(positions), states)
-
-
-@routine
-def _rank(options: Options, lms: Ensemble, ledger: Ledger, prefixes: Array, states: Array) -> float:
-    """`prefixes` and `states` get the score and the LMs' states of each best prefix."""
-    for position in range(len(prefixes)):
+    prefixes, spare = moves.heads, len(options.best) + 1
+    for position in range(spare):
         prefixes[position] = -np.inf if position else 0.0
     for lm in range(len(lms.streams)):
         states[0, lm] = start_state(lms.cells, lms.streams[lm].base)
     for option in range(FIRST_OPTION, len(options.records)):
-        record, ways = options.records[option], options.orientations[option]
-        score = _after_prefix(options, option, lms, ledger, states)
-        record.estimate = (record.estimate + score) / 2
-        score += prefixes[record.start] + ways[ENTERING, MONOTONE] + ways[LEAVING, MONOTONE]
-        if score >= prefixes[record.stop]:
-            prefixes[record.stop] = score
+        record, ways = options.records[option], options.orientations
+        in_context = _after_prefix(options, option, lms, ledger, states)
+        in_order = ways[option, ENTERING, MONOTONE] + ways[option, LEAVING, MONOTONE]
+        in_order += moves.jumps[record.start, moves.limit]
+        record.gain = in_context - record.alone
+        record.estimate = record.alone + EITHER * record.gain + in_order
+        if prefixes[record.start] + in_context + in_order >= prefixes[record.stop]:
+            prefixes[record.stop] = prefixes[record.start] + in_context + in_order
             for lm in range(len(lms.streams)):
-                states[record.stop, lm] = states[len(prefixes), lm]
+                states[record.stop, lm] = states[spare, lm]
     _chain(options.records, options.best)
-    in_context = _after_prefix(options, wide(CLOSING), lms, ledger, states)
-    return min(options.records[CLOSING].estimate - in_context, 0.0)
+    closing = options.records[CLOSING]
+    closing.gain, closing.estimate = 0.0, closing.alone
+    return min(closing.alone - _after_prefix(options, wide(CLOSING), lms, ledger, states), 0.0)
 
 
 @inline
 def _after_prefix(
     options: Options, option: int, lms: Ensemble, ledger: Ledger, states: Array
 ) -> float:
-    """An option's score after the best prefix. The states that it leaves go in the last row."""
+    """An option's score after the best prefix. The states that it leaves go in the spare row."""
     record = options.records[option]
-    before, after = states[record.start], states[len(states) - 1]
+    before, after = states[record.start], states[len(options.best) + 1]
     return record.score + score_lms(ledger, lms, options, option, before, after)
 
 

@@ -8,8 +8,9 @@ from dsmt.core.machine import trailing_zeros
 from dsmt.core.ragged import Record
 from dsmt.core.rows import row_of
 from dsmt.search.constraints import NOWHERE, Constraints
-from dsmt.search.coverage import Moves, bits, is_covered
+from dsmt.search.coverage import bits, is_covered
 from dsmt.search.forest import NONE
+from dsmt.search.future import Moves
 from dsmt.search.options import Options
 
 

@@ -4,7 +4,7 @@ A lattice is the case of one tail. Each edge has a target side, a row of words i
 `RIGHT` stand for the yields of its tails. A derivation's score is the sum of its edges' scores.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import numpy as np
@@ -14,6 +14,7 @@ from dsmt.features.weights import EdgeFeatures, Weights
 from dsmt.search.constraints import Constraints
 
 if TYPE_CHECKING:
+    from dsmt.search.listing import Listing
     from dsmt.search.model import DecoderModels
 
 NONE = -1  # no node, edge or option
@@ -85,3 +86,8 @@ class Decoder(Protocol):
         self, sentence: Sentence, weights: Weights, reference: Array | None = None
     ) -> Search:
         """Search for translations or, given a `reference`, only for derivations that yield it."""
+
+    def lists(
+        self, sentences: Sequence[Sentence], weights: Weights, k: int, features: bool = False
+    ) -> Iterable["Listing"]:
+        """The `k` best distinct translations of each sentence, perhaps with their `features`."""

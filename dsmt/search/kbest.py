@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dsmt.core.compile import inline, routine, wide
-from dsmt.core.hashing import SEED, empty_table, find, mix
-from dsmt.core.ragged import Array, Ragged, offsets_of
+from dsmt.core.compile import inline, interpreted, routine, wide
+from dsmt.core.hashing import SEED, capacity_for, find, mix
+from dsmt.core.ragged import Array, Ragged
+from dsmt.core.room import with_room
 from dsmt.search.forest import LEFT, NONE, Forest
 from dsmt.search.yields import YIELD, append_word, append_yield, clear
 
@@ -53,44 +54,65 @@ class Derivations(NamedTuple):
         return Derivations(self.scores[rows], self.yields.take(rows), self.edges.take(rows))
 
 
-class _Chart(NamedTuple):
+class KBestChart(NamedTuple):
     derivations: Array
     nodes: Array
     siblings: Array  # int32: the next edge with the same head
     seen: Array  # the (node, yield) pairs so far
     stack: Array  # int32 nodes that wait for their next derivation
+    places: Array  # int32, for spelling derivations out
+    candidates: int  # how many there is room for, beyond each node's best
+
+    @classmethod
+    def empty(cls, nodes: int, edges: int, k: int, uses: int, scale: int) -> "KBestChart":
+        """For a forest of up to that size, and `k` derivations that have `uses` edges in all."""
+        room = scale * (48 * k + 256) if k > 1 else 0
+        return cls(
+            derivations=np.empty(nodes + room, _DERIVATION),
+            nodes=np.empty(nodes, _NODE),
+            siblings=np.empty(edges, np.int32),
+            seen=np.empty(interpreted(capacity_for)(room and room + nodes), _SEEN),
+            stack=np.empty(nodes + 1, np.int32),
+            places=np.empty(uses, np.int32),
+            candidates=room,
+        )
 
 
 def k_best(forest: Forest, k: int, distinct: bool = True, goal: int | None = None) -> Derivations:
     """The `k` best derivations of the goal or another node; fewer if there are fewer."""
-    goal = forest.goal if goal is None else goal
-    best = np.empty(k if goal != NONE else 0, np.int32)
-    room, found = 0 if k == 1 else 32 * k + 256, NONE
-    while found == NONE:
-        chart = _Chart(
-            np.empty(forest.nodes + room, _DERIVATION),
-            np.empty(forest.nodes, _NODE),
-            np.empty(len(forest.edges), np.int32),
-            empty_table(room and room + forest.nodes, _SEEN),
-            np.empty(forest.nodes + 1, np.int32),
-        )
-        found = _search(forest, chart, goal, distinct, best)
-        room *= 4
-    chosen = chart.derivations[best[:found]]
-    word_offsets, edge_offsets = offsets_of(chosen["words"]), offsets_of(chosen["edges"])
-    yields = Ragged(np.empty(word_offsets[-1], np.int32), word_offsets)
-    edges = Ragged(np.empty(edge_offsets[-1], np.int32), edge_offsets)
-    places = np.empty(edge_offsets[-1], np.int64)
-    _write_out(forest, chart.derivations, best[:found], yields, edges, places)
-    return Derivations(chosen["score"].copy(), yields, edges)
+
+    def attempt(scale: int) -> Derivations | None:
+        room = scale * (32 * k + 256)
+        yields, edges = (Ragged(np.empty(room, np.int32), np.empty(k + 1, np.int64)) for _ in "12")
+        best = Derivations(np.empty(k), yields, edges)
+        chart = KBestChart.empty(forest.nodes, len(forest.edges), k, room, scale)
+        found = find_best(forest, chart, forest.goal if goal is None else goal, distinct, best)
+        if found == NONE:
+            return None
+        return Derivations(best.scores[:found], _first(yields, found), _first(edges, found))
+
+    return with_room(attempt)
+
+
+def _first(rows: Ragged, count: int) -> Ragged:
+    return Ragged(rows.values[: rows.offsets[count]], rows.offsets[: count + 1])
 
 
 @routine
-def _search(forest: Forest, chart: _Chart, goal: int, distinct: bool, best: Array) -> int:
-    """Fill `best` with derivations and return how many, or NONE if the chart is too small."""
+def find_best(
+    forest: Forest, chart: KBestChart, goal: int, distinct: bool, best: Derivations
+) -> int:
+    """Fill `best` and return how many derivations it has, or NONE if room ran out."""
+    best.yields.offsets[0] = best.edges.offsets[0] = 0
+    if goal == NONE:
+        return 0
     _viterbi(forest, chart)
+    seen = chart.seen[: capacity_for(chart.candidates + forest.nodes)]
+    for slot in range(len(seen)):
+        seen[slot].key = 0
+    chart = KBestChart(chart.derivations, chart.nodes, chart.siblings, seen, *chart[4:])
     used, derivation = forest.nodes, goal
-    for rank in range(len(best)):
+    for rank in range(len(best.scores)):
         if rank > 0:
             used = _extend(forest, chart, goal, distinct, used)
             if used == NONE:
@@ -98,12 +120,13 @@ def _search(forest: Forest, chart: _Chart, goal: int, distinct: bool, best: Arra
             derivation = chart.derivations[derivation].next
             if derivation == NONE:
                 return rank
-        best[rank] = derivation
-    return len(best)
+        if not _write_out(forest, chart, derivation, best, rank):
+            return NONE
+    return len(best.scores)
 
 
 @inline
-def _viterbi(forest: Forest, chart: _Chart) -> None:
+def _viterbi(forest: Forest, chart: KBestChart) -> None:
     for number in range(forest.nodes):
         node = chart.nodes[number]
         node.incoming, node.heap, node.last, node.taken = NONE, NONE, number, number
@@ -117,7 +140,7 @@ def _viterbi(forest: Forest, chart: _Chart) -> None:
 
 
 @inline
-def _extend(forest: Forest, chart: _Chart, goal: int, distinct: bool, used: int) -> int:
+def _extend(forest: Forest, chart: KBestChart, goal: int, distinct: bool, used: int) -> int:
     """Find the goal's next derivation. Return the number of records used, or NONE if too many."""
     derivations = chart.derivations
     chart.stack[0], depth = goal, 1
@@ -160,7 +183,7 @@ def _tail_to_extend(forest: Forest, derivations: Array, taken: int) -> int:
 
 
 @inline
-def _add_candidates(forest: Forest, chart: _Chart, number: int, used: int) -> int:
+def _add_candidates(forest: Forest, chart: KBestChart, number: int, used: int) -> int:
     """Add the neighbours of the derivation last taken and, the first time, the other edges."""
     derivations, node = chart.derivations, chart.nodes[number]
     taken = derivations[node.taken]
@@ -187,9 +210,9 @@ def _add_candidates(forest: Forest, chart: _Chart, number: int, used: int) -> in
 
 @inline
 def _add_candidate(
-    forest: Forest, chart: _Chart, edge: int, left: int, right: int, used: int
+    forest: Forest, chart: KBestChart, edge: int, left: int, right: int, used: int
 ) -> int:
-    if used == NONE or used == len(chart.derivations):
+    if used == NONE or used == forest.nodes + chart.candidates:
         return NONE
     _derive(forest, chart.derivations, used, edge, left, right)
     node = chart.nodes[forest.edges[edge].head]
@@ -230,7 +253,7 @@ def _derive(
 
 
 @inline
-def _is_new(chart: _Chart, node: int, derivation: int) -> bool:
+def _is_new(chart: KBestChart, node: int, derivation: int) -> bool:
     """Whether the node has not had this yield before. From now on it has."""
     key = mix(mix(SEED, node), wide(chart.derivations[derivation].hash))
     entry = chart.seen[find(chart.seen, key)]
@@ -256,29 +279,32 @@ def _merge(derivations: Array, one: int, other: int) -> int:
     return root
 
 
-@routine
-def _write_out(
-    forest: Forest, derivations: Array, best: Array, yields: Ragged, edges: Ragged, places: Array
-) -> None:
-    """Spell out the derivations, top down.
+@inline
+def _write_out(forest: Forest, chart: KBestChart, top: int, best: Derivations, rank: int) -> bool:
+    """Spell out a derivation, top down. False if it does not fit.
 
-    A derivation waits in the cell of `edges` where its edge belongs; the same cell of `places`
-    says where its first word belongs.
+    A part waits in the cell of `edges` where its edge belongs; the same cell of `places` says
+    where its first word belongs.
     """
-    for rank in range(len(best)):
-        first = edges.offsets[rank]
-        edges.values[first], places[first] = best[rank], yields.offsets[rank]
-        for cell in range(first, edges.offsets[rank + 1]):
-            derivation = derivations[edges.values[cell]]
-            edges.values[cell] = derivation.edge
-            side, place, free = forest.edges[derivation.edge].side, places[cell], cell + 1
-            for position in range(forest.sides.offsets[side], forest.sides.offsets[side + 1]):
-                symbol = forest.sides.values[position]
-                if symbol >= 0:
-                    yields.values[place] = symbol
-                    place += 1
-                else:
-                    tail = derivation.left if symbol == LEFT else derivation.right
-                    edges.values[free], places[free] = tail, place
-                    free += derivations[tail].edges
-                    place += derivations[tail].words
+    derivations, places, (scores, yields, edges) = chart.derivations, chart.places, best
+    first, scores[rank] = edges.offsets[rank], derivations[top].score
+    edges.offsets[rank + 1] = stop = first + derivations[top].edges
+    yields.offsets[rank + 1] = yields.offsets[rank] + derivations[top].words
+    if stop > min(len(edges.values), len(places)) or yields.offsets[rank + 1] > len(yields.values):
+        return False
+    edges.values[first], places[first] = top, yields.offsets[rank]
+    for cell in range(first, stop):
+        derivation = derivations[edges.values[cell]]
+        edges.values[cell] = derivation.edge
+        side, place, free = forest.edges[derivation.edge].side, places[cell], cell + 1
+        for position in range(forest.sides.offsets[side], forest.sides.offsets[side + 1]):
+            symbol = forest.sides.values[position]
+            if symbol >= 0:
+                yields.values[place] = symbol
+                place += 1
+            else:
+                tail = derivation.left if symbol == LEFT else derivation.right
+                edges.values[free], places[free] = tail, place
+                free += derivations[tail].edges
+                place += derivations[tail].words
+    return True

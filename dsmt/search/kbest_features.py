@@ -61,12 +61,15 @@ def shared_features(search: Search, derivations: Ragged) -> SharedFeatures:
 def _distinct(derivations: Ragged, edges: int) -> tuple[Array, Ragged]:
     """The edges that are used, and the derivations as places among them."""
     distinct, uses = np.empty_like(derivations.values), np.empty_like(derivations.values)
-    count = _number_edges(derivations.values, np.full(edges, NONE, np.int32), distinct, uses)
+    count = number_edges(derivations.values, np.empty(edges, np.int32), distinct, uses)
     return distinct[:count], derivations.with_values(uses)
 
 
 @routine
-def _number_edges(edges: Array, rows: Array, distinct: Array, uses: Array) -> int:
+def number_edges(edges: Array, rows: Array, distinct: Array, uses: Array) -> int:
+    """Fill `distinct` and `uses`, and count the former. `rows` is scratch for the whole forest."""
+    for edge in edges:
+        rows[edge] = NONE
     count = 0
     for position in range(len(edges)):
         edge = edges[position]

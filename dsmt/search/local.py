@@ -20,11 +20,12 @@ import numpy as np
 from dsmt.core.ragged import Array, Ragged, log_sums, offsets_of, ranges
 from dsmt.features.templates import Template, compile_templates
 from dsmt.features.weights import NAME, EdgeFeatures, Weights
-from dsmt.search.beam import BeamProblem
 from dsmt.search.forest import EDGE, Forest, Sentence, Step
+from dsmt.search.lattice import Lattice, Tails, edge_features
+from dsmt.search.listing import search_each
 from dsmt.search.model import DecoderModels, SearchSettings
 from dsmt.search.options import CLOSING, FIRST_OPTION, OPENING, Options
-from dsmt.search.phrase_decoder import Lattice, PhraseDecoder, edge_features
+from dsmt.search.phrase_decoder import PhraseDecoder
 
 _PRIOR = "table.p(target|source)"
 _LEAST_SHARE = 1e-3  # of the dense weights, that the beam takes the local model to have
@@ -101,9 +102,11 @@ class LocalDecoder:
             dense[part, local] = features.scores(numerators) - normalisers
         return LocalSearch(lattice.forest.rescored(dense @ weights.dense), dense, lattice)
 
-    def choices(self, problem: BeamProblem, situations: Situations) -> tuple[Choices, Choices]:
+    lists = search_each
+
+    def choices(self, lattice: Lattice, situations: Situations) -> tuple[Choices, Choices]:
         """The choices of a jump and of a block."""
-        nodes, histories, positions = situations
+        (nodes, histories, positions), problem = situations, lattice.problem
         options, limit, length = problem.options, problem.moves.limit, len(problem.words)
         firsts, counts = options_by_position(options)
         least = np.maximum(positions - limit, 0)
@@ -116,24 +119,25 @@ class LocalDecoder:
         moves = Situations(origins, histories[owners], positions[owners])
         jumps = Choices(
             Ragged(stops, offsets_of(np.bincount(owners, minlength=len(nodes)))),
-            self._features(0, problem, moves, np.arange(len(stops)), firsts[moves.positions]),
+            self._features(0, lattice, moves, np.arange(len(stops)), firsts[moves.positions]),
             np.zeros(len(stops)),
         )
         sizes = counts[positions]
         sides, owners = ranges(firsts[positions], sizes), np.repeat(np.arange(len(nodes)), sizes)
-        features = self._features(1, problem, situations, owners, sides)
+        features = self._features(1, lattice, situations, owners, sides)
         priors = features.dense[:, self.models.layout[_PRIOR]].flatten()
         return jumps, Choices(Ragged(sides, offsets_of(sizes)), features, priors)
 
     def _features(
-        self, choice: int, problem: BeamProblem, situations: Situations, tails: Array, sides: Array
+        self, choice: int, lattice: Lattice, situations: Situations, tails: Array, sides: Array
     ) -> EdgeFeatures:
         """One choice's templates on edges from some situations. The LMs are left out."""
         edges = np.zeros(len(tails), EDGE)
         edges["left"], edges["side"] = tails, sides
-        problem = problem._replace(lms=problem.lms._replace(streams=problem.lms.streams[:0]))
-        scene = self.beam.scene(problem.words)._replace(templates=self._templates[choice])
-        found = edge_features(problem, self.models.table, scene, *situations[:2], edges)
+        lms = lattice.problem.lms
+        problem = lattice.problem._replace(lms=lms._replace(streams=lms.streams[:0]))
+        scene = lattice.scene._replace(templates=self._templates[choice])
+        found = edge_features(problem, self.models.table, scene, Tails(*situations[:2]), edges)
         found.names["template"] = self._numbers[choice][found.names["template"]]
         return found
 
@@ -145,7 +149,7 @@ class LocalDecoder:
         tails, positions = np.divmod(distinct, width)
         histories = np.ascontiguousarray(stacks.contexts[tails, len(problem.lms.streams) :])
         weights, total = Weights(np.zeros(len(self.models.layout)), sparse), np.zeros(len(tails))
-        for choice in self.choices(problem, Situations(stacks.nodes[tails], histories, positions)):
+        for choice in self.choices(lattice, Situations(stacks.nodes[tails], histories, positions)):
             scores = choice.priors + choice.features.scores(weights)
             total += log_sums(choice.alternatives.with_values(scores))
         return total[rows]

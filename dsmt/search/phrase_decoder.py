@@ -1,257 +1,244 @@
-"""The phrase-based decoder, and the lattice that it returns."""
+"""The phrase-based decoder: it makes room for `batch.decode_batch`, and reads what that wrote."""
 
-from dataclasses import dataclass, field
-from functools import cached_property
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import numpy as np
 
-from dsmt.btu.table import ENTERING, LEAVING, Table
-from dsmt.core.compile import inline, routine, wide
-from dsmt.core.ragged import Array, Ragged, Record
-from dsmt.features.dense import Ledger, score_distortion, score_orientation
-from dsmt.features.sites import (
-    Scene,
-    fire_move,
-    fire_oriented,
-    fire_skip,
-    make_scene,
-    most_keys,
-    named_keys,
+from dsmt.btu.table import Table
+from dsmt.core.compile import interpreted
+from dsmt.core.ragged import Array, Ragged
+from dsmt.core.room import with_room
+from dsmt.features.dense import Ledger
+from dsmt.features.sites import make_scene, most_keys
+from dsmt.features.templates import split_by_span
+from dsmt.features.weights import NAME, EdgeFeatures, Weights
+from dsmt.search.batch import (
+    BOUNDS,
+    CURSOR,
+    Batch,
+    Lists,
+    Outcome,
+    Setup,
+    Workspace,
+    decode_batch,
+    problem_of,
 )
-from dsmt.features.templates import ENTER, LEAVE
-from dsmt.features.weights import EdgeFeatures, Weights
-from dsmt.search.beam import BeamProblem, Stacks, beam_search
-from dsmt.search.context import fire_crossing, score_lms
-from dsmt.search.coverage import is_covered, orientation_of, score_moves
-from dsmt.search.estimates import rank_options
-from dsmt.search.forest import NONE, Forest, Sentence, Step
+from dsmt.search.beam import Agenda, Stacks
+from dsmt.search.forest import EDGE, NONE, Sentence, Step
+from dsmt.search.future import Moves
+from dsmt.search.kbest import Derivations, KBestChart
+from dsmt.search.kbest_features import SharedFeatures
+from dsmt.search.lattice import Lattice, steps_of
+from dsmt.search.listing import Listing
 from dsmt.search.model import MAX_DISTORTION, DecoderModels, SearchSettings
-from dsmt.search.options import (
-    CLOSING,
-    FIRST_OPTION,
-    OPENING,
-    find_options,
-    fire_option,
-    score_dense,
-    score_option,
-    score_sparse,
-    show_option,
-)
+from dsmt.search.options import FIRST_OPTION, OPTION, Options, find_options, in_use
 
-_Option = tuple[int, int, int, int, list[tuple[int, int]]]  # unit, start, stop, words, links
+_OPTIONS_A_WORD = 80  # a first guess at the room needed; see `with_room`
+_EDGES_A_WORD = 16  # distinct ones in a k-best list
+_USUAL_LENGTH = 64  # a workspace for a longer sentence is not kept
 
 
 class PhraseDecoder:
-    """Holds no state between sentences, so threads may share it."""
+    """Threads may share it: each call takes a workspace for itself."""
 
     def __init__(self, models: DecoderModels, settings: SearchSettings) -> None:
         self.models, self.settings = models, settings
-        limit = settings.distortion_limit
-        self.limit = MAX_DISTORTION if limit is None else limit
-        self.longest_target = max(models.table.longest_target, 1)
-        longest_source = max(models.table.longest_source, 1)
-        self.room = most_keys(models.templates, longest_source, self.longest_target, self.limit)
+        limit, table = settings.distortion_limit, models.table
+        self._limit = MAX_DISTORTION if limit is None else limit
+        self._longest = min(max(table.longest_source, 1), MAX_DISTORTION)
+        self._longest_target = max(table.longest_target, 1)
+        self._most_keys = most_keys(
+            models.templates, self._longest, self._longest_target, self._limit
+        )
+        self._templates = split_by_span(models.templates)
+        self._spare: list[tuple[int, Workspace]] = []  # each with the k that it has room for
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return PhraseDecoder, (self.models, self.settings)
 
     def search(
         self, sentence: Sentence, weights: Weights, reference: Array | None = None
-    ) -> "Lattice":
-        problem, scene = self.pose(sentence, weights, reference)
-        table = self.models.table
-        return Lattice(problem, table, scene, beam_search(problem, table, scene))
+    ) -> Lattice:
+        sentence = sentence._replace(constraints=sentence.constraints.towards(reference))
+        setup, batch = self._setup(weights, reference is None), Batch.of([sentence])
 
-    def scene(self, words: Array) -> Scene:
-        templates, (source, target) = self.models.templates, self.models.views
-        return make_scene(templates, target, source[words], self.longest_target, self.room)
+        def attempt(scale: int) -> Workspace | None:
+            work = self._workspace(len(sentence.words), 0, scale)
+            return work if self._run(setup, [sentence], batch, work, _NO_LISTS) else None
 
-    def pose(
-        self, sentence: Sentence, weights: Weights, reference: Array | None = None
-    ) -> tuple[BeamProblem, Scene]:
-        """Score all that can be scored before the search."""
-        models, settings, words = self.models, self.settings, sentence.words
-        table, lms, views, scene = models.table, models.lms, models.views, self.scene(words)
-        options = find_options(models, sentence)
-        ledger = Ledger(models.layout.slots, weights.dense)
-        score_dense(options, table, lms, views, words, ledger)
-        if self.room:
-            score_sparse(options, table, words, scene, weights)
-        early_end = rank_options(options, lms, ledger)
-        limit = min(self.limit, len(words))
-        moves = score_moves(
-            options,
-            scene,
-            ledger,
-            weights.sparse,
-            limit,
-            models.hierarchical,
-            settings.swaps_only,
-            early_end,
-        )
-        threshold = models.layout.margin(settings.threshold, weights.dense)
-        problem = BeamProblem(
-            words=words,
-            options=options,
-            moves=moves,
-            lms=lms,
-            ledger=ledger,
+        work = with_room(attempt)
+        problem = interpreted(problem_of)(setup, batch, work, 0)
+        return Lattice(problem, setup.table, work.scene, work.stacks)
+
+    def lists(
+        self, sentences: Sequence[Sentence], weights: Weights, k: int, features: bool = False
+    ) -> list[Listing]:
+        batches: dict[int, list[int]] = {}
+        for number, sentence in enumerate(sentences):  # a user's function needs Python for each
+            kind = number if self.models.functions else id(sentence.constraints.target_values)
+            batches.setdefault(kind, []).append(number)
+        setup, found = self._setup(weights, True), dict[int, Listing]()
+        for numbers in batches.values():
+            chosen = [sentences[number] for number in numbers]
+            found.update(zip(numbers, self._lists(setup, chosen, k, features)))
+        return [found[number] for number in range(len(sentences))]
+
+    def _lists(
+        self, setup: Setup, sentences: list[Sentence], k: int, features: bool
+    ) -> Iterator[Listing]:
+        """A sentence that does not fit is done again with more room, and the rest then go on."""
+
+        def attempt(waiting: list[Sentence], scale: int) -> list[Listing] | None:
+            waiting = waiting if scale == 1 else waiting[:1]
+            batch = Batch.of(waiting)
+            length = int(batch.words.lengths.max())
+            is_usual = scale == 1 and length <= _USUAL_LENGTH
+            work = self._spare_workspace(k) if is_usual else self._workspace(length, k, scale)
+            lists = self._empty_lists(batch, k, features, scale)
+            self._run(setup, waiting, batch, work, lists)
+            bounds = lists.bounds[: work.cursor[0]["sentence"] + 1].tolist()
+            self._spare += [(k, work)] if is_usual else []
+            listing, links = partial(_BatchListing, setup.table, lists), dict[int, Any]()
+            return [listing(n, *bounds[n : n + 2], links) for n in range(len(bounds) - 1)] or None
+
+        while sentences:
+            done = with_room(partial(attempt, sentences))
+            yield from done
+            sentences = sentences[len(done) :]
+
+    def _run(
+        self, setup: Setup, sentences: list[Sentence], batch: Batch, work: Workspace, lists: Lists
+    ) -> bool:
+        work.cursor.fill(0)
+        if self.models.functions:
+            self._call_functions(sentences[0], work.options)
+        while (outcome := decode_batch(setup, batch, work, lists)) == Outcome.PAUSED:
+            pass
+        return outcome == Outcome.DONE
+
+    def _call_functions(self, sentence: Sentence, room: Options) -> None:
+        """Give the sentence's options the values of the user's features."""
+        models, (words, copies, constraints, tokens) = self.models, sentence
+        count = find_options(room, models.table, models.shortlist, words, copies, constraints)
+        if count != NONE:
+            options = interpreted(in_use)(room, count, len(words))
+            spans = options.records[FIRST_OPTION:]
+            slices = map(slice, spans["start"].tolist(), spans["stop"].tolist())
+            sources = map(list(tokens).__getitem__, slices)
+            room.plugins[:count] = models.plugin_values(sentence, spans, sources, options.sides)
+
+    def _setup(self, weights: Weights, prunes: bool) -> Setup:
+        models, settings = self.models, self.settings
+        return Setup(
+            table=models.table,
+            shortlist=models.shortlist,
+            lms=models.lms,
+            views=models.views,
+            of_span=self._templates[0],
+            of_unit=self._templates[1],
+            ledger=Ledger(models.layout.slots, weights.dense),
             sparse=weights.sparse,
-            constraints=sentence.constraints.towards(reference),
             beam=settings.beam,
-            threshold=threshold if reference is None else np.inf,
+            threshold=models.layout.margin(settings.threshold * prunes, weights.dense),
         )
-        return problem, scene
+
+    def _spare_workspace(self, k: int) -> Workspace:
+        try:
+            listed, work = self._spare.pop()
+        except IndexError:
+            listed = 0
+        return work if listed == k else self._workspace(_USUAL_LENGTH, k, 1)
+
+    def _workspace(self, length: int, k: int, scale: int) -> Workspace:
+        """Room for a sentence of up to `length` words. Pages that stay untouched cost nothing."""
+        models, beam, lms = self.models, self.settings.beam, len(self.models.lms.streams)
+        options = scale * _OPTIONS_A_WORD * (length + 1)
+        stacks = Stacks.empty(length, beam, lms + models.templates.history)
+        spans = min(self._longest, length) * min(self._limit + 1, length)
+        sizes = length, self._longest_target, self._most_keys
+        return Workspace(
+            cursor=np.empty(1, CURSOR),
+            options=Options.empty(options, length, self._longest, lms, len(models.functions)),
+            moves=Moves.empty(length, self._limit, models.hierarchical, self.settings.swaps_only),
+            scene=make_scene(models.templates, models.views.target, *sizes),
+            stacks=stacks,
+            agenda=Agenda.empty(beam, spans),
+            chart=KBestChart.empty(
+                len(stacks.nodes), len(stacks.edges), k, k * (length + 2), scale
+            ),
+            states=np.empty((length + 2, lms), np.int32),
+        )
+
+    def _empty_lists(self, batch: Batch, k: int, features: bool, scale: int) -> Lists:
+        sentences = batch.words.size
+        steps = len(batch.copies) + 2 * sentences  # the most that one derivation of each can have
+        edges = min(k, scale * _EDGES_A_WORD) * steps
+        keys = 2 * scale * edges * len(self.models.templates.rows) + self._most_keys
+        return _empty_lists(
+            sentences,
+            k,
+            scale * k * steps,
+            edges,
+            len(self.models.layout),
+            features * keys,
+            features,
+        )
+
+
+def _empty_lists(
+    sentences: int, k: int, uses: int, edges: int, dense: int, keys: int, features: bool
+) -> Lists:
+    return Lists(
+        bounds=np.zeros(sentences + 1, BOUNDS),
+        scores=np.empty((sentences, k)),
+        word_offsets=np.empty((sentences, k + 1), np.int64),
+        use_offsets=np.empty((sentences, k + 1), np.int64),
+        words=np.empty(2 * uses, np.int32),
+        paths=np.empty(uses, np.int32),
+        uses=np.empty(uses, np.int32),
+        edges=np.empty(edges, EDGE),
+        options=np.empty(edges, OPTION),
+        dense=np.empty((edges * features, dense)),
+        key_offsets=np.empty(edges + sentences, np.int64),
+        keys=np.empty(keys, np.int64),
+        names=np.empty(keys, NAME),
+    )
+
+
+_NO_LISTS = _empty_lists(0, 0, 0, 0, 0, 0, False)
 
 
 @dataclass
-class Lattice:
-    """A finished beam search."""
+class _BatchListing:
+    """One sentence's part of some `Lists`."""
 
-    problem: BeamProblem
     table: Table
-    scene: Scene
-    stacks: Stacks
-    _options: dict[int, _Option] = field(default_factory=dict)
+    lists: Lists
+    number: int
+    start: tuple[int, ...]  # BOUNDS
+    stop: tuple[int, ...]
+    links: dict[int, list[tuple[int, int]]]
 
-    @cached_property
-    def forest(self) -> Forest:
-        before_goal, nodes = self.stacks.first_node[-2:].tolist()
-        sides = self.problem.options.sides
-        return Forest(
-            self.stacks.edges[: self.stacks.first_edge[-1]],
-            _without_end_marker(sides),
-            nodes,
-            before_goal if nodes > before_goal else NONE,
-        )
-
-    @property
-    def nodes(self) -> Array:
-        return self.stacks.nodes[: self.forest.nodes]
+    def __post_init__(self) -> None:
+        lists, number = self.lists, self.number
+        count, words, uses, self._edges, self._keys = map(slice, self.start, self.stop)
+        count = slice(count.stop - count.start + 1)
+        yields = Ragged(lists.words[words], lists.word_offsets[number, count])
+        paths = Ragged(lists.paths[uses], lists.use_offsets[number, count])
+        self.derivations = Derivations(lists.scores[number, : count.stop - 1], yields, paths)
+        self._uses = paths.with_values(lists.uses[uses])
 
     @property
-    def levels(self) -> Array:
-        """The stack of each node."""
-        sizes = np.diff(self.stacks.first_node)
-        return np.repeat(np.arange(len(sizes)), sizes)
+    def features(self) -> SharedFeatures:
+        lists, edges, number = self.lists, self._edges, self.number
+        offsets = lists.key_offsets[edges.start + number : edges.stop + number + 1]
+        keys, names = Ragged(lists.keys[self._keys], offsets), lists.names[self._keys]
+        found = EdgeFeatures(lists.dense[edges], keys, names)
+        return SharedFeatures(found, self._uses, np.ones(len(self._uses.values)))
 
-    def features(self, edges: Array) -> EdgeFeatures:
-        nodes, contexts, every = self.stacks[:3]
-        return edge_features(
-            self.problem, self.table, self.scene, nodes, contexts, every.take(edges)
-        )
-
-    def steps(self, derivation: Array) -> list[Step]:
-        edges, steps, place = derivation[::-1], [], 0
-        for edge, option in zip(edges.tolist(), self.stacks.edges["side"][edges].tolist()):
-            if option >= FIRST_OPTION:
-                unit, start, stop, words, own = self._options.get(option) or self._read(option)
-                links = tuple([(i, place + j) for i, j in own])
-                steps.append(
-                    Step(edge, unit, start, stop, tuple(range(place, place + words)), links)
-                )
-                place += words
-        return steps
-
-    def _read(self, option: int) -> _Option:
-        """An option as Python's numbers, which the derivations of a k-best list then share."""
-        options = self.problem.options
-        unit, start, stop = (int(options.records[option][key]) for key in ("unit", "start", "stop"))
-        links = [(start + i, j) for i, j in options.links.row(option).tolist()]
-        self._options[option] = unit, start, stop, len(options.sides.row(option)) - 1, links
-        return self._options[option]
-
-
-def edge_features(
-    problem: BeamProblem, table: Table, scene: Scene, nodes: Array, contexts: Array, edges: Array
-) -> EdgeFeatures:
-    """The features of `edges`, whose tails are among `nodes`."""
-    dense = np.empty((len(edges), len(problem.ledger.weights)))
-    states = np.empty(len(problem.lms.streams), np.int32)
-
-    def fill(roomy: Scene, offsets: Array, most: int) -> bool:
-        dense.fill(0)
-        return _extract(problem, table, roomy, nodes, contexts, edges, dense, states, offsets, most)
-
-    return EdgeFeatures(dense, *named_keys(scene, len(edges), fill))
-
-
-def _without_end_marker(sides: Ragged) -> Ragged:
-    """The closing option has the LMs score the sentence's end, which is no part of the yield."""
-    offsets = sides.offsets.copy()
-    values = sides.values.copy()
-    offsets[: CLOSING + 1] += 1
-    values[1] = values[0]
-    return Ragged(values, offsets)
-
-
-@routine
-def _extract(
-    problem: BeamProblem,
-    table: Table,
-    scene: Scene,
-    nodes: Array,
-    contexts: Array,
-    edges: Array,
-    dense: Array,
-    states: Array,
-    offsets: Array,
-    most: int,
-) -> bool:
-    """Write the edges' features, `most` keys each at most. False if the scene lacks room."""
-    count, lms = 0, len(problem.lms.streams)
-    for row in range(len(edges)):
-        if count + most > len(scene.keys):
-            return False
-        edge = edges[row]
-        if edge.side != OPENING:
-            option, node = wide(edge.side), nodes[edge.left]
-            context = contexts[edge.left]
-            ledger = Ledger(problem.ledger.slots, problem.ledger.weights, dense[row])
-            _enter_dense(ledger, problem, table, node, option)
-            score_lms(ledger, problem.lms, problem.options, option, context, states)
-            if most:
-                count = _fire_edge(scene, problem, table, node, context[lms:], option, count)
-        offsets[row + 1] = count
-    return True
-
-
-@inline
-def _enter_dense(
-    ledger: Ledger, problem: BeamProblem, table: Table, node: Record, option: int
-) -> None:
-    """The dense features of an edge, but for the LMs."""
-    previous, record = problem.options.records[node.option], problem.options.records[option]
-    score_option(ledger, problem.options, option, table)
-    score_distortion(ledger, previous.stop, record.start, len(problem.words))
-    if option != CLOSING:
-        way = orientation_of(problem.moves.hierarchical, node, previous, record)
-        score_orientation(ledger, table, record.unit, ENTERING, way)
-        score_orientation(ledger, table, previous.unit, LEAVING, way)
-
-
-@inline
-def _fire_edge(
-    scene: Scene,
-    problem: BeamProblem,
-    table: Table,
-    node: Record,
-    history: Array,
-    option: int,
-    count: int,
-) -> int:
-    options, words = problem.options, problem.words
-    previous, record = options.records[node.option], options.records[option]
-    way = orientation_of(problem.moves.hierarchical, node, previous, record)
-    if option != CLOSING and node.option != OPENING:
-        show_option(scene, options, wide(node.option), table, words)
-        count = fire_oriented(scene, LEAVE, way, count)
-    show_option(scene, options, option, table, words)
-    count = fire_option(scene, options, option, len(words), count)
-    if option != CLOSING:
-        count = fire_oriented(scene, ENTER, way, count)
-    count = fire_crossing(scene, options, option, node, history, count)
-    count = fire_move(scene, wide(previous.stop), wide(record.start), count)
-    for skipped in range(node.gap, record.start):
-        for position in range(
-            record.start, record.start if is_covered(node, skipped) else record.stop
-        ):
-            count = fire_skip(scene, wide(skipped), wide(position), count)
-    return count
+    def steps(self, rank: int) -> list[Step]:
+        options = self.lists.options[self._edges].take(self._uses.row(rank))
+        return steps_of(self.table, self.derivations.edges.row(rank), options, self.links)

@@ -11,7 +11,14 @@ from dsmt.btu.table import ORIENTATIONS, Table
 from dsmt.core.compile import inline, routine, wide
 from dsmt.core.ragged import Array, Record
 from dsmt.features.dense import Ledger
-from dsmt.features.sites import Scene, fire_oriented, make_scene, most_keys, named_keys
+from dsmt.features.sites import (
+    Scene,
+    fire_oriented,
+    make_scene,
+    most_keys,
+    named_keys,
+    show_sentence,
+)
 from dsmt.features.templates import GAP, MAX_OFFSET
 from dsmt.features.weights import EdgeFeatures, Weights
 from dsmt.search.chart.cky import parse
@@ -34,6 +41,7 @@ from dsmt.search.chart.sparse import (
     show_gap,
 )
 from dsmt.search.forest import LEFT, NONE, Forest, Sentence, Step
+from dsmt.search.listing import search_each
 from dsmt.search.model import DecoderModels, SearchSettings
 from dsmt.search.yields import NO_REFERENCE, parts_of
 
@@ -76,23 +84,23 @@ class ChartDecoder:
             share_beam(problem, patience)
         return Parse(problem, table, parse(problem, chart))
 
+    lists = search_each
+
     def _pose(self, sentence: Sentence, weights: Weights, reference: Array | None) -> ChartProblem:
         models, settings, words = self.models, self.settings, sentence.words
         span, views, lms = min(self.rules.max_span, len(words)), models.views, models.lms
         parts, margin = NO_REFERENCE, models.layout.margin(settings.threshold, weights.dense)
         if reference is not None:
             parts, margin = parts_of(reference, span * self._longest_target), np.inf
+        scene = make_scene(
+            models.templates, views.target, len(words), self._longest_target, self._room
+        )
+        show_sentence(scene, views.source, words)
         return ChartProblem(
             words=words,
             options=find_options(models, sentence, self._shape, parts),
             lms=lms,
-            scene=make_scene(
-                models.templates,
-                views.target,
-                views.source[words],
-                self._longest_target,
-                self._room,
-            ),
+            scene=scene,
             ledger=Ledger(models.layout.slots, weights.dense),
             sparse=weights.sparse,
             constraints=sentence.constraints,

@@ -1,0 +1,14 @@
+"""Kernels cannot allocate. One that runs out of room says so, and is run again with more."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+Result = TypeVar("Result")
+
+
+def with_room(attempt: Callable[[int], Result | None]) -> Result:
+    """The first result of ``attempt(scale)``, for the scales 1, 4, 16 and so on."""
+    scale = 1
+    while (result := attempt(scale)) is None:
+        scale *= 4
+    return result
