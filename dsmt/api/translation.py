@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import chain, islice
+from operator import call
 from typing import Any, NamedTuple, TypeVar
 
 from dsmt.align.pharaoh import format_links
@@ -10,21 +11,22 @@ from dsmt.api.arguments import Text, check_output, is_file, jobs_of, lines_of, p
 from dsmt.core.cluster import open_cluster
 from dsmt.core.errors import DsmtError
 from dsmt.core.files import PathLike, display_name, write_text
-from dsmt.core.parallel import chunks, streaming_map
+from dsmt.core.parallel import chunks, streaming_batches
 from dsmt.core.plugins import PluginFiles, load_plugins
 from dsmt.core.progress import progress
 from dsmt.formats.bitext import read_glossary
 from dsmt.formats.documents import document_lines, format_of, plain_lines, translate_document
 from dsmt.formats.input_settings import InputSettings, Pair
+from dsmt.formats.nbest import format_list
 from dsmt.model.decoded import Unknown
 from dsmt.model.recipe import validated
-from dsmt.model.translation import feature_table
-from dsmt.model.translator import Options, Translator
+from dsmt.model.translation import KBestList, Translation, feature_table
+from dsmt.model.translator import Options, Translator, batch_size
 from dsmt.search.decision import DecisionRule
 
 Line = tuple[int, str]  # with its number
 Result = TypeVar("Result")
-Render = Callable[[Line], Result]
+Render = Callable[[list[Line]], list[Result]]
 _LINES_PER_TASK = 100
 Terms = PathLike | Mapping[str, str] | Iterable[tuple[str, str]]
 
@@ -127,7 +129,6 @@ def translate(
         with write_text(output) as stream:
             stream.buffer.write(document)
         return None
-    translator = translator.with_options(keep_search=links or kbest is not None or None)
     if kbest is None:
         render = partial(_best, translator, scores, links)
     else:
@@ -135,7 +136,7 @@ def translate(
     lines = lines_of(text, encoding)
     if path and format is None:
         lines = plain_lines(lines, display_name(path))
-    results = _rendered(render, lines, scheduler, jobs_of(jobs))
+    results = _rendered(render, lines, scheduler, jobs_of(jobs), batch_size(kbest or 1))
     if output is None:
         return list(chain.from_iterable(progress(results, "Translating")))
     _write(results, output)
@@ -179,16 +180,16 @@ def _write(results: Iterator[list[str]], output: PathLike) -> None:
 def _fillings(
     translator: Translator, scheduler: str | None, jobs: int, texts: Sequence[str]
 ) -> Iterable[_Filling]:
-    results = _rendered(partial(_filling, translator), texts, scheduler, jobs)
+    results = _rendered(partial(_filling, translator), texts, scheduler, jobs, batch_size(1))
     return progress(results, "Translating", len(texts))
 
 
 def _rendered(
-    render: Render[Result], lines: Iterable[str], scheduler: str | None, jobs: int
+    render: Render[Result], lines: Iterable[str], scheduler: str | None, jobs: int, batch: int
 ) -> Iterator[Result]:
     if scheduler:
         return _on_cluster(render, enumerate(lines), scheduler)
-    return streaming_map(render, enumerate(lines), jobs)
+    return streaming_batches(render, enumerate(lines), jobs, batch)
 
 
 def _on_cluster(
@@ -198,33 +199,34 @@ def _on_cluster(
         assert cluster
         while lines := list(islice(numbered, 8 * _LINES_PER_TASK * cluster.threads)):
             tasks = [lines[part.start : part.stop] for part in chunks(len(lines), _LINES_PER_TASK)]
-            yield from chain.from_iterable(cluster.map(_render_all, render, tasks))
+            yield from chain.from_iterable(cluster.map(call, render, tasks))
 
 
-def _render_all(render: Render[Result], lines: list[Line]) -> list[Result]:
-    return list(map(render, lines))
+def _lists(translator: Translator, lines: list[Line], k: int, features: bool) -> list[KBestList]:
+    return translator.kbest_all([line for _, line in lines], k, features)
 
 
-def _filling(translator: Translator, numbered: Line) -> _Filling:
-    best = translator.translate(numbered[1])
-    return _Filling(best.text, best.from_memory)
+def _filling(translator: Translator, lines: list[Line]) -> list[_Filling]:
+    return [_Filling(best.text, best.from_memory) for [best] in _lists(translator, lines, 1, False)]
 
 
-def _best(translator: Translator, scores: bool, links: bool, numbered: Line) -> list[str]:
-    best = translator.translate(numbered[1])
-    before = f"{best.score:.4f}\t" if scores else ""
-    return [before + best.text + (f"\t{format_links(best.links)}" if links else "")]
+def _best(translator: Translator, scores: bool, links: bool, lines: list[Line]) -> list[list[str]]:
+    def rendered(best: Translation) -> str:
+        before = f"{best.score:.4f}\t" if scores else ""
+        return before + best.text + (f"\t{format_links(best.links)}" if links else "")
+
+    return [[rendered(best)] for [best] in _lists(translator, lines, 1, links)]
 
 
-def _nbest(translator: Translator, k: int, links: bool, numbered: Line) -> list[str]:
-    from dsmt.tune.nbest import Entry, format_entry
+def _nbest(translator: Translator, k: int, links: bool, lines: list[Line]) -> list[list[str]]:
+    def rendered(number: int, listed: KBestList) -> list[str]:
+        names, values = feature_table(listed)
+        used = [place for place, name in enumerate(names) if not name.startswith("unused.")]
+        groups = [names[place].partition(".")[0] for place in used]
+        texts, scores = [each.text for each in listed], [each.score for each in listed]
+        entries = format_list(number, texts, groups, values[:, used], scores)
+        if links:
+            return [f"{e} ||| {format_links(each.links)}" for e, each in zip(entries, listed)]
+        return entries
 
-    listed = translator.kbest(numbered[1], k)
-    names, values = feature_table(listed)
-    used = [place for place, name in enumerate(names) if not name.startswith("unused.")]
-    groups = [names[place].partition(".")[0] for place in used]
-    return [
-        format_entry(Entry(numbered[0], each.text, groups, row, {}, each.score))
-        + (f" ||| {format_links(each.links)}" if links else "")
-        for each, row in zip(listed, (values[:, used] + 0).tolist())  # -0 + 0 is 0
-    ]
+    return list(map(rendered, (number for number, _ in lines), _lists(translator, lines, k, True)))

@@ -13,6 +13,7 @@ from dsmt.core.files import PathLike, write_text
 from dsmt.core.plugins import PluginFiles, load_plugins
 from dsmt.core.progress import log
 from dsmt.core.settings import Overrides
+from dsmt.formats.nbest import format_entry
 from dsmt.metrics.additive import make_metric
 from dsmt.model.directory import check_destination, claim_destination, load_model, save_model
 from dsmt.model.recipe import overridden, validated
@@ -21,7 +22,7 @@ from dsmt.pipeline.corpus import check_direction
 from dsmt.pipeline.development import DevSet
 from dsmt.pipeline.tuning import retuned, with_reranker
 from dsmt.tune.loop import OPTIMISERS, evaluate
-from dsmt.tune.nbest import NBest, format_entry, read_nbest, tune_nbest
+from dsmt.tune.nbest import NBest, read_nbest, tune_nbest
 from dsmt.tune.pool import Point
 from dsmt.tune.rerank import train_reranker
 from dsmt.tune.settings import RerankSettings, TuneSettings

@@ -6,11 +6,12 @@ same for any number of jobs. Kernels release the GIL, so threads use every core.
 
 import zlib
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import chain
 from queue import Queue
-from threading import Thread
-from typing import TypeVar
+from threading import Event, Thread
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -45,34 +46,63 @@ def parallel_map(
         pool.shutdown(cancel_futures=True)
 
 
-def streaming_map(
-    function: Callable[[Item], Result], items: Iterable[Item], jobs: int, ahead: int = 16
+def parallel_batches(
+    function: Callable[[Sequence[Item]], Iterable[Result]],
+    items: Sequence[Item],
+    jobs: int,
+    size: int = 32,
 ) -> Iterator[Result]:
-    """Like `parallel_map`, but yields each result without waiting for the next item to arrive."""
-    if jobs == 1:
-        yield from map(function, items)
-        return
-    pool = ThreadPoolExecutor(jobs)
-    pending: Queue[Future[Result] | Exception | None] = Queue(ahead * jobs)
+    """`parallel_map`, for a `function` of `size` items at a time."""
+    batches = (items[part.start : part.stop] for part in chunks(len(items), size))
+    return chain.from_iterable(parallel_map(lambda batch: list(function(batch)), batches, jobs))
 
-    def feed() -> None:
-        try:
-            for item in items:
-                pending.put(pool.submit(function, item))
-            pending.put(None)
-        except Exception as error:
-            pending.put(error)
 
-    Thread(target=feed, daemon=True).start()
+def streaming_batches(
+    function: Callable[[list[Item]], Iterable[Result]], items: Iterable[Item], jobs: int, size: int
+) -> Iterator[Result]:
+    """Map a `function` of up to `size` items at a time, in order, on `jobs` threads.
+
+    A batch takes only the items that have arrived, so no result waits for a later item.
+    """
+    arrived: Queue[tuple[Item] | Exception | None] = Queue(4 * jobs * size)
+    pool, pending, stop = ThreadPoolExecutor(jobs), deque[Future[Iterable[Result]]](), Event()
+    Thread(target=_feed, args=(items, arrived, stop), daemon=True).start()
     try:
-        while (future := pending.get()) is not None:
-            if isinstance(future, Exception):
-                raise future
-            yield future.result()
+        latest: tuple[Item] | Exception | None = cast(Any, ())
+        while isinstance(latest, tuple):
+            batch: list[Item] = []
+            while isinstance(latest, tuple) and len(batch) < size:
+                if arrived.empty() and (batch or pending):
+                    break
+                latest = arrived.get()
+                batch += latest if isinstance(latest, tuple) else ()
+            if batch and jobs == 1:
+                yield from function(batch)
+            elif batch:
+                pending.append(pool.submit(function, batch))
+            if pending and (not batch or len(pending) > 2 * jobs):
+                yield from pending.popleft().result()
+        while pending:
+            yield from pending.popleft().result()
+        if latest:
+            raise latest
     finally:
+        stop.set()
         pool.shutdown(cancel_futures=True)
-        while not pending.empty():  # unblock the feeder, which then finds the pool shut down
-            pending.get()
+        while not arrived.empty():  # the feeder may be waiting for room
+            arrived.get()
+
+
+def _feed(items: Iterable[Any], arrived: Queue[Any], stop: Event) -> None:
+    """Put each item in the queue as a tuple, and then None or else the error that ended them."""
+    try:
+        for item in items:
+            arrived.put((item,))
+            if stop.is_set():
+                return
+        arrived.put(None)
+    except Exception as error:
+        arrived.put(error)
 
 
 def chunks(count: int, size: int) -> list[range]:

@@ -5,13 +5,14 @@ same weights.
 """
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from dsmt.core.distinct import DistinctCounter
-from dsmt.core.parallel import parallel_map
+from dsmt.core.parallel import parallel_batches
 from dsmt.core.ragged import Array
 from dsmt.learn.candidates import Example, Sample
 from dsmt.learn.method import Method
@@ -43,12 +44,9 @@ class Learner:
 
     def learn(self, decoder: Decoder, batch: Sequence[Example]) -> list[Proposal]:
         weights = self.parameters.weights
-
-        def decode(example: Example) -> Proposal:
-            kept = self.kept.get(example.number)
-            return propose(decoder, example, weights, self.method, kept)
-
-        proposals = list(parallel_map(decode, batch, self.jobs, ahead=len(batch)))
+        decode = partial(propose, decoder, weights=weights, method=self.method, kept=self.kept)
+        size = -(-len(batch) // (2 * self.jobs - 1))  # small enough for threads to end together
+        proposals = list(parallel_batches(decode, batch, self.jobs, size))
         for example, proposal in zip(batch, proposals):
             self.update(decoder.models, example, proposal)
         return proposals

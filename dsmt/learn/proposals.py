@@ -3,6 +3,8 @@
 `propose` decodes, on any thread. `judge` then scores the result under the latest weights.
 """
 
+from collections.abc import Iterable, Mapping, Sequence
+from types import MappingProxyType
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -19,8 +21,9 @@ from dsmt.metrics.gains import Gain
 from dsmt.search.forest import NONE, Decoder, Search
 from dsmt.search.inside_outside import edge_posteriors
 from dsmt.search.kbest import k_best
-from dsmt.search.kbest_features import SharedFeatures, shared_features
+from dsmt.search.kbest_features import SharedFeatures
 from dsmt.search.lattice import Lattice
+from dsmt.search.listing import Listing, SearchListing, search_each
 from dsmt.search.model import DecoderModels
 
 _LEAST_POSTERIOR = 1e-3  # of an edge whose features count in an expectation
@@ -35,24 +38,45 @@ class Proposal(NamedTuple):
 
 
 def propose(
-    decoder: Decoder, example: Example, weights: Weights, method: Method, kept: Sample | None = None
+    decoder: Decoder,
+    examples: Sequence[Example],
+    weights: Weights,
+    method: Method,
+    kept: Mapping[int, Sample] = MappingProxyType({}),
+) -> list[Proposal]:
+    """Decode some examples. `kept` holds candidates from earlier epochs, by example."""
+    sentences, k = [example.sentence for example in examples], method.settings.kbest
+    if method.target.on_prefixes or method.rule.on_forests:
+        listings: Iterable[Listing] = search_each(decoder, sentences, weights, k)
+    else:
+        listings = decoder.lists(sentences, weights, k, features=True)
+    return [
+        _proposal(decoder, example, listing, weights, method, kept.get(example.number))
+        for example, listing in zip(examples, listings)
+    ]
+
+
+def _proposal(
+    decoder: Decoder,
+    example: Example,
+    listing: Listing,
+    weights: Weights,
+    method: Method,
+    kept: Sample | None,
 ) -> Proposal:
-    """Decode an example. `kept` holds candidates from earlier epochs."""
-    target, references = method.target, example.references
-    search = decoder.search(example.sentence, weights)
-    listed = k_best(search.forest, method.settings.kbest)
+    target, references, listed = method.target, example.references, listing.derivations
     statistics = bleu_statistics(listed.yields, references)
     wanted = getattr(example, target.forces).rows() if target.forces else ()
     searches = [decoder.search(example.sentence, weights, words) for words in wanted]
     forced = [each for each in searches if each.forest.goal != NONE]
     outcome = Proposal(statistics[0], None, reachable=bool(forced))
     if target.on_prefixes:
-        lattices = cast(list[Lattice], [search, *searches])
+        lattices = cast(list[Lattice], [cast(SearchListing, listing).search, *searches])
         sample = worst_violation(lattices[0], lattices[1:], references)
         return outcome._replace(sample=sample, truths=1)
     if target.forces and not (forced or target.falls_back):
         return outcome
-    free = Sample(statistics, listed.yields, shared_features(search, listed.edges))
+    free = Sample(statistics, listed.yields, cast(SharedFeatures, listing.features))
     if method.rule.on_forests:
         if not forced:  # sum the derivations of the list's oracle instead
             candidates = Candidates(decoder.models, example, free, listed.scores)
@@ -61,6 +85,7 @@ def propose(
             forced = [decoder.search(example.sentence, weights, oracle)]
         if forced[0].forest.goal == NONE:
             return outcome
+        search = cast(SearchListing, listing).search
         both = [_expectation(each, references) for each in (search, forced[0])]
         return outcome._replace(sample=Sample.concatenate(both), truths=1)
     truths = [_derivation(each, references, method.settings) for each in forced]

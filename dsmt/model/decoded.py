@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from dsmt.core.ragged import Array
 from dsmt.features.dense import COPIED
@@ -12,51 +12,75 @@ from dsmt.search.constraints import ORDINARY
 from dsmt.search.forest import Decoder, Search, Step
 from dsmt.search.kbest import Derivations
 from dsmt.search.kbest_features import SharedFeatures, shared_features
+from dsmt.search.listing import Listing, SearchListing
 from dsmt.text.segments import Segment
 from dsmt.text.tokens import CLAUSE_SPACE, LITERALS, Kind, Token
-from dsmt.text.writing import Output, Span, Writer, Written, joined
+from dsmt.text.writing import Output, Span, Writer, Written
 
 Unknown = Literal["guess", "copy", "mark", "drop"]
 
 
+class Wording(NamedTuple):
+    """A translation word by word."""
+
+    source: list[Token]  # the words that the decoder saw
+    tokens: list[str]  # the words that it gave; a glossary's term is one
+    written: Written  # with a span for each of the tokens
+
+
 @dataclass(eq=False)
 class Decoded:
-    """Some derivations of one segment. The search is large, so it is repeated rather than kept."""
+    """Some derivations of one segment. What its `listing` cannot tell is searched for again."""
 
     model: Model
     decoder: Decoder
     codec: Codec
     reading: Reading
     derivations: Derivations
-    kept: Search | None = None
+    listing: Listing | None
     reranked: tuple[Array, Array] | None = None  # a reranker's features, and what each scores
+    unknown: Unknown = "copy"
 
     @property
     def search(self) -> Search:
-        return self.kept or self.decoder.search(self.reading.sentence, self.model.parts.weights)
+        if isinstance(self.listing, SearchListing):
+            return self.listing.search
+        return self.decoder.search(self.reading.sentence, self.model.parts.weights)
+
+    def forget_search(self) -> None:
+        """A search is large, so results do not hold on to one."""
+        if isinstance(self.listing, SearchListing):
+            self.listing = None
 
     @cached_property
     def steps(self) -> list[list[Step]]:
-        return list(map(self.search.steps, self.derivations.edges.rows()))
+        listing = self.listing or SearchListing(self.search, self.derivations)
+        return list(map(listing.steps, range(len(self.derivations.scores))))
 
     @cached_property
     def features(self) -> SharedFeatures:
-        return shared_features(self.search, self.derivations.edges)
+        listed = self.listing and self.listing.features
+        return listed or shared_features(self.search, self.derivations.edges)
 
     @cached_property
     def dense(self) -> Array:
         return self.features.dense
 
-    def pieces(self, unknown: Unknown) -> list["Piece"]:
-        return [self._piece(rank, unknown) for rank in range(len(self.derivations.scores))]
+    def pieces(self) -> list["Piece"]:
+        (scores, yields, _), segment, pieces = self.derivations, self.reading.segment, []
+        tokens, bounds = self.codec.tokens(yields.values), yields.offsets.tolist()
+        plain_text = self._writer.plain_text if self.unknown in ("guess", "copy") else None
+        for rank, score in enumerate(scores.tolist()):
+            text = plain_text and plain_text(tokens[bounds[rank] : bounds[rank + 1]])
+            wording = None if text else self.wording(rank)
+            text = wording.written.text if wording else text
+            pieces.append(Piece(segment, text or "", wording, score, self, rank))
+        return pieces
 
-    def _piece(self, rank: int, unknown: Unknown) -> "Piece":
-        score, words = float(self.derivations.scores[rank]), self.derivations.yields.row(rank)
-        tokens, segment = self.codec.tokens(words), self.reading.segment
-        if self._is_plain and unknown in ("guess", "copy"):  # so the links are not needed yet
-            written = joined(tokens, ["", *[" "] * len(tokens)])
-            return Piece(segment, self._source, tokens, written, score, self, rank)
-        outputs = self._outputs(tokens, words, self.steps[rank], unknown)
+    def wording(self, rank: int) -> Wording:
+        words = self.derivations.yields.row(rank)
+        tokens = self.codec.tokens(words)
+        outputs = self._outputs(tokens, words, self.steps[rank])
         written = self._writer.write([output for output, _ in outputs])
         spans: list[Span] = [(0, 0)] * len(tokens)
         for (output, place), span in zip(outputs, written.spans):
@@ -64,11 +88,10 @@ class Decoded:
                 spans[place] = span
                 if output.copy_of is not None:
                     tokens[place] = self._writer.copies[output.copy_of]
-        source, written = self._source, Written(written.text, spans)
-        return Piece(segment, source, tokens, written, score, self, rank)
+        return Wording(self._source, tokens, Written(written.text, spans))
 
     def _outputs(
-        self, tokens: list[str], words: Array, steps: list[Step], unknown: Unknown
+        self, tokens: list[str], words: Array, steps: list[Step]
     ) -> list[tuple[Output, int | None]]:
         """What to write for each word and its position, and for each unit that has no word."""
         origins, segment = self.reading.origins, self.reading.segment
@@ -89,8 +112,8 @@ class Decoded:
                 elif self._is_kept(step.start):
                     output = Output(word, unit, links, unit[0])
                 elif self.codec.target.tokenized or _is_a_word(segment.tokens[unit[0]]):
-                    shown = "" if unknown == "drop" else word
-                    output = Output(shown, unit, links, marked=unknown == "mark")
+                    shown = "" if self.unknown == "drop" else word
+                    output = Output(shown, unit, links, marked=self.unknown == "mark")
                 found.append((place, output, place))
             done += len(step.target)
         return [(output, place) for _, output, place in sorted(found, key=lambda each: each[0])]
@@ -99,12 +122,6 @@ class Decoded:
         """Whether a source word is a term, or a number or code that the search has kept."""
         kind = self.reading.segment.tokens[self.reading.origins[position]].kind
         return kind == Kind.TERM or (kind in LITERALS and self.codec.values is not None)
-
-    @cached_property
-    def _is_plain(self) -> bool:
-        """Whether a translation is just its words, with spaces between."""
-        kinds = {token.kind for token in self.reading.segment.tokens}
-        return self.codec.target.tokenized and kinds <= {Kind.WORD}
 
     @cached_property
     def _writer(self) -> Writer:
@@ -117,19 +134,25 @@ class Decoded:
         return [tokens[i]._replace(text=text) for i, text in zip(reading.origins, reading.tokens)]
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Piece:
     """The translation of one segment. One that was not searched for has a single step."""
 
     segment: Segment
-    source: list[Token]  # the words that the decoder saw
-    tokens: list[str]  # the words that it gave; a glossary's term is one
-    written: Written  # with a span for each of the tokens
+    text: str
+    known_wording: Wording | None  # if it was needed for the text
     score: float = 0.0
     decoded: Decoded | None = None
     rank: int = 0  # among its derivations
     only_step: Step | None = None  # if it was not searched for
     from_memory: bool = False
+
+    @property
+    def wording(self) -> Wording:
+        if self.known_wording is None:
+            assert self.decoded
+            self.known_wording = self.decoded.wording(self.rank)
+        return self.known_wording
 
     @property
     def steps(self) -> list[Step]:

@@ -1,7 +1,6 @@
 """Choosing among a search's translations: by a decision rule, or by the model's reranker."""
 
-from dataclasses import replace
-from functools import partial
+from collections.abc import Iterator, Sequence
 from threading import Lock
 
 import numpy as np
@@ -14,7 +13,8 @@ from dsmt.model.encoding import Codec, Reading
 from dsmt.model.model import Model
 from dsmt.search.decision import DecisionSettings, decide
 from dsmt.search.forest import Decoder
-from dsmt.search.kbest import k_best
+from dsmt.search.kbest import Derivations, k_best
+from dsmt.search.listing import SearchListing
 from dsmt.search.reranking import rerank_forest
 
 scorer = Registry("scorer", Plugin)
@@ -29,11 +29,28 @@ class Chooser:
         self.reranking = None if rule else model.recipe.rerank
         self.scorers = [] if rule else [scorer[name] for name in model.recipe.scorers]
 
+    def decode_all(
+        self, decoder: Decoder, codec: Codec, readings: Sequence[Reading], k: int, features: bool
+    ) -> Iterator[Decoded]:
+        """As `decode`, but in batches where the choice needs no forest."""
+        if self.reranking or self.rule.rule != "best":
+            return (self.decode(decoder, codec, reading, k) for reading in readings)
+        sentences = [reading.sentence for reading in readings]
+        listings = decoder.lists(sentences, self.model.parts.weights, k, features)
+        return (
+            Decoded(self.model, decoder, codec, reading, listing.derivations, listing)
+            for reading, listing in zip(readings, listings)
+        )
+
     def decode(self, decoder: Decoder, codec: Codec, reading: Reading, k: int) -> Decoded:
         """Search, and choose the `k` best translations. The result still holds the search."""
         model, parts = self.model, self.model.parts
         search = decoder.search(reading.sentence, parts.weights)
-        found = partial(Decoded, model, decoder, codec, reading, kept=search)
+
+        def found(best: Derivations, reranked: tuple[Array, Array] | None = None) -> Decoded:
+            listing = SearchListing(search, best)
+            return Decoded(model, decoder, codec, reading, best, listing, reranked)
+
         if not self.reranking:
             return found(decide(search.forest, self.rule, model.nat, k))
         if self.reranking.method == "forest":
@@ -43,8 +60,7 @@ class Chooser:
         features, reranker = self.features(listed), parts.reranking.reranker
         rows = np.argsort(-reranker.scores(features), kind="stable")[:k]
         shares = features * reranker.weights + reranker.bonuses_of(features)
-        reranked = features[rows], shares[rows]
-        return replace(listed, derivations=listed.derivations.take(rows), reranked=reranked)
+        return found(listed.derivations.take(rows), (features[rows], shares[rows]))
 
     def features(self, listed: Decoded) -> Array:
         """[translation, feature], in the order of `Model.reranker_names`."""
@@ -54,7 +70,7 @@ class Chooser:
         columns.append(ibm1_scores(parts.reranking.ibm1, words, yields))
         if self.scorers:
             source = listed.reading.segment.text
-            texts = [piece.written.text for piece in listed.pieces("copy")]
+            texts = [piece.text for piece in listed.pieces()]
             with _ONE_AT_A_TIME:
                 columns += [each.numbers(len(texts), source, list(texts)) for each in self.scorers]
         return np.column_stack(columns)

@@ -1,6 +1,7 @@
 """The translation of a line, made of one piece for each segment, and an account of its score."""
 
 from bisect import bisect_left, bisect_right
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -41,8 +42,12 @@ class Translation:
     score: float = field(init=False)
 
     def __post_init__(self) -> None:
-        self.text = "".join(gap + piece.written.text for gap, piece in self._parted()) + self.end
-        self.score = float(sum(piece.score for piece in self.pieces))
+        if len(self.pieces) == 1:
+            [piece] = self.pieces
+            self.text, self.score = piece.segment.before + piece.text + self.end, piece.score
+        else:
+            self.text = "".join(gap + piece.text for gap, piece in self._parted()) + self.end
+            self.score = float(sum(piece.score for piece in self.pieces))
 
     def __str__(self) -> str:
         return self.text
@@ -56,12 +61,12 @@ class Translation:
     @property
     def source(self) -> list[str]:
         """The words that the decoder saw."""
-        return [token.text for piece in self.pieces for token in piece.source]
+        return [token.text for piece in self.pieces for token in piece.wording.source]
 
     @property
     def tokens(self) -> list[str]:
         """The words that the decoder gave; a glossary's term is one."""
-        return [token for piece in self.pieces for token in piece.tokens]
+        return [token for piece in self.pieces for token in piece.wording.tokens]
 
     @cached_property
     def steps(self) -> list[Step]:
@@ -72,7 +77,7 @@ class Translation:
                 target = tuple(right + j for j in target)
                 links = tuple((left + i, right + j) for i, j in links)
                 steps.append(Step(edge, unit, left + start, left + stop, target, links))
-            left, right = left + len(piece.source), right + len(piece.tokens)
+            left, right = left + len(piece.wording.source), right + len(piece.wording.tokens)
         return steps
 
     @property
@@ -84,12 +89,12 @@ class Translation:
         for gap, piece in self._parted():
             offset += len(gap)
             for i, j in (link for step in piece.steps for link in step.links):
-                token, (start, stop) = piece.source[i], piece.written.spans[j]
+                token, (start, stop) = piece.wording.source[i], piece.wording.written.spans[j]
                 written = targets.within(offset + start, offset + stop)
                 links.update(
                     (s, t) for s in sources.within(token.start, token.stop) for t in written
                 )
-            offset += len(piece.written.text)
+            offset += len(piece.text)
         return sorted(links)
 
     @property
@@ -124,8 +129,7 @@ class Translation:
 
     @property
     def dense(self) -> Array:
-        rows = (piece.decoded.dense[piece.rank] for piece in self.pieces if piece.decoded)
-        return sum(rows, np.zeros(len(self.model.layout)))
+        return _dense_table([self])[0]
 
     @property
     def edge_features(self) -> list[EdgeFeatures]:
@@ -160,7 +164,7 @@ class Translation:
         """Each piece, and what stands before it."""
         last = ""
         for piece in self.pieces:
-            gap, start, text = piece.segment.before, piece.segment.start, piece.written.text
+            gap, start, text = piece.segment.before, piece.segment.start, piece.text
             if last and text and len(gap) < 2 and not self.model.parts.target.tokenized:
                 sides = self.line[start - len(gap) - 1] + self.line[start]
                 gap = between_segments(gap, sides, last + text[0])
@@ -203,10 +207,25 @@ class _TokenIndex:
         return range(bisect_right(self.stops, start), last)
 
 
+def _dense_table(translations: Sequence[Translation]) -> Array:
+    table, uses = (
+        np.zeros((len(translations), len(translations[0].model.layout))),
+        defaultdict(list),
+    )
+    for row, translation in enumerate(translations):
+        for piece in translation.pieces:
+            uses[piece.decoded].append((row, piece.rank))
+    for decoded, places in uses.items():
+        if decoded:
+            rows, ranks = np.array(places).T
+            table[rows] += decoded.dense[ranks]
+    return table
+
+
 def feature_table(translations: Sequence[Translation]) -> tuple[list[str], Array]:
     """The names of `Translation.features`, and a row of values for each translation of one line."""
     model = translations[0].model
-    names, dense = model.parts.dense_names, np.array([each.dense for each in translations])
+    names, dense = model.parts.dense_names, _dense_table(translations)
     if not model.has_sparse or not model.recipe.family.scores_sparse_features:
         return names, dense
     sparse = [each.score for each in translations] - dense @ model.parts.weights.dense

@@ -4,18 +4,19 @@ A line is sought in the memory, and else cut into segments. Each of those is sou
 else decoded.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
-from functools import cached_property
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property, partial, reduce
 from pathlib import Path
 from typing import Any, NamedTuple, TypedDict, Unpack, get_args
 
 from dsmt.core.errors import DsmtError
 from dsmt.core.files import MAX_LINE_LENGTH
-from dsmt.core.parallel import all_cores, streaming_map
+from dsmt.core.parallel import all_cores, streaming_batches
 from dsmt.core.settings import Settings
 from dsmt.features.dense import COPIED
-from dsmt.model.decoded import Piece, Unknown
+from dsmt.model.decoded import Decoded, Piece, Unknown, Wording
 from dsmt.model.directory import load_model
+from dsmt.model.encoding import Codec, Reading
 from dsmt.model.memory import recall
 from dsmt.model.model import Model
 from dsmt.model.recipe import validated
@@ -32,6 +33,7 @@ from dsmt.text.writing import Output, Writer, Written
 
 MAX_KBEST = 100_000
 _USUAL_BEAM = 500
+_LINES_A_BATCH, _TRANSLATIONS_A_BATCH = 32, 800
 
 
 class Options(TypedDict, total=False):
@@ -43,6 +45,15 @@ class Options(TypedDict, total=False):
     glossary: Mapping[str, str] | Iterable[tuple[str, str]] | None
     memory: bool | None  # false decodes even the sources of the training text
     keep_search: bool | None  # true spares `features` and the like a second search
+
+
+class _Plan(NamedTuple):
+    """A line that waits for the decoder."""
+
+    line: str
+    stored: list[Translation]  # from the memory
+    parts: list[Piece | Reading]  # each segment's translation, or else what is to be decoded
+    end: str | None  # what follows the last segment; None if the memory's translation is enough
 
 
 class _Chain(NamedTuple):
@@ -91,12 +102,31 @@ class Translator:
 
     def kbest(self, line: str, k: int, **options: Unpack[Options]) -> KBestList:
         """Up to `k` distinct translations, best first."""
-        return self.with_options(**options)._kbest(line, k)
+        return self.with_options(**options).kbest_all([line], k)[0]
+
+    def kbest_all(self, lines: Sequence[str], k: int, features: bool = False) -> list[KBestList]:
+        """The lists of some lines, decoded together, and perhaps with their `features` ready."""
+        codec = self.model.codec(guessing=self.unknown == "guess")
+        plans = [self._plan(codec, line, k) for line in lines]
+        readings = [part for plan in plans for part in plan.parts if isinstance(part, Reading)]
+        if self.options.get("keep_search"):
+            decoded = map(partial(self._chooser.decode, self._decoder_for(k), codec, k=k), readings)
+            searched = map(partial(self._pieces, keep=True), decoded)
+        else:
+            found = self._chooser.decode_all(self._decoder_for(k), codec, readings, k, features)
+            searched = map(partial(self._pieces, keep=features), found)
+        return [self._assembled(plan, searched, k) for plan in plans]
 
     def derive(self, line: str, k: int, **options: Unpack[Options]) -> KBestList:
         """Like `kbest`, but by one search of the whole line, which it keeps."""
         chosen = self.with_options(**options)
-        return _distinct(chosen._translations(line, chosen._tokens(line, k), k, whole=True), k)
+        codec = self.model.codec(guessing=chosen.unknown == "guess")
+        tokens, source = chosen._tokens(line, k), self.model.parts.source
+        segments, end = source.segments(line, tokens, whole=True)
+        readings = [codec.read(each, self._keeps_signs(tokens)) for each in segments]
+        decoded = (chosen._chooser.decode(chosen._decoder_for(k), codec, r, k) for r in readings)
+        searched = (chosen._pieces(each, keep=True) for each in decoded)
+        return self._assembled(_Plan(line, [], list(readings), end), searched, k)
 
     def translate_all(
         self, lines: Iterable[str], jobs: int | None = None, **options: Unpack[Options]
@@ -104,23 +134,43 @@ class Translator:
         """Translate on `jobs` threads, in order, yielding each line as soon as it is ready."""
         if isinstance(lines, str):
             raise DsmtError("translate_all takes a list of lines; use translate for one string.")
-        return streaming_map(self.with_options(**options).translate, lines, jobs or all_cores())
+        translate = partial(self.with_options(**options).kbest_all, k=1)
+        found = streaming_batches(translate, lines, jobs or all_cores(), batch_size(1))
+        return (best for best, *_ in found)
+
+    def _decoder_for(self, k: int) -> Decoder:
+        return self._listing_decoder if k > 1 else self.decoder
 
     @cached_property
     def _listing_decoder(self) -> Decoder:
         """A k-best list needs the hypotheses that the threshold would prune."""
         return self.model.decoder(_changed(self._search, threshold=0.0))
 
-    def _kbest(self, line: str, k: int) -> KBestList:
-        tokens = self._tokens(line, k)
+    def _plan(self, codec: Codec, line: str, k: int) -> _Plan:
+        tokens, source = self._tokens(line, k), self.model.parts.source
         start, stop = len(line) - len(line.lstrip()), len(line.rstrip())
-        edges = ("", "") if self.model.parts.source.tokenized else (line[:start], line[stop:])
-        words = [token for token in tokens if token.kind not in MARKUP]
-        stored = self._recalled(Segment(line, edges[0], start, stop, words, [], [], []), False)
+        edges = ("", "") if source.tokenized else (line[:start], line[stop:])
+        stored = self._recalled(Segment(line, edges[0], start, stop, tokens, [], [], []), False)
         found = [Translation(self.model, line, [stored], edges[1])] if stored else []
-        if len(found) < k:
-            found += self._translations(line, tokens, k, whole=False)
-        return _distinct(found, k)
+        if len(found) == k:
+            return _Plan(line, found, [], None)
+        segments, end = source.segments(line, tokens)
+        keeps_signs, parts = self._keeps_signs(tokens), []
+        for segment in segments:
+            stored = self._recalled(segment, True) if segment.text != line[start:stop] else None
+            parts.append(stored or self._copied(segment) or codec.read(segment, keeps_signs))
+        return _Plan(line, found, parts, end)
+
+    def _assembled(self, plan: _Plan, searched: Iterator[list[Piece]], k: int) -> KBestList:
+        """Takes from `searched` the pieces of each segment that had to be decoded."""
+        if plan.end is None:
+            return KBestList(plan.stored)
+        choices = [next(searched) if isinstance(each, Reading) else [each] for each in plan.parts]
+        made = [Translation(self.model, plan.line, each, plan.end) for each in _best(choices, k)]
+        return _distinct(plan.stored + made, k)
+
+    def _keeps_signs(self, tokens: list[Token]) -> bool:
+        return not self.model.parts.source.tokenized and has_signs(tokens)
 
     def _tokens(self, line: str, k: int) -> list[Token]:
         if not 1 <= k <= MAX_KBEST:
@@ -129,35 +179,18 @@ class Translator:
             raise DsmtError(f"A line may have at most {MAX_LINE_LENGTH:,} characters.")
         return self.glossary.apply(line, self.model.parts.source.tokens(line))
 
-    def _translations(
-        self, line: str, tokens: list[Token], k: int, whole: bool
-    ) -> list[Translation]:
-        segments, end = self.model.parts.source.segments(line, tokens, whole)
-        keeps_signs = not self.model.parts.source.tokenized and has_signs(tokens)
-        chains = [_Chain(0.0)]
-        for segment in segments:
-            is_part = not whole and segment.text != line.strip()
-            stored = self._recalled(segment, True) if is_part else None
-            pieces = [stored] if stored else [] if whole else self._copied(segment)
-            pieces = pieces or self._searched(segment, keeps_signs, k, whole)
-            chains = _extended(chains, pieces, k)
-        return [Translation(self.model, line, chain.pieces(), end) for chain in chains]
-
-    def _searched(self, segment: Segment, keeps_signs: bool, k: int, keep: bool) -> list[Piece]:
-        codec = self.model.codec(guessing=self.unknown == "guess")
-        reading = codec.read(segment, keeps_signs)
-        decoder = self._listing_decoder if k > 1 else self.decoder
-        decoded = self._chooser.decode(decoder, codec, reading, k)
-        pieces = decoded.pieces(self.unknown)
-        if not (keep or self.options.get("keep_search")):
-            decoded.kept = None
+    def _pieces(self, decoded: Decoded, keep: bool) -> list[Piece]:
+        decoded.unknown = self.unknown
+        pieces = decoded.pieces()
+        if not keep:
+            decoded.forget_search()
         return pieces
 
-    def _copied(self, segment: Segment) -> list[Piece]:
+    def _copied(self, segment: Segment) -> Piece | None:
         """Raw text that has no word needs no search."""
         parts, tokens = self.model.parts, segment.tokens
         if parts.source.tokenized or any(token.is_lexical for token in tokens):
-            return []
+            return None
         words = parts.source.words_of(tokens)
         outputs = [
             Output(word, (n, n + 1), [n], None if token.kind == Kind.WORD else n)
@@ -165,7 +198,7 @@ class Translator:
         ]
         writer = Writer(parts.source, parts.target, segment, words)
         links = [(place, place) for place in range(len(tokens))]
-        return [_unsearched(segment, writer.copies, writer.write(outputs), links)]
+        return _unsearched(segment, writer.copies, writer.write(outputs), links)
 
     def _recalled(self, segment: Segment, is_part: bool) -> Piece | None:
         """Its stored translation, unless that lacks a term of the glossary."""
@@ -173,7 +206,7 @@ class Translator:
         hit = self.options["memory"] and recall(
             parts.memory, segment.text, parts.source, parts.target, is_part
         )
-        terms = [token.text for token in segment.tokens if token.kind == Kind.TERM]
+        terms = (token.text for token in segment.tokens if token.kind == Kind.TERM)
         if not hit or not all(has_term(hit.text, term) for term in terms):
             return None
         source = [
@@ -195,7 +228,19 @@ def _unsearched(
     segment: Segment, tokens: list[str], written: Written, links: list[tuple[int, int]]
 ) -> Piece:
     step = Step(NONE, COPIED, 0, len(segment.tokens), tuple(range(len(tokens))), tuple(links))
-    return Piece(segment, segment.tokens, tokens, written, only_step=step)
+    return Piece(segment, written.text, Wording(segment.tokens, tokens, written), only_step=step)
+
+
+def batch_size(k: int) -> int:
+    """How many lines are worth decoding in one call, with `k` translations of each."""
+    return min(max(_TRANSLATIONS_A_BATCH // max(k, 1), 1), _LINES_A_BATCH)
+
+
+def _best(choices: list[list[Piece]], k: int) -> list[list[Piece]]:
+    """The `k` best ways to choose a piece for each segment."""
+    if len(choices) == 1:
+        return [[piece] for piece in choices[0]]
+    return [chain.pieces() for chain in reduce(partial(_extended, k=k), choices, [_Chain(0.0)])]
 
 
 def _extended(chains: list[_Chain], pieces: list[Piece], k: int) -> list[_Chain]:

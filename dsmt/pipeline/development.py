@@ -1,22 +1,24 @@
 """Decoding the dev set, to score weights and to tune them."""
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import NamedTuple, cast
 
 import numpy as np
 
-from dsmt.core.parallel import parallel_map
+from dsmt.core.parallel import parallel_batches
 from dsmt.core.ragged import Array, Ragged
 from dsmt.features.weights import EdgeFeatures, SparseVector, Weights, weights_of
 from dsmt.learn.candidates import Example
 from dsmt.metrics.bleu import bleu_statistics
 from dsmt.model.encoding import Codec
-from dsmt.search.forest import Decoder
-from dsmt.search.kbest import k_best
-from dsmt.search.kbest_features import SharedFeatures, shared_features
+from dsmt.search.forest import Decoder, Sentence
+from dsmt.search.kbest_features import SharedFeatures
 from dsmt.tune.loop import tune
 from dsmt.tune.pool import KBest, Point
 from dsmt.tune.settings import TuneSettings
+
+_LISTS_A_BATCH = 16
 
 
 class Tuning(NamedTuple):
@@ -35,7 +37,7 @@ class DevSet:
         for lines in references:
             ids = [codec.target_ids(codec.target.words(line)).tolist() for line in lines]
             self.references.append(Ragged.from_rows(ids))
-        sentences = [reading.sentence for reading in self.readings]
+        self.sentences = sentences = [reading.sentence for reading in self.readings]
         self.examples = list(map(Example, range(len(sentences)), sentences, self.references))
 
     @property
@@ -47,12 +49,10 @@ class DevSet:
 
     def statistics(self, decoder: Decoder, weights: Weights) -> Array:
         """BLEU's statistics for the best translations."""
-
-        def score(example: Example) -> Array:
-            best = k_best(decoder.search(example.sentence, weights).forest, 1)
-            return bleu_statistics(best.yields, example.references)[0]
-
-        return np.sum(list(parallel_map(score, self.examples, self.jobs)), axis=0)
+        decode = partial(decoder.lists, weights=weights, k=1)
+        listings = parallel_batches(decode, self.sentences, self.jobs)
+        bests = (listing.derivations.yields for listing in listings)
+        return np.sum(list(map(bleu_statistics, bests, self.references)), axis=(0, 1))
 
     def tune(
         self,
@@ -74,12 +74,12 @@ class DevSet:
             dense, sparse = space.weights(point)
             decoder, weights = decoder_for(dense), Weights(dense, sparse.table())
 
-            def candidates(example: Example) -> KBest:
-                search = decoder.search(example.sentence, weights)
-                best = k_best(search.forest, settings.kbest)
-                return space.candidates(best.yields, shared_features(search, best.edges))
+            def candidates(sentences: Sequence[Sentence]) -> Iterator[KBest]:
+                for listing in decoder.lists(sentences, weights, settings.kbest, features=True):
+                    features = cast(SharedFeatures, listing.features)
+                    yield space.candidates(listing.derivations.yields, features)
 
-            return list(parallel_map(candidates, self.examples, self.jobs))
+            return list(parallel_batches(candidates, self.sentences, self.jobs, _LISTS_A_BATCH))
 
         tuned = tune(
             decode,

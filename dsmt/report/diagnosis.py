@@ -17,6 +17,7 @@ from dsmt.report.lattice import LatticeReader
 from dsmt.search.forest import NONE, Search
 from dsmt.search.inside_outside import log_partition
 from dsmt.search.kbest import k_best
+from dsmt.search.listing import SearchListing
 from dsmt.search.model import MAX_DISTORTION
 
 Fault = Literal["none", "reachability", "search", "model"]
@@ -131,5 +132,8 @@ def _best_of(search: Search, other: Translation) -> Translation | None:
     found = k_best(search.forest, 1)
     if not len(found.scores):
         return None
-    decoded = replace(other.decoded, derivations=found, kept=search, reranked=None)
-    return Translation(other.model, other.line, decoded.pieces("copy"), other.end)
+    listing = SearchListing(search, found)
+    decoded = replace(
+        other.decoded, derivations=found, listing=listing, reranked=None, unknown="copy"
+    )
+    return Translation(other.model, other.line, decoded.pieces(), other.end)

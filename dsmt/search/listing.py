@@ -16,8 +16,8 @@ class Listing(Protocol):
     def derivations(self) -> Derivations: ...
 
     @property
-    def features(self) -> SharedFeatures:
-        """Only of a list that was asked for with its features."""
+    def features(self) -> SharedFeatures | None:
+        """None only if the list was not asked for with its features."""
 
     def steps(self, rank: int) -> list[Step]: ...
 

@@ -38,6 +38,7 @@ from dsmt.search.options import FIRST_OPTION, OPTION, Options, find_options, in_
 
 _OPTIONS_A_WORD = 80  # a first guess at the room needed; see `with_room`
 _EDGES_A_WORD = 16  # distinct ones in a k-best list
+_MOST_WORDS = 50_000  # in the lists of one batch, roughly
 _USUAL_LENGTH = 64  # a workspace for a longer sentence is not kept
 
 
@@ -75,12 +76,22 @@ class PhraseDecoder:
 
     def lists(
         self, sentences: Sequence[Sentence], weights: Weights, k: int, features: bool = False
+    ) -> Iterator[Listing]:
+        setup, first, words = self._setup(weights, True), 0, 0
+        for stop, sentence in enumerate(sentences, 1):
+            words += k * len(sentence.words)
+            if words > _MOST_WORDS or stop == len(sentences):
+                yield from self._in_batches(setup, sentences[first:stop], k, features)
+                first, words = stop, 0
+
+    def _in_batches(
+        self, setup: Setup, sentences: Sequence[Sentence], k: int, features: bool
     ) -> list[Listing]:
         batches: dict[int, list[int]] = {}
         for number, sentence in enumerate(sentences):  # a user's function needs Python for each
             kind = number if self.models.functions else id(sentence.constraints.target_values)
             batches.setdefault(kind, []).append(number)
-        setup, found = self._setup(weights, True), dict[int, Listing]()
+        found: dict[int, Listing] = {}
         for numbers in batches.values():
             chosen = [sentences[number] for number in numbers]
             found.update(zip(numbers, self._lists(setup, chosen, k, features)))
@@ -232,8 +243,10 @@ class _BatchListing:
         self._uses = paths.with_values(lists.uses[uses])
 
     @property
-    def features(self) -> SharedFeatures:
+    def features(self) -> SharedFeatures | None:
         lists, edges, number = self.lists, self._edges, self.number
+        if not len(lists.dense):
+            return None
         offsets = lists.key_offsets[edges.start + number : edges.stop + number + 1]
         keys, names = Ragged(lists.keys[self._keys], offsets), lists.names[self._keys]
         found = EdgeFeatures(lists.dense[edges], keys, names)

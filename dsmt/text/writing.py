@@ -8,6 +8,8 @@ import re
 import unicodedata
 from bisect import bisect_right
 from collections import defaultdict
+from collections.abc import Container
+from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -84,6 +86,41 @@ class Writer:
         spaces = self._spaces(shown, words, texts)
         return self._assemble(outputs, _marked(texts, shown), spaces)
 
+    def plain_text(self, words: list[str]) -> str | None:
+        """The text of some words, or None if it depends on their links and so needs `write`."""
+        if not self._is_plain:
+            return None
+        text = " ".join(words)
+        if CLAUSE_SPACE in text or SUFFIX in text or words == self.words:
+            return None
+        if self.target.tokenized:
+            return text
+        words = matched(words, self.words, self.target.quotes)
+        texts = self._capitalised(words.copy(), words, fixed=())
+        return "".join(map(str.__add__, self.target.spacing.spaces(words), texts))
+
+    @cached_property
+    def _is_plain(self) -> bool:
+        """Whether the segment has only words, and no case or spacing to hand on."""
+        if self.target.tokenized:
+            return self.is_bare and all(token.kind == Kind.WORD for token in self.tokens)
+        return (self.is_bare and not (self.has_odd_gaps or self.in_capitals)) and all(
+            token.kind == Kind.WORD
+            and not token.accelerator
+            and (token.text == word or (place in self.starts and not token.text[1:].isupper()))
+            for place, (token, word) in enumerate(zip(self.tokens, self.words))
+        )
+
+    @cached_property
+    def _capitals(self) -> tuple[bool, bool]:
+        """Whether the first sentence begins with a capital, and whether later ones do."""
+        usual, letters = (
+            self.target.casing.capitalises,
+            (self._as_written(at) for at in self.starts),
+        )
+        first, *later = [c.istitle() if has_case(c) else usual for c, *_ in letters] or [usual]
+        return first, any(later) if later else first
+
     def _copy(self, place: int) -> str:
         token = self.tokens[place]
         if token.kind != Kind.NUMBER:
@@ -124,22 +161,21 @@ class Writer:
         return Written(text + line[done : self.segment.stop], spans)
 
     def _cased(self, shown: list[Output], words: list[str]) -> list[str]:
-        casing = self.target.casing
         texts = [
             self._like_source(word, each.links) if each.copy_of is None else self._spelt(each)
             for word, each in zip(words, shown)
         ]
-        letters = [self._as_written(start)[0] for start in self.starts]
-        capitals = [c.istitle() if has_case(c) else casing.capitalises for c in letters]
-        first, *later = capitals or [casing.capitalises]
+        copies = (place for place, each in enumerate(shown) if each.copy_of is not None)
+        fixed = [at for at in copies if not texts[at].islower() or self._is_literal(shown[at])]
+        return self._capitalised(texts, words, fixed)
+
+    def _capitalised(self, texts: list[str], words: list[str], fixed: Container[int]) -> list[str]:
+        """The `texts`, with a capital at the start of each sentence but for the `fixed` ones."""
         for number, start in enumerate(sentence_starts(words)):
-            is_free = shown[start].copy_of is None or (
-                texts[start].islower() and not self._is_literal(shown[start])
-            )
             if number and words[start - 1] == "." and _ABBREVIATION.fullmatch(words[start - 2]):
                 continue
-            if is_free and (any(later) if number and later else first):
-                texts[start] = casing.capitalise(texts[start])
+            if self._capitals[number > 0] and start not in fixed:
+                texts[start] = self.target.casing.capitalise(texts[start])
         return texts
 
     def _like_source(self, word: str, links: list[int]) -> str:

@@ -8,7 +8,7 @@ import pytest
 import dsmt
 from dsmt.core.files import read_lines
 from dsmt.formats.bitext import read_pairs
-from dsmt.tune.nbest import parse_entry
+from dsmt.formats.nbest import parse_entry
 
 CASES = Path(__file__).parents[1] / "cases/lines"
 ANY_CASE = {"partial-capitals", "unpaired-quote"}  # a translated word's case may differ

@@ -14,7 +14,7 @@ import dsmt
 from dsmt import DsmtError
 from dsmt.core.files import read_lines
 from dsmt.corpora.toy import toy_corpus
-from dsmt.tune.nbest import parse_entry
+from dsmt.formats.nbest import parse_entry
 
 INI = """\
 #########################

@@ -6,8 +6,9 @@ import pytest
 from sacrebleu import corpus_bleu
 
 from dsmt.core.errors import DsmtError
+from dsmt.formats.nbest import Entry, format_entry, parse_entry
 from dsmt.tune.loop import TuneSettings
-from dsmt.tune.nbest import Entry, format_entry, parse_entry, read_nbest, tune_nbest
+from dsmt.tune.nbest import read_nbest, tune_nbest
 from dsmt.tune.rerank import RerankSettings, train_reranker
 
 SAMPLE = """\
