@@ -64,7 +64,7 @@ class Updates:
         settings = LearnSettings.model_validate({"target": target, "rule": rule} | _BARE)
         weights, aim = self.model.parts.weights, _AIMS[target].format(kbest=settings.kbest)
         method, models = Method(settings), self.decoder.models
-        proposal = propose(self.decoder, self.example, weights, method)
+        [proposal] = propose(self.decoder, [self.example], weights, method)
         if proposal.sample is None:
             why = "no wrong prefix leads" if target == "max-violation" else "no target was reached"
             return Update(target, aim, f"No update: {why}.")

@@ -80,7 +80,9 @@ class Batch(NamedTuple):
 
 def _joined(records: list[Array]) -> Array:
     """`np.concatenate`, which is slow to compare the types of records."""
-    return np.frombuffer(bytearray().join(filter(len, records)), records[0].dtype)
+    return np.frombuffer(
+        bytearray().join([each.data for each in records if len(each)]), records[0].dtype
+    )
 
 
 class Workspace(NamedTuple):

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -113,7 +114,7 @@ class PhraseDecoder:
             bounds = lists.bounds[: work.cursor[0]["sentence"] + 1].tolist()
             self._spare += [(k, work)] if is_usual else []
             listing, links = partial(_BatchListing, setup.table, lists), dict[int, Any]()
-            return [listing(n, *bounds[n : n + 2], links) for n in range(len(bounds) - 1)] or None
+            return [listing(n, *ends, links) for n, ends in enumerate(pairwise(bounds))] or None
 
         while sentences:
             done = with_room(partial(attempt, sentences))

@@ -116,9 +116,9 @@ class Writer:
         """Whether the first sentence begins with a capital, and whether later ones do."""
         usual, letters = (
             self.target.casing.capitalises,
-            (self._as_written(at) for at in self.starts),
+            (self._as_written(at)[0] for at in self.starts),
         )
-        first, *later = [c.istitle() if has_case(c) else usual for c, *_ in letters] or [usual]
+        first, *later = [c.istitle() if has_case(c) else usual for c in letters] or [usual]
         return first, any(later) if later else first
 
     def _copy(self, place: int) -> str:

@@ -134,7 +134,7 @@ def test_a_long_line_is_searched_in_parts(tmp_path):
     best, second = translator.kbest("I see the dog 7 " * 500, 2)
     assert best.text.count("chien 7") == 500 and best.score > second.score
     assert max(len(piece.source) for piece in best.pieces) <= 400
-    assert not any(piece.decoded.kept for piece in best.pieces)
+    assert not any(hasattr(piece.decoded.listing, "search") for piece in best.pieces)
     dense = list(best.features.values()) @ translator.model.parts.weights.dense
     assert dense == pytest.approx(best.score) and len(best.links) >= 2000
 

@@ -31,7 +31,7 @@ def lesson(seed, **settings):
     reference = k_best(decoder.search(sentence, weights).forest, 12).yields.take(np.array([11]))
     example = Example(0, sentence, reference)
     method = Method(LearnSettings(epochs=1, kbest=15, **settings))
-    proposal = propose(decoder, example, weights, method)
+    [proposal] = propose(decoder, [example], weights, method)
     candidates = judge(decoder.models, example, proposal, weights, method, make_gain("smoothed"))
     return candidates, method.coefficients(candidates), (decoder, example, weights)
 
@@ -212,7 +212,7 @@ def test_most_units_picks_the_finest_derivation():
         if list(tiny.yield_of(derivation)) == example.references.row(0).tolist()
     ]
     settings = LearnSettings(epochs=1, target="bold", derivation="most-units")
-    sample = propose(decoder, example, weights, Method(settings)).sample
+    sample = propose(decoder, [example], weights, Method(settings))[0].sample
     assert sample.shared.dense[-1, 1] == max(lengths)
 
 
@@ -220,7 +220,7 @@ def test_bold_skips_an_unreachable_pair_and_hybrid_goes_local():
     decoder, example, weights = lesson(0)[2]
     example = example._replace(references=Ragged.from_rows([[3] * 30]))
     bold, hybrid = (
-        propose(decoder, example, weights, Method(LearnSettings(target=target)))
+        propose(decoder, [example], weights, Method(LearnSettings(target=target)))[0]
         for target in ("bold", "hybrid")
     )
     assert bold.sample is None
@@ -234,7 +234,7 @@ def test_a_kept_oracle_stays_the_target_when_the_list_loses_it():
     learner = Learner(State.start(weights.dense), method, decoder.models.layout.frozen)
     learner.learn(decoder, [example])
     method = Method(learner.settings.model_copy(update={"kbest": 2}))
-    proposal = propose(decoder, example, dense_only(-weights.dense), method, learner.kept[0])
+    [proposal] = propose(decoder, [example], dense_only(-weights.dense), method, learner.kept)
     candidates = judge(decoder.models, example, proposal, weights, method, learner.gain)
     assert candidates.target == 2
     assert candidates.gains[2] == pytest.approx(len(example.references.values))

@@ -320,7 +320,7 @@ def test_a_call_s_options_are_its_own(folder):
 def test_a_result_keeps_its_search_only_if_asked(folder):
     translator = dsmt.load(folder, memory=False)
     light, heavy = (translator.translate(TEST[0][0], keep_search=keep) for keep in (False, True))
-    assert light.decoded.kept is None and heavy.decoded.kept
+    assert not hasattr(light.decoded.listing, "search") and heavy.decoded.listing.search
     assert (light.features, light.links) == (heavy.features, heavy.links)
 
 
