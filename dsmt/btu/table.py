@@ -143,6 +143,7 @@ def prefetch_unit(table: Table, unit: int) -> None:
     """Start fetching a unit's words and scores."""
     prefetch(table.targets.values, wide(table.targets.offsets[unit]))
     prefetch(table.links.values, wide(table.links.offsets[unit]))
+    prefetch(table.counts, unit)
     if len(table.codes):
         prefetch(table.codes, unit * table.codes.shape[1])
     else:

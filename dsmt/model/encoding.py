@@ -1,7 +1,7 @@
 """Between text and what a decoder reads and writes: ids, and the constraints on them."""
 
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -66,15 +66,12 @@ class Codec:
         With `keeps_signs`, signs such as ``%`` and ``€`` are kept as numbers are.
         """
         tokens, ids = segment.tokens, self.source.vocabulary.ids
-        words, seen, origins = self.source.words_of(tokens), list[str](), list[int]()
-        for place, (token, word) in enumerate(zip(tokens, words)):
-            parts = self._known_words(token, word, words[place - 1] if place else "")
-            seen += parts
-            origins += [place] * len(parts)
-        known = [
-            UNKNOWN if tokens[o].kind == Kind.TERM else ids.get(w, UNKNOWN)
-            for w, o in zip(seen, origins)
-        ]
+        words = self.source.words_of(tokens)
+        seen, origins = self._with_stand_ins(tokens, words)
+        known = [ids.get(word, UNKNOWN) for word in seen]
+        for place, origin in enumerate(origins):
+            if tokens[origin].kind == Kind.TERM:
+                known[place] = UNKNOWN
         unknown = {
             o for o, id_ in zip(origins, known) if id_ == UNKNOWN and tokens[o].kind == Kind.WORD
         }
@@ -107,12 +104,21 @@ class Codec:
         words, size = self.target.vocabulary.words, len(self.target.vocabulary)
         return [words[id_] if id_ < size else self._spellings[id_ - size] for id_ in ids.tolist()]
 
-    def _known_words(self, token: Token, word: str, previous: str) -> list[str]:
-        """Words that the model knows, to translate in the place of a token; or else its own."""
-        vocabulary = self.source.vocabulary
-        knows = self.stand_ins.knows if self.stand_ins else vocabulary.__contains__
-        if token.kind == Kind.TERM or knows(word):
-            return [word]
+    def _with_stand_ins(self, tokens: list[Token], words: list[str]) -> tuple[list[str], list[int]]:
+        """The words for the decoder, and the token that each stands for."""
+        knows = self.stand_ins.knows if self.stand_ins else self.source.vocabulary.__contains__
+        seen, origins = words.copy(), list(range(len(words)))
+        for place in reversed([place for place, word in enumerate(words) if not knows(word)]):
+            if tokens[place].kind != Kind.TERM:
+                previous = words[place - 1] if place else ""
+                parts = self._stand_ins_for(tokens[place], words[place], previous, knows)
+                seen[place : place + 1], origins[place : place + 1] = parts, [place] * len(parts)
+        return seen, origins
+
+    def _stand_ins_for(
+        self, token: Token, word: str, previous: str, knows: Callable[[str], bool]
+    ) -> list[str]:
+        """Known words to translate in the place of an unknown token; or else its own."""
         if token.kind in LITERALS:
             similar = () if self.source.tokenized else SIMILAR_WORDS[label_of(token)]
             return [next(filter(knows, similar), word)]

@@ -83,13 +83,16 @@ class Language:
     def tokens(self, line: str) -> list[Token]:
         if not self.tokenized:
             return self.tokeniser.split(line)
+        number, word, may_count = Kind.NUMBER, Kind.WORD, _has_digit(line)
         return [
-            Token(word[0], Kind.NUMBER if _has_digit(word[0]) else Kind.WORD, *word.span())
-            for word in _WORD.finditer(line)
+            Token(each[0], number if may_count and _has_digit(each[0]) else word, *each.span())
+            for each in _WORD.finditer(line)
         ]
 
     def literals(self, line: str) -> list[Token]:
         """Its tokens that are numbers, codes or markup."""
+        if self.tokenized and not _has_digit(line):
+            return []
         tokens = self.tokens(line) if self.tokenized else find_literals(line)
         return [token for token in tokens if token.kind != Kind.WORD]
 

@@ -38,7 +38,12 @@ def ties(segment: Segment, unknown: Container[int] = ()) -> list[Tie]:
 
     An `unknown` token after a number may be its unit, and is tied to it.
     """
-    tokens, found = segment.tokens, []
+    tokens, found = segment.tokens, list[Tie]()
+    if all(token.kind == Kind.WORD for token in tokens) and all(
+        gap == " " or _PUNCTUATION.fullmatch(token.text) and after == " "
+        for token, gap, after in zip(tokens[1:], segment.gaps[1:], [*segment.gaps[2:], " "])
+    ):
+        return found  # as in most sentences
     apart = {*segment.walls, *(edge for element in segment.elements for edge in element[:2])}
     is_loose = [token.kind == Kind.WORD and _is_loose(token.text) for token in tokens]
 
