@@ -4,8 +4,9 @@
              arrays cost nothing to pass around and threads do not contend. It neither allocates nor
              returns arrays.
 ``inline``   is a routine that only compiled code calls; it is pasted into its callers.
+``portable`` is pasted into compiled callers likewise, and stays plain Python for the others.
 
-Neither checks bounds, so validate in Python. Only a constant index may be negative.
+None checks bounds, so validate in Python. Only a constant index may be negative.
 """
 
 import functools
@@ -19,6 +20,7 @@ import numba
 import numpy as np
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
+from numba.extending import register_jitable
 
 from dsmt.core.indexing import Compiler
 from dsmt.core.progress import log
@@ -28,6 +30,13 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # Widens an integer to 64 bits, so that a kernel is not compiled again for each width.
 wide: Callable[[Any], int] = np.int64  # type: ignore[assignment]
 
+_OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "_nrt": False,
+    "no_cfunc_wrapper": True,
+    "error_model": "numpy",
+    "pipeline_class": Compiler,
+}
 _ROOT = Path(__file__).parents[2]
 _IMPORT = re.compile(rb"^from (dsmt\.[\w.]+) import", re.MULTILINE)
 
@@ -40,14 +49,12 @@ def inline(function: Function) -> Function:
     return _compile(function, forceinline=True, no_cpython_wrapper=True)
 
 
-def interpreted(kernel: Function) -> Function:
-    """A kernel that only picks arrays apart, as Python calls it."""
-    return getattr(kernel, "py_func", kernel)
+def portable(function: Function) -> Function:
+    return register_jitable(forceinline=True, **_OPTIONS)(function)
 
 
 def _compile(function: Callable[..., Any], **options: bool) -> Any:
-    options |= {"nogil": True, "_nrt": False, "no_cfunc_wrapper": True}
-    return numba.njit(error_model="numpy", pipeline_class=Compiler, **options)(function)
+    return numba.njit(**_OPTIONS, **options)(function)
 
 
 def _cached(dispatcher: Any) -> Any:

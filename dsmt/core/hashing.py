@@ -7,7 +7,7 @@ keys, the chance of any collision is below one in three thousand.
 
 import numpy as np
 
-from dsmt.core.compile import inline, routine, wide
+from dsmt.core.compile import inline, portable, routine, wide
 from dsmt.core.ragged import Array, Ragged
 
 SEED = 0x2545F4914F6CDD1D
@@ -49,7 +49,7 @@ def lookup(table: Array, key: int, default: int) -> int:
     return entry.value if entry.key != 0 else default
 
 
-@inline
+@portable
 def capacity_for(count: int) -> int:
     """The smallest power-of-two capacity that `count` keys fill to less than two thirds."""
     capacity = 2
@@ -60,7 +60,7 @@ def capacity_for(count: int) -> int:
 
 def empty_table(count: int, dtype: np.dtype = ENTRY) -> Array:
     """A table with room for `count` keys."""
-    return np.zeros(getattr(capacity_for, "py_func", capacity_for)(count), dtype)
+    return np.zeros(capacity_for(count), dtype)
 
 
 def index_of(keys: Array) -> Array:

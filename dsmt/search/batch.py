@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dsmt.btu.table import Table
-from dsmt.core.compile import inline, routine, wide
+from dsmt.core.compile import inline, portable, routine, wide
 from dsmt.core.ragged import Array, Ragged, offsets_of
 from dsmt.features.dense import Ledger
 from dsmt.features.sites import Scene, show_sentence, with_output, with_templates
@@ -133,7 +133,7 @@ def decode_batch(setup: Setup, batch: Batch, work: Workspace, lists: Lists) -> i
     return Outcome.DONE
 
 
-@inline
+@portable
 def problem_of(setup: Setup, batch: Batch, work: Workspace, sentence: int) -> BeamProblem:
     first, stop = batch.words.offsets[sentence], batch.words.offsets[sentence + 1]
     return BeamProblem(
@@ -149,7 +149,7 @@ def problem_of(setup: Setup, batch: Batch, work: Workspace, sentence: int) -> Be
     )
 
 
-@inline
+@portable
 def _constraints_of(batch: Batch, sentence: int) -> Constraints:
     every = batch.constraints
     return Constraints(

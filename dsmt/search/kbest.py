@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dsmt.core.compile import inline, interpreted, routine, wide
+from dsmt.core.compile import inline, routine, wide
 from dsmt.core.hashing import SEED, capacity_for, find, mix
 from dsmt.core.ragged import Array, Ragged
 from dsmt.core.room import with_room
@@ -71,7 +71,7 @@ class KBestChart(NamedTuple):
             derivations=np.empty(nodes + room, _DERIVATION),
             nodes=np.empty(nodes, _NODE),
             siblings=np.empty(edges, np.int32),
-            seen=np.empty(interpreted(capacity_for)(room and room + nodes), _SEEN),
+            seen=np.empty(capacity_for(room and room + nodes), _SEEN),
             stack=np.empty(nodes + 1, np.int32),
             places=np.empty(uses, np.int32),
             candidates=room,

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dsmt.btu.table import ENTERING, LEAVING, Table
-from dsmt.core.compile import inline, interpreted, routine, wide
+from dsmt.core.compile import inline, portable, routine, wide
 from dsmt.core.ragged import Array, Record
 from dsmt.features.dense import COPIED, NO_UNIT, Ledger, score_distortion, score_orientation
 from dsmt.features.sites import Scene, fire_move, fire_oriented, fire_skip, named_keys
@@ -31,7 +31,7 @@ class Lattice:
 
     @cached_property
     def forest(self) -> Forest:
-        edges, sides, nodes, goal = interpreted(forest_of)(self.problem, self.stacks)
+        edges, sides, nodes, goal = forest_of(self.problem, self.stacks)
         return Forest(edges, sides, int(nodes), int(goal))
 
     @property
@@ -61,7 +61,7 @@ class Tails(NamedTuple):
     contexts: Array
 
 
-@inline
+@portable
 def forest_of(problem: BeamProblem, stacks: Stacks) -> Forest:
     last = len(problem.words) + 1
     before_goal, nodes = stacks.first_node[last], stacks.first_node[last + 1]

@@ -6,7 +6,7 @@ import numpy as np
 
 from dsmt.align.links import LINK
 from dsmt.btu.table import ORIENTATIONS, Table, find_source, prefetch_source, prefetch_unit
-from dsmt.core.compile import inline, routine, wide
+from dsmt.core.compile import inline, portable, routine, wide
 from dsmt.core.hashing import SEED, mix
 from dsmt.core.ragged import Array, Ragged
 from dsmt.core.rows import row_of
@@ -64,7 +64,7 @@ class Options(NamedTuple):
         )
 
 
-@inline
+@portable
 def in_use(options: Options, count: int, length: int) -> Options:
     """The first `count` options, for a sentence of `length` words."""
     sides, links = options.sides, options.links

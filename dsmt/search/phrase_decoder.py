@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from dsmt.btu.table import Table
-from dsmt.core.compile import interpreted
 from dsmt.core.ragged import Array, Ragged
 from dsmt.core.room import with_room
 from dsmt.features.dense import Ledger
@@ -72,7 +71,7 @@ class PhraseDecoder:
             return work if self._run(setup, [sentence], batch, work, _NO_LISTS) else None
 
         work = with_room(attempt)
-        problem = interpreted(problem_of)(setup, batch, work, 0)
+        problem = problem_of(setup, batch, work, 0)
         return Lattice(problem, setup.table, work.scene, work.stacks)
 
     def lists(
@@ -136,7 +135,7 @@ class PhraseDecoder:
         models, (words, copies, constraints, tokens) = self.models, sentence
         count = find_options(room, models.table, models.shortlist, words, copies, constraints)
         if count != NONE:
-            options = interpreted(in_use)(room, count, len(words))
+            options = in_use(room, count, len(words))
             spans = options.records[FIRST_OPTION:]
             slices = map(slice, spans["start"].tolist(), spans["stop"].tolist())
             sources = map(list(tokens).__getitem__, slices)
