@@ -55,8 +55,8 @@ class Totals(NamedTuple):
 def count_units(instances: Array, held_out: HeldOut, wanted: Array | None = None) -> Counted:
     """Count outside the folds `held_out`: all source sides, or those in the hash table `wanted`."""
     chosen = np.empty(len(instances), np.int64)
-    is_out = np.zeros(2 * MAX_FOLD + 1, bool)  # negative folds count from its end
-    is_out[list(held_out)] = True
+    is_out = np.zeros(2 * MAX_FOLD + 1, bool)  # a fold may be negative
+    is_out[[MAX_FOLD + fold for fold in held_out]] = True
     size = _choose(chosen, instances, is_out, np.empty(0, ENTRY) if wanted is None else wanted)
     tallies, examples = np.zeros(size, TALLY), np.empty(size, np.int64)
     size = _count_units(tallies, examples, instances, chosen[:size])
@@ -107,12 +107,14 @@ def _choose(chosen: Array, instances: Array, is_out: Array, wanted: Array) -> in
     while stop < len(instances):
         start, source, needs_reserves = stop, instances[stop].source, True
         while stop < len(instances) and instances[stop].source == source:
-            needs_reserves &= instances[stop].reserve | is_out[instances[stop].fold]
+            needs_reserves &= instances[stop].reserve | is_out[MAX_FOLD + instances[stop].fold]
             stop += 1
         if len(wanted) == 0 or wanted[find(wanted, source)].key == source:
             for position in range(start, stop):
                 instance, chosen[size] = instances[position], position
-                size += (not is_out[instance.fold]) & (instance.reserve == needs_reserves)
+                size += (not is_out[MAX_FOLD + instance.fold]) & (
+                    instance.reserve == needs_reserves
+                )
     return size
 
 

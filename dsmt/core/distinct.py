@@ -1,7 +1,7 @@
 """Counting distinct 64-bit keys in bounded memory, by adaptive sampling (Flajolet 1990).
 
 The count is exact up to `EXACT_UP_TO`. Beyond that, only keys whose top `level` bits are zero are
-kept, and their number is multiplied by 2 ** level. The standard error is about 0.1%.
+kept, and their number is multiplied by 2 ** level. The standard error is about 0.3%.
 """
 
 import numpy as np
@@ -10,7 +10,7 @@ from dsmt.core.compile import routine
 from dsmt.core.hashing import empty_table, find
 from dsmt.core.ragged import Array
 
-EXACT_UP_TO = 1_300_000
+EXACT_UP_TO = 170_000
 _KEY = np.dtype([("key", np.int64)])
 
 

@@ -292,7 +292,7 @@ def _score_cell(
     for lm in range(count if record.first < record.end else 0):
         token = wide(options.walks[record.first, lm].token)
         prefetch_arc(lms.cells, lms.streams[lm].base, wide(before[lm]), token)
-    key = SEED + option
+    key = mix(SEED, option)
     for back in range(count, len(before)):
         key = mix(key, before[back])
     memo, fired = agenda.memo[key & (_MEMO_SLOTS - 1)], 0

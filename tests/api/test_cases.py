@@ -133,7 +133,7 @@ def test_a_long_line_is_searched_in_parts(tmp_path):
     translator = dsmt.train(CASES / "markup/train.tsv", output=tmp_path, jobs=1)
     best, second = translator.kbest("I see the dog 7 " * 500, 2)
     assert best.text.count("chien 7") == 500 and best.score > second.score
-    assert max(len(piece.source) for piece in best.pieces) <= 400
+    assert max(len(piece.wording.source) for piece in best.pieces) <= 400
     assert not any(hasattr(piece.decoded.listing, "search") for piece in best.pieces)
     dense = list(best.features.values()) @ translator.model.parts.weights.dense
     assert dense == pytest.approx(best.score) and len(best.links) >= 2000

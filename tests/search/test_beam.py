@@ -16,6 +16,13 @@ from dsmt.search.phrase_decoder import PhraseDecoder
 from tests import tiny
 from tests.lm_scores import sentence_scores
 
+# The scores of these are shared: among the options of a span, or the nodes with one history.
+SHARED_TEMPLATES = [
+    "phrase: source_phrase first-1 last+1",
+    "word: target-1 target source",
+    "enter: orientation first source_length",
+    "leave: orientation last+1.class2",
+]
 SHAPES = [(3, False, 4), (4, True, 4), (0, False, 2), (2, False, 0), (4, True, 3), (3, False, 3)]
 
 
@@ -118,8 +125,9 @@ def test_forced_decoding_finds_exactly_the_reference_s_derivations(seed, shape):
 
 @pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize("length", [0, 1, 9, 150])
-def test_scores_are_weights_times_features_under_pruning(seed, length):
-    models = tiny.tiny_models(seed, tiny.TEMPLATES, 4, hierarchical=seed % 2 == 0)
+@pytest.mark.parametrize("templates", [tiny.TEMPLATES, SHARED_TEMPLATES], ids=["all", "shared"])
+def test_scores_are_weights_times_features_under_pruning(seed, length, templates):
+    models = tiny.tiny_models(seed, templates, 4, hierarchical=seed % 2 == 0)
     settings = SearchSettings(beam=10, distortion_limit=[5, 62, 1, 20][seed], threshold=seed / 4)
     decoder, sentence = PhraseDecoder(models, settings), tiny.tiny_sentence(seed, length)
     weights = tiny.random_weights(seed, decoder, sentence)
