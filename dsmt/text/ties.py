@@ -40,7 +40,7 @@ def ties(segment: Segment, unknown: Container[int] = ()) -> list[Tie]:
     """
     tokens, found = segment.tokens, list[Tie]()
     if all(token.kind == Kind.WORD for token in tokens) and all(
-        gap == " " or _PUNCTUATION.fullmatch(token.text) and after == " "
+        gap == " " or (_PUNCTUATION.fullmatch(token.text) and after == " ")
         for token, gap, after in zip(tokens[1:], segment.gaps[1:], [*segment.gaps[2:], " "])
     ):
         return found  # as in most sentences
