@@ -120,10 +120,11 @@ class Parameters:
         )
 
     def _reserve(self, more: int) -> None:
-        if self.size + more > len(self._names):
+        needed = self.size + more
+        if 2 * needed > len(self.weights.sparse):  # at most half full, since most look-ups miss
+            self.weights = self.weights._replace(sparse=self.state.sparse.table(needed * 3 // 2))
+        if needed > len(self._names):
             room = 2 * len(self._names) + more
-            table = self.state.sparse.table(room * 3 // 2)  # roomy, since most look-ups miss
-            self.weights = self.weights._replace(sparse=table)
             self._history, self._names = _grown(self._history, room), _grown(self._names, room)
 
 

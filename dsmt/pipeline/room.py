@@ -19,7 +19,7 @@ from dsmt.pipeline.stages import Workspace
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 _NOTABLE = 1e9  # smaller needs are not worth a message
 # In bytes, for each word of the text, instance of a unit, or sparse weight.
-_WORD_IN_STAGES, _WORD_IN_MODEL = 36, 10
+_WORD_IN_STAGES, _WORD_IN_MODEL = 32, 10
 _INSTANCE_ON_DISK, _INSTANCE_IN_MEMORY = 32, 16
 _WEIGHT_IN_CHECKPOINTS, _WEIGHT_IN_MEMORY, _WEIGHT_IN_MODEL = 100, 180, 40
 
@@ -99,7 +99,7 @@ def _instances_per_word(table: TableSettings) -> float:
 
 def _distinct(words: int) -> float:
     """Distinct phrases and n-grams grow more slowly than the text (Heaps' law)."""
-    return float(min(words, 8 * words**0.85))
+    return float(min(words, 16 * words**0.8))
 
 
 def _table_bytes(table: TableSettings, words: int) -> float:

@@ -129,7 +129,9 @@ def test_training_without_room_stops_before_aligning(lacking, train, tmp_path, m
     train({"check_room": False})
 
 
-@pytest.mark.parametrize(("words", "disk", "model"), [(370_000, 274e6, 59e6)])
+@pytest.mark.parametrize(
+    ("words", "disk", "model"), [(370_000, 274e6, 59e6), (2_370_000, 1824e6, 304e6)]
+)
 def test_the_estimates_are_near_what_was_measured(words, disk, model):
     """Peak disk and model size of `default` on Multi30k de-en and on Europarl 100k."""
     needs = needs_of(sized(load_recipe(), words), Size(words))
