@@ -112,9 +112,14 @@ def _trained(
         if not (changed := base and corrected(base, text.pairs)):
             raise
         return changed
+    planned = needs_of(estimation.recipe, estimation.size)
     if recipe.check_room:
-        check_room(needs_of(estimation.recipe, estimation.size), workspace, output)
-    return Training(estimation, overlap, cluster).run()
+        check_room(planned, workspace, output)
+    training = Training(estimation, overlap, cluster)
+    needs = needs_of(training.recipe, estimation.size)
+    if recipe.check_room and needs.model > planned.model:  # the alignment asks for a larger table
+        check_room(needs, workspace, output)
+    return training.run()
 
 
 def _recipe(

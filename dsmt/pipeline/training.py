@@ -48,10 +48,12 @@ from dsmt.pipeline.examples import Examples, Surrogates, select_pairs
 from dsmt.pipeline.reranking import learn_reranker
 from dsmt.pipeline.stages import UNFINISHED, Stage
 from dsmt.pipeline.tuning import tune_weights
+from dsmt.search.distortion import backward_share
 from dsmt.search.forest import Decoder
 from dsmt.text.unknown_words import Rarities, StandIns, learn_rarities
 
 _SMALL_DEV, _CAUTIOUS = 30, 0.1  # so few sentences earn only one move, of this length
+_MUCH_REORDERING = 0.2  # of links go backwards; French to English has 0.13, and Japanese 0.4
 
 
 class Training:
@@ -65,7 +67,9 @@ class Training:
             estimation.jobs,
         )
         self.requested = estimation.requested
-        self.recipe = recipe = estimation.recipe = _fitted(estimation.recipe, estimation)
+        self._by_size = _by_size(estimation)
+        recipe = _fitted(load_recipe(estimation.recipe, self._by_size), estimation)
+        self.recipe = estimation.recipe = recipe
         stage, corpus, split = self.workspace.stage, estimation.corpus, estimation.split
         self.rarities = self._rarities(estimation.bitext)
         stand_ins = StandIns(corpus.source_language.vocabulary, self.rarities())
@@ -299,7 +303,7 @@ class Training:
             "seed": self.seed,
             "inputs": estimation.text.checksums,
             "dev_sentences": len(self.dev.examples),
-            "by_size": values_at(self.requested.by_size, estimation.size.words),
+            "by_size": self._by_size,
             "tune": tuned.summary,
             "epochs": learnt.epochs,
             "features_fired": learnt.features_fired,
@@ -311,6 +315,18 @@ class Training:
             update={"search": recipe.search, "rerank": recipe.rerank}
         )
         return Model(stored, parts, record | earlier)
+
+
+def _by_size(estimation: Estimation) -> dict[str, float]:
+    """The values of the recipe's curves, now that the word alignment is known.
+
+    Between languages that reorder much, long phrases carry the word order, even if seen only once.
+    """
+    values = values_at(estimation.requested.by_size, estimation.size.words)
+    if length := values.get("table.singleton_length"):
+        reordering = backward_share(estimation.bitext().links) / _MUCH_REORDERING
+        values["table.singleton_length"] = round(length * max(reordering, 1))
+    return values
 
 
 def _fitted(recipe: Recipe, estimation: Estimation) -> Recipe:

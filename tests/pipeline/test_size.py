@@ -55,10 +55,22 @@ def test_a_bad_curve_is_refused(curve, tmp_path):
         dsmt.train(PAIRS, output=tmp_path / "m", settings=[f"by_size.{curve}"])
 
 
+@pytest.mark.parametrize(
+    ("links", "length"), [("0-0 1-1 2-2 3-3 4-4", 2), ("1-0 0-1 3-2 2-3 4-4", 5)]
+)
+def test_reordering_keeps_longer_singletons(links, length, train, tmp_path):
+    """Two steps of four go backwards, which is 2.5 times a fifth."""
+    (tmp_path / "links").write_text(f"{links}\n", "utf-8")
+    curve, pairs = {"by_size.table.singleton_length": [[1, 2]]}, [("a b c d e", "v w x y z")]
+    model = train(curve, pairs=pairs, tokenized=True, alignments=tmp_path / "links").model
+    assert model.record["by_size"] == {"table.singleton_length": length}
+    assert model.parts.generative.table.longest_source == length
+
+
 def test_a_curve_trains_the_model_that_its_value_does(train):
-    by_curve = train({"by_size.table.singleton_length": [[1, 1]]}, "curve").model
-    by_value, plain = train({"table.singleton_length": 1}, "value").model, train().model
-    assert by_curve.record["by_size"] == {"table.singleton_length": 1}
+    by_curve = train({"by_size.table.keep": [[1, 1]]}, "curve").model
+    by_value, plain = train({"table.keep": 1}, "value").model, train().model
+    assert by_curve.record["by_size"] == {"table.keep": 1}
     codes = [model.parts.generative.table.codes for model in (by_curve, by_value, plain)]
     assert np.array_equal(codes[0], codes[1]) and len(codes[0]) < len(codes[2])
 
