@@ -117,7 +117,7 @@ def _trained(
         check_room(planned, workspace, output)
     training = Training(estimation, overlap, cluster)
     needs = needs_of(training.recipe, estimation.size)
-    if recipe.check_room and needs.model > planned.model:  # the alignment asks for a larger table
+    if recipe.check_room and needs.model > planned.model:  # the alignment asks for less pruning
         check_room(needs, workspace, output)
     return training.run()
 

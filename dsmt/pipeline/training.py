@@ -320,12 +320,16 @@ class Training:
 def _by_size(estimation: Estimation) -> dict[str, float]:
     """The values of the recipe's curves, now that the word alignment is known.
 
-    Between languages that reorder much, long phrases carry the word order, even if seen only once.
+    Between languages that reorder much, long phrases and n-grams carry the word order, even if
+    they were seen only once. So fewer are pruned.
     """
     values = values_at(estimation.requested.by_size, estimation.size.words)
-    if length := values.get("table.singleton_length"):
-        reordering = backward_share(estimation.bitext().links) / _MUCH_REORDERING
-        values["table.singleton_length"] = round(length * max(reordering, 1))
+    reordering = max(backward_share(estimation.bitext().links) / _MUCH_REORDERING, 1)
+    for key, value in values.items():
+        if key == "table.singleton_length":
+            values[key] = round(value * reordering)
+        elif key.startswith("lms.") and key.endswith(".min_count"):
+            values[key] = max(round(value / reordering), 1)
     return values
 
 

@@ -56,14 +56,18 @@ def test_a_bad_curve_is_refused(curve, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("links", "length"), [("0-0 1-1 2-2 3-3 4-4", 2), ("1-0 0-1 3-2 2-3 4-4", 5)]
+    ("links", "length", "count"), [("0-0 1-1 2-2 3-3 4-4", 2, 5), ("1-0 0-1 3-2 2-3 4-4", 5, 2)]
 )
-def test_reordering_keeps_longer_singletons(links, length, train, tmp_path):
+def test_reordering_keeps_longer_singletons(links, length, count, train, tmp_path):
     """Two steps of four go backwards, which is 2.5 times a fifth."""
     (tmp_path / "links").write_text(f"{links}\n", "utf-8")
     curve, pairs = {"by_size.table.singleton_length": [[1, 2]]}, [("a b c d e", "v w x y z")]
+    curve["by_size.lms.word.min_count"] = [[1, 5]]
     model = train(curve, pairs=pairs, tokenized=True, alignments=tmp_path / "links").model
-    assert model.record["by_size"] == {"table.singleton_length": length}
+    assert model.record["by_size"] == {
+        "table.singleton_length": length,
+        "lms.word.min_count": count,
+    }
     assert model.parts.generative.table.longest_source == length
 
 
