@@ -1,18 +1,18 @@
-"""A learner: decode a mini-batch with frozen weights, then update in order.
+"""A learner: threads decode some pairs while the weights are updated with those before them.
 
-Decoding needs no lock and updates happen in a fixed order, so any number of threads learns the
-same weights.
+The decoders see the updates only at fixed points, and updates happen in a fixed order. So any
+number of threads learns the same weights.
 """
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from dsmt.core.distinct import DistinctCounter
-from dsmt.core.parallel import parallel_batches
 from dsmt.core.ragged import Array
 from dsmt.learn.candidates import Example, Sample
 from dsmt.learn.method import Method
@@ -20,6 +20,8 @@ from dsmt.learn.parameters import Parameters, State
 from dsmt.learn.proposals import Proposal, judge, propose, worth_keeping
 from dsmt.search.forest import Decoder
 from dsmt.search.model import DecoderModels
+
+_BATCHES_A_CALL = 8  # a checkpoint can be taken only between calls
 
 
 class LearnerState(NamedTuple):
@@ -36,26 +38,40 @@ class LearnerState(NamedTuple):
 class Learner:
     def __init__(self, start: State, method: Method, frozen: Array, jobs: int = 1) -> None:
         self.method, self.frozen, self.jobs = method, frozen, jobs
-        self.settings, self.batch = method.settings, method.settings.batch
+        self.settings = settings = method.settings
+        self.batch = _BATCHES_A_CALL * settings.batch if settings.batch > 1 else 1  # for `learn`
         self.parameters = Parameters(start, self.settings, frozen)
         self.gain = method.bleu_gain()
         self.fired = DistinctCounter()  # the sparse features of all candidates so far
         self.kept: dict[int, Sample] = {}
 
-    def learn(self, decoder: Decoder, batch: Sequence[Example]) -> list[Proposal]:
-        weights = self.parameters.weights
-        decode = partial(propose, decoder, weights=weights, method=self.method, kept=self.kept)
-        size = -(-len(batch) // (2 * self.jobs - 1))  # small enough for threads to end together
-        proposals = list(parallel_batches(decode, batch, self.jobs, size))
-        for example, proposal in zip(batch, proposals):
-            self.update(decoder.models, example, proposal)
+    def learn(self, decoder: Decoder, examples: Sequence[Example]) -> list[Proposal]:
+        """Decode half a mini-batch while updating with the previous half."""
+        half, proposals = max(self.settings.batch // 2, 1), list[Proposal]()
+        size = half if self.jobs == 1 else -(-half // (2 * self.jobs))  # of a thread's task
+        with ThreadPoolExecutor(self.jobs) as threads:
+            for first in range(0, len(examples) + half, half):
+                weights, ahead = self.parameters.weights, examples[first : first + half]
+                decode = partial(
+                    propose, decoder, weights=weights, method=self.method, kept=self.kept
+                )
+                decoding = (threads.map if self.jobs > 1 else map)(
+                    decode, [ahead[n : n + size] for n in range(0, len(ahead), size)]
+                )
+                behind = slice(max(first - half, 0), first)
+                for example, proposal in zip(examples[behind], proposals[behind]):
+                    self.update(decoder.models, example, proposal)
+                proposals[behind] = [each._replace(sample=None) for each in proposals[behind]]
+                proposals += chain.from_iterable(decoding)
+                self.parameters.commit()
         return proposals
 
     def update(self, models: DecoderModels, example: Example, proposal: Proposal) -> None:
         if (sample := proposal.sample) is None:
-            self.parameters.finish_step()
+            self.parameters.skip_step()
             return
-        settings, weights, number = self.settings, self.parameters.weights, example.number
+        settings, number = self.settings, example.number
+        weights = self.parameters.weights, self.parameters.pending
         self.fired.add(sample.shared.edges.keys.values)
         candidates = judge(models, example, proposal, weights, self.method, self.gain)
         coefficients = self.method.coefficients(candidates)

@@ -10,16 +10,17 @@ from typing import NamedTuple
 import numpy as np
 
 from dsmt.core.compile import inline, routine
-from dsmt.core.hashing import empty_table, find
+from dsmt.core.hashing import capacity_for, empty_table, find
 from dsmt.core.machine import prefetch
 from dsmt.core.ragged import Array, Record
-from dsmt.features.weights import EdgeFeatures, SparseVector, Weights
+from dsmt.features.weights import WEIGHT, EdgeFeatures, SparseVector, Weights, dense_only
 from dsmt.learn.settings import LearnSettings
 
 HISTORY = np.dtype([("squares", np.float32), ("lag", np.float32), ("updates", np.int32)])
 _GRADIENT = np.dtype([("key", np.int64), ("value", np.float64), ("firing", np.int64)])
 _NEGLIGIBLE = 1e-4  # a gradient this small is rounding, or a candidate of no probability
 _LEAST_STEP = 0.02  # of the rate: a damped step that is smaller is not worth a weight's memory
+_AHEAD = 32  # slots between fetching a weight and changing it
 _WEIGHTS_PER_STEP = 1000  # how much of a sweep for the penalties each step earns
 
 
@@ -51,12 +52,23 @@ class _Stride(NamedTuple):
     time: float
 
 
+class _Store(NamedTuple):
+    sparse: Array  # a new key enters at once, with no weight, which no decoder can notice
+    pending: Array
+    history: Array
+    names: Array
+
+
 class Parameters:
+    """A step leaves `weights` as they are, so that threads may decode with them until `commit`."""
+
     def __init__(self, state: State, settings: LearnSettings, frozen: Array) -> None:
         """The `frozen` dense weights never change."""
         self.settings, self.steps, self._paid = settings, state.steps, state.paid
         self.size = len(state.sparse.keys)  # sparse features so far
         self.weights = Weights(state.dense.copy(), state.sparse.table())
+        self.pending = dense_only(np.zeros(len(state.dense)))  # the changes since `commit`
+        self._pending_keys = 0
         self._dense_history = state.dense_history.copy()
         self._history, self._names = state.history.copy(), state.sparse.names.copy()
         self._learnt = np.flatnonzero(~frozen)
@@ -76,23 +88,29 @@ class Parameters:
             stride = self._stride(float(np.abs(coefficients).max()))
             most = int(features.keys.lengths[edges].sum())
             self._reserve(most)
-            dense, sparse = self.weights
+            dense, pending = self.pending
             _step_dense(
                 dense, self._dense_history, self._learnt, features, edges, coefficients, stride
             )
             gradient = empty_table(most, _GRADIENT)
             _sum_gradient(gradient, features, edges, coefficients)
-            self.size = _step_sparse(
-                sparse, self._history, self._names, self.size, gradient, features.names, stride
-            )
-        self.finish_step()
-
-    def finish_step(self) -> None:
-        """Count a step, even one that changed nothing, in the average and for the penalties."""
-        stride = self._stride()
+            store = _Store(self.weights.sparse, pending, self._history, self._names)
+            self.size, added = _step_sparse(store, self.size, gradient, features.names, stride)
+            self._pending_keys += added
         self.steps += 1
+
+    def skip_step(self) -> None:
+        """Count a step that changes nothing, in the average and for the penalties."""
+        self.steps += 1
+
+    def commit(self) -> None:
+        """Add the pending changes to the weights, and apply any penalties that are due."""
+        self.weights.dense[:] += self.pending.dense
+        self.pending.dense[:] = self._pending_keys = 0
+        _move_weights(self.pending.sparse, self.weights.sparse)
         l1, l2, unpaid = self.settings.l1, self.settings.l2, self.steps - self._paid
         if (l1 or l2) and unpaid * _WEIGHTS_PER_STEP >= self.size:
+            stride = self._stride()._replace(time=self.steps - 1.0)
             _penalise(self.weights.sparse, self._history, unpaid * l1, unpaid * l2, stride)
             self._paid = self.steps
 
@@ -120,6 +138,10 @@ class Parameters:
         )
 
     def _reserve(self, more: int) -> None:
+        if capacity_for(self._pending_keys + more) > len(self.pending.sparse):
+            larger = empty_table(self._pending_keys + more, WEIGHT)
+            _move_weights(self.pending.sparse, larger)
+            self.pending = self.pending._replace(sparse=larger)
         needed = self.size + more
         if 2 * needed > len(self.weights.sparse):  # at most half full, since most look-ups miss
             self.weights = self.weights._replace(sparse=self.state.sparse.table(needed * 3 // 2))
@@ -181,15 +203,11 @@ def _sum_gradient(
 
 @routine
 def _step_sparse(
-    sparse: Array,
-    history: Array,
-    names: Array,
-    size: int,
-    gradient: Array,
-    fired: Array,
-    stride: _Stride,
-) -> int:
-    """Return the new number of features."""
+    store: _Store, size: int, gradient: Array, fired: Array, stride: _Stride
+) -> tuple[int, int]:
+    """Return the new number of features, and how many keys were added to those pending."""
+    sparse, pending, history, names = store
+    added = 0
     least = max(stride.negligible, _LEAST_STEP * np.sqrt(stride.damping) * stride.adaptive)
     for slot in range(len(gradient)):
         if abs(gradient[slot].value) > least:
@@ -203,8 +221,21 @@ def _step_sparse(
                 size += 1
             history[entry.row].updates += 1
             if history[entry.row].updates >= stride.min_count:
-                entry.weight += _change(history[entry.row], summed.value, stride.rate, stride)
-    return size
+                waiting = pending[find(pending, summed.key)]
+                added, waiting.key = added + (waiting.key == 0), summed.key
+                waiting.weight += _change(history[entry.row], summed.value, stride.rate, stride)
+    return size, added
+
+
+@routine
+def _move_weights(source: Array, table: Array) -> None:
+    """Add the weights of one hash table to another's, and empty the first."""
+    for slot in range(len(source)):
+        prefetch(table, source[min(slot + _AHEAD, len(source) - 1)].key & (len(table) - 1))
+        if (key := source[slot].key) != 0:
+            entry = table[find(table, key)]
+            entry.key, entry.weight = key, entry.weight + source[slot].weight
+            source[slot].key, source[slot].weight = 0, 0
 
 
 @routine

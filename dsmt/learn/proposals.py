@@ -4,6 +4,7 @@
 """
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import reduce
 from types import MappingProxyType
 from typing import NamedTuple, cast
 
@@ -97,14 +98,14 @@ def judge(
     models: DecoderModels,
     example: Example,
     proposal: Proposal,
-    weights: Weights,
+    weights: Sequence[Weights],
     method: Method,
     bleu_gain: Gain,
 ) -> Candidates:
-    """Score a proposal's sample, and choose its oracles."""
+    """Score a proposal's sample by the sum of some `weights`, and choose its oracles."""
     sample, settings = proposal.sample, method.settings
     assert sample
-    scores = sample.shared.total(sample.shared.edges.scores(weights))
+    scores = sample.shared.total(reduce(np.add, map(sample.shared.edges.scores, weights)))
     candidates = Candidates(models, example, sample, scores, settings.loss == "weighted")
     first_truth = sample.size - proposal.truths
     if method.target.on_prefixes or method.rule.on_forests:  # these are only right or wrong

@@ -50,7 +50,7 @@ class LearnSettings(Settings):
 
     beam: int = Field(50, ge=1, le=MAX_BEAM)
     kbest: int = Field(100, ge=1, le=10_000)
-    batch: int = Field(32, ge=1, le=10_000)  # sentences decoded with the same weights
+    batch: int = Field(32, ge=1, le=10_000)  # a pair is decoded at most so many updates late
 
     # Shards learn apart and are mixed after each round: see `dsmt.learn.shards`.
     shards: int = Field(1, ge=1, le=10_000)

@@ -96,7 +96,7 @@ def _history(columns: Array) -> Array:
 def _learn_shard(decoder: Decoder, task: _Task) -> _Report:
     learner, proposals = Learner(task.start, task.method, decoder.models.layout.frozen), []
     for example in task.examples:
-        proposals.append(learner.learn(decoder, [example])[0]._replace(sample=None))
+        proposals.append(learner.learn(decoder, [example])[0])
     end, known = learner.parameters.state, len(task.start.history)
     changed = np.ones(len(end.history), bool)
     changed[:known] = end.history[:known] != task.start.history

@@ -68,7 +68,7 @@ class Updates:
         if proposal.sample is None:
             why = "no wrong prefix leads" if target == "max-violation" else "no target was reached"
             return Update(target, aim, f"No update: {why}.")
-        candidates = judge(models, self.example, proposal, weights, method, method.bleu_gain())
+        candidates = judge(models, self.example, proposal, [weights], method, method.bleu_gain())
         coefficients = method.coefficients(candidates)
         if not coefficients.any():
             return Update(target, aim, "No update: the model already does as well as the target.")

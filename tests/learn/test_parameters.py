@@ -55,6 +55,7 @@ def test_steps_equal_the_obvious_sums_even_across_a_restart(step, more):
     parameters = Parameters(State.start(np.zeros(DENSE)), settings, FROZEN[:DENSE])
     for time, (features, coefficients, _) in enumerate(steps):
         parameters.step(features, coefficients)
+        parameters.commit()
         if time == 17:
             parameters = Parameters(parameters.state, settings, FROZEN[:DENSE])
     dense, sparse = parameters.result()

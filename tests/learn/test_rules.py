@@ -32,7 +32,7 @@ def lesson(seed, **settings):
     example = Example(0, sentence, reference)
     method = Method(LearnSettings(epochs=1, kbest=15, **settings))
     [proposal] = propose(decoder, [example], weights, method)
-    candidates = judge(decoder.models, example, proposal, weights, method, make_gain("smoothed"))
+    candidates = judge(decoder.models, example, proposal, [weights], method, make_gain("smoothed"))
     return candidates, method.coefficients(candidates), (decoder, example, weights)
 
 
@@ -235,7 +235,7 @@ def test_a_kept_oracle_stays_the_target_when_the_list_loses_it():
     learner.learn(decoder, [example])
     method = Method(learner.settings.model_copy(update={"kbest": 2}))
     [proposal] = propose(decoder, [example], dense_only(-weights.dense), method, learner.kept)
-    candidates = judge(decoder.models, example, proposal, weights, method, learner.gain)
+    candidates = judge(decoder.models, example, proposal, [weights], method, learner.gain)
     assert candidates.target == 2
     assert candidates.gains[2] == pytest.approx(len(example.references.values))
     assert (

@@ -91,7 +91,7 @@ def test_folds_lower_reachability(train):
     "learn", [{"gain": "oracle-corpus"}, {"keep": ["oracles", "bests"], "l1": 1e-3}]
 )
 def test_learning_resumes_from_a_checkpoint(train, tmp_path, monkeypatch, learn):
-    settings = {"learn": learn | {"epochs": 2, "folds": 3}, "retune": False}
+    settings = {"learn": learn | {"epochs": 2, "folds": 3, "batch": 4}, "retune": False}
     train(settings=settings, output=tmp_path / "whole")
     monkeypatch.setattr("dsmt.core.checkpoint.INTERVAL", 0)
     monkeypatch.setattr("dsmt.core.checkpoint._MOST_OVERHEAD", 1e9)

@@ -63,7 +63,7 @@ def append_fragment(
     """Add `other` to a fragment. Return by how much its log probability changes there."""
     change, settled = 0.0, not other.is_open
     for position in range(other.first, other.stop):
-        step = walks.steps[np.uint64(position)]
+        step = walks.steps[position]
         change += append_token(fragment, wide(step.token), walks, cells, base) - step.score
         if fragment.state == step.state:  # the context has ceased to matter
             settled = True
@@ -85,11 +85,11 @@ def _new_step(fragment: Record, walks: Walks) -> Record:
     if fragment.stop != used:
         first = used
         for position in range(fragment.first, fragment.stop):
-            walks.steps[np.uint64(used)] = walks.steps[np.uint64(position)]
+            walks.steps[used] = walks.steps[position]
             used += 1
         fragment.first = first
     fragment.stop = walks.used[0] = used + 1
-    return walks.steps[np.uint64(used)]
+    return walks.steps[used]
 
 
 @inline
@@ -97,7 +97,7 @@ def _depth(cells: Array, base: int, state: int) -> int:
     """How many tokens a state remembers."""
     depth = 0
     while state != EMPTY:
-        state, depth = wide(cells[np.uint64(base + state)].next), depth + 1
+        state, depth = wide(cells[base + state].next), depth + 1
     return depth
 
 
@@ -110,6 +110,6 @@ def _backs_off(cells: Array, base: int, state: int, token: int, score: float) ->
     """
     if state == EMPTY:
         return False
-    header = cells[np.uint64(base + state)]
+    header = cells[base + state]
     shorter, _ = advance(cells, base, wide(header.next), token)
     return abs(header.score + shorter - score) < 1e-9

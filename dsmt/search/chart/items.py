@@ -34,7 +34,7 @@ NODE = np.dtype(
     align=True,
 )
 _SIZES = np.dtype([("nodes", np.int64), ("edges", np.int64)])
-_FIRST_ROOM = 30_000  # edges; a longer search makes more room as it goes
+_FIRST_ROOM = 80_000  # edges; a longer search makes more room as it goes
 
 
 class ChartProblem(NamedTuple):
@@ -96,7 +96,7 @@ def has_room(problem: ChartProblem, chart: Chart) -> bool:
 def with_more_room(chart: Chart) -> Chart:
     def doubled(array: Array) -> Array:
         larger = np.empty((2 * len(array), *array.shape[1:]), array.dtype)
-        larger[: len(array)] = array
+        larger[: len(array)].view(np.uint8)[:] = array.view(np.uint8)  # records copy slowly
         return larger
 
     return chart._replace(
