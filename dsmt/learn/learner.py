@@ -4,7 +4,7 @@ The decoders see the updates only at fixed points, and updates happen in a fixed
 number of threads learns the same weights.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import chain, pairwise
@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dsmt.core.distinct import DistinctCounter
+from dsmt.core.parallel import chunks
 from dsmt.core.ragged import Array
 from dsmt.learn.candidates import Example, Sample
 from dsmt.learn.method import Method
@@ -48,23 +49,25 @@ class Learner:
     def learn(self, decoder: Decoder, examples: Sequence[Example]) -> list[Proposal]:
         """Decode half a mini-batch while updating with the previous half."""
         half, proposals = max(self.settings.batch // 2, 1), list[Proposal]()
-        size = half if self.jobs == 1 else -(-half // (2 * self.jobs))  # of a thread's task
         with ThreadPoolExecutor(self.jobs) as threads:
             for first in range(0, len(examples) + half, half):
-                weights, ahead = self.parameters.weights, examples[first : first + half]
-                decode = partial(
-                    propose, decoder, weights=weights, method=self.method, kept=self.kept
-                )
-                decoding = (threads.map if self.jobs > 1 else map)(
-                    decode, [ahead[n : n + size] for n in range(0, len(ahead), size)]
-                )
-                behind = slice(max(first - half, 0), first)
-                for example, proposal in zip(examples[behind], proposals[behind]):
-                    self.update(decoder.models, example, proposal)
-                proposals[behind] = [each._replace(sample=None) for each in proposals[behind]]
+                decoding = self._start(threads, decoder, examples[first : first + half])
+                for place in range(max(first - half, 0), len(proposals)):
+                    self.update(decoder.models, examples[place], proposals[place])
+                    proposals[place] = proposals[place]._replace(sample=None)
                 proposals += chain.from_iterable(decoding)
                 self.parameters.commit()
         return proposals
+
+    def _start(
+        self, threads: ThreadPoolExecutor, decoder: Decoder, examples: Sequence[Example]
+    ) -> Iterator[list[Proposal]]:
+        """Set the threads to work, with two tasks each so that they end together."""
+        weights, tasks = self.parameters.weights, 1 if self.jobs == 1 else 2 * self.jobs
+        decode = partial(propose, decoder, weights=weights, method=self.method, kept=self.kept)
+        parts = chunks(len(examples), -(-len(examples) // tasks) or 1)
+        batches = [examples[part.start : part.stop] for part in parts]
+        return map(decode, batches) if self.jobs == 1 else threads.map(decode, batches)
 
     def update(self, models: DecoderModels, example: Example, proposal: Proposal) -> None:
         if (sample := proposal.sample) is None:

@@ -232,10 +232,11 @@ def _move_weights(source: Array, table: Array) -> None:
     """Add the weights of one hash table to another's, and empty the first."""
     for slot in range(len(source)):
         prefetch(table, source[min(slot + _AHEAD, len(source) - 1)].key & (len(table) - 1))
-        if (key := source[slot].key) != 0:
-            entry = table[find(table, key)]
-            entry.key, entry.weight = key, entry.weight + source[slot].weight
-            source[slot].key, source[slot].weight = 0, 0
+        moved = source[slot]
+        if moved.key != 0:
+            entry = table[find(table, moved.key)]
+            entry.key, entry.weight = moved.key, entry.weight + moved.weight
+            moved.key = moved.weight = 0
 
 
 @routine

@@ -76,6 +76,7 @@ class Updates:
             State.start(np.zeros_like(weights.dense)), settings, models.layout.frozen
         )
         parameters.step(proposal.sample.shared.edges, proposal.sample.shared.spread(coefficients))
+        parameters.commit()
         dense, sparse = parameters.result()
         codec = self.best.decoded.codec
         named = zip(self.model.parts.dense_names, dense.round(6).tolist())
