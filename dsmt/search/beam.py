@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dsmt.btu.table import ENTERING, LEAVING, MONOTONE, Table
+from dsmt.btu.table import ENTERING, LEAVING, Table
 from dsmt.core.compile import inline, wide
 from dsmt.core.hashing import SEED, empty_table, find, mix
 from dsmt.core.heap import HEAP, pop, push
@@ -211,15 +211,8 @@ def _priority(problem: BeamProblem, stacks: Stacks, cell: Record) -> float:
     share = IN_ORDER if option.start == records[node.option].stop else AFTER_JUMP
     cell.turn = _reordering_score(problem.options, problem.moves.hierarchical, node, cell.option)
     expected = cell.move + cell.turn + option.alone + share * option.gain
-    cell.priority = node.score + expected + _outlook(problem, cell)
+    cell.priority = node.score + expected + cell.outlook
     return cell.priority
-
-
-@inline
-def _outlook(problem: BeamProblem, cell: Record) -> float:
-    """The future cost after a cell, with the orientation by which its option will be left."""
-    leaving = problem.options.orientations[cell.option, LEAVING, MONOTONE]
-    return cell.outlook + (leaving if cell.gap < len(problem.words) else 0.0)
 
 
 @inline
@@ -252,7 +245,7 @@ def _pop_cells(
         cell, size = cells[number], pop(heap, size)
         node = stacks.nodes[cell.node]
         score = _score_cell(problem, table, scene, stacks, agenda, cell, covered)
-        merit = node.score + score + _outlook(problem, cell)
+        merit = node.score + score + cell.outlook
         best = max(best, merit)
         floor = max(floor, best - problem.threshold)
         if merit >= best - SURVIVING * problem.threshold:
@@ -320,7 +313,7 @@ def _recombine(
     """Add a cell's edge, and a node for it unless one with the same state exists."""
     options, new, tail = problem.options, stacks.first_node[covered + 1], stacks.nodes[cell.node]
     node, option = stacks.nodes[new], options.records[cell.option]
-    node.score, node.future, node.outlook = -np.inf, cell.future, _outlook(problem, cell)
+    node.score, node.future, node.outlook = -np.inf, cell.future, cell.outlook
     node.gap, node.mask, node.option = cell.gap, cell.mask, cell.option
     words = option.end - option.first if cell.option != CLOSING else 0
     node.produced = tail.produced + words if problem.constraints.forced else 0

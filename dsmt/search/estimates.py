@@ -20,7 +20,8 @@ from dsmt.search.future import Moves
 from dsmt.search.options import CLOSING, FIRST_OPTION, Options
 
 # The share of the gain: straight after the word to its left, after a jump, and if that is unknown.
-IN_ORDER, AFTER_JUMP, EITHER = 0.7, 0.1, 0.5
+IN_ORDER, AFTER_JUMP, EITHER = 0.7, 0.1, 0.35
+_MONOTONE = 0.7  # the share of its monotone orientations and jump that an estimate includes
 
 
 @inline
@@ -42,7 +43,7 @@ def rank_options(
         in_order = ways[option, ENTERING, MONOTONE] + ways[option, LEAVING, MONOTONE]
         in_order += moves.jumps[record.start, moves.limit]
         record.gain = in_context - record.alone
-        record.estimate = record.alone + EITHER * record.gain + in_order
+        record.estimate = record.alone + EITHER * record.gain + _MONOTONE * in_order
         if prefixes[record.start] + in_context + in_order >= prefixes[record.stop]:
             prefixes[record.stop] = prefixes[record.start] + in_context + in_order
             for lm in range(len(lms.streams)):

@@ -25,6 +25,8 @@ from dsmt.search.options import FIRST_OPTION, Options
 _WAYS = len(ORIENTATIONS)
 # An option may be chosen for its orientation. This share of what it loses otherwise is charged.
 _REGRET = 0.5
+# A jump that is worth making usually finds a better context, so its orientations count for less.
+_TURN = 0.6
 
 
 class Moves(NamedTuple):
@@ -92,7 +94,8 @@ def estimate_future(moves: Moves, options: Options, early_end: float) -> None:
             if start == length:
                 score += early_end
             elif not moves.hierarchical:
-                score += turns[stop, LEAVING, JUMP_RIGHT] + turns[start, ENTERING, JUMP_RIGHT]
+                turn = turns[stop, LEAVING, JUMP_RIGHT] + turns[start, ENTERING, JUMP_RIGHT]
+                score += _TURN * turn
             moves.detours[stop, limit + start - stop] = score
         moves.detours[start, limit] = 0.0
         for stop in range(min(length, start + limit), start, -1):  # it may also return later
@@ -100,7 +103,7 @@ def estimate_future(moves: Moves, options: Options, early_end: float) -> None:
                 turns[stop, LEAVING, SWAP] + turns[start, ENTERING, SWAP],
                 turns[stop, LEAVING, JUMP_LEFT] + turns[start, ENTERING, JUMP_LEFT],
             )
-            back = max(back, moves.jumps[stop, limit + start - stop] - onwards + turn)
+            back = max(back, moves.jumps[stop, limit + start - stop] - onwards + _TURN * turn)
             moves.detours[stop, limit + start - stop] = back
 
 
