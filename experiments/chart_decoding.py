@@ -102,9 +102,8 @@ def run_moses(binaries: Path, folder: Path, lines: list[str], beam: int) -> tupl
 def speed(path: Path, text: Path, binaries: Path, beams: list[int], pop_limits: list[int]) -> None:
     model, sentences = dsmt.load(path).model, list(read_lines(text))
     weight = dict(zip(model.layout.names, model.parts.weights.dense.tolist()))
-    markers = 2 * (
-        weight["phrases"] - weight["words"]
-    )  # Moses counts <s> and </s> as words and phrases
+    # Moses counts <s> and </s> as words and phrases.
+    markers = 2 * (weight["phrases"] - weight["words"])
     with tempfile.TemporaryDirectory() as name:
         set_up_moses(model, sentences, binaries, Path(name))
         start_up = run_moses(binaries, Path(name), sentences[:1], 1)[1]
@@ -115,7 +114,7 @@ def speed(path: Path, text: Path, binaries: Path, beams: list[int], pop_limits: 
         translator = dsmt.load(path, beam=beam)
         translator.translate(sentences[0])
         began = time.process_time()
-        score = np.mean([translator.translate(line).score for line in sentences])
+        score = np.mean([each.score for each in translator.translate_all(sentences, jobs=1)])
         print(f"dsmt, beam {beam}: {score:.4f}, {time.process_time() - began:.2f} s")
 
 
@@ -124,7 +123,7 @@ def main() -> None:
     parser.add_argument("model", type=Path)
     parser.add_argument("text", type=Path)
     parser.add_argument("--moses", type=lambda name: Path(name).resolve(), required=True)
-    parser.add_argument("--beams", type=int, nargs="+", default=[200, 400])
+    parser.add_argument("--beams", type=int, nargs="+", default=[400, 800, 1200])
     parser.add_argument("--pop-limits", type=int, nargs="+", default=[30, 100])
     options = parser.parse_args()
     speed(options.model, options.text, options.moses, options.beams, options.pop_limits)

@@ -321,12 +321,12 @@ def _by_size(estimation: Estimation) -> dict[str, float]:
     """The values of the recipe's curves, now that the word alignment is known.
 
     Between languages that reorder much, long phrases and n-grams carry the word order, even if
-    they were seen only once. So fewer are pruned.
+    they were seen only once. So fewer are pruned, and the search is wider.
     """
     values = values_at(estimation.requested.by_size, estimation.size.words)
     reordering = max(backward_share(estimation.bitext().links) / _MUCH_REORDERING, 1)
     for key, value in values.items():
-        if key == "table.singleton_length":
+        if key in ("table.singleton_length", "search.beam", "search.threshold", "learn.beam"):
             values[key] = round(value * reordering)
         elif key.startswith("lms.") and key.endswith(".min_count"):
             values[key] = max(round(value / reordering), 1)

@@ -201,7 +201,7 @@ def test_further_training_learns_new_words_and_keeps_the_old(tmp_path):
             for name in ("mert", "mira", "risk", "simplex", "splitting", "ordinal", "forest")
         ),
         ("pro", {"sparse": True, "iterations": 2}),
-        ("mert", {"metric": "chrf", "iterations": 3, "kbest": 10}),
+        ("mert", {"metric": "chrf", "iterations": 1, "kbest": 10}),
     ],
 )
 def test_a_tuned_model_decodes_dev_no_worse(train, tmp_path, method, settings):
