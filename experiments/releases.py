@@ -107,9 +107,8 @@ def main() -> None:
             column["Test BLEU"] = scores.bleu.score
     print("| | Other | This | Ratio |\n|---|---|---|---|")
     for name, theirs in columns[0].items():
-        print(
-            f"| {name} | {theirs:,.2f} | {columns[1][name]:,.2f} | {theirs / columns[1][name]:.2f} |"
-        )
+        ours = columns[1][name]
+        print(f"| {name} | {theirs:,.2f} | {ours:,.2f} | {theirs / ours:.2f} |")
 
 
 if __name__ == "__main__":

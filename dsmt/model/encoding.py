@@ -69,17 +69,11 @@ class Codec:
         words = self.source.words_of(tokens)
         seen, origins = self._with_stand_ins(tokens, words)
         known = [ids.get(word, UNKNOWN) for word in seen]
-        for place, origin in enumerate(origins):
-            if tokens[origin].kind == Kind.TERM:
-                known[place] = UNKNOWN
-        unknown = {
-            o for o, id_ in zip(origins, known) if id_ == UNKNOWN and tokens[o].kind == Kind.WORD
-        }
-        first = partial(bisect_left, origins)
-        tied = ties(segment, () if self.source.tokenized else unknown)
-        brackets = [] if self.source.tokenized else bracketed(segment, tied)
-        brackets = [(first(start), first(stop)) for start, stop in brackets]
-        tied = [Tie(first(tie.start), first(tie.stop), tie.is_rigid) for tie in tied]
+        if Kind.TERM in {token.kind for token in tokens}:
+            known = [
+                UNKNOWN if tokens[o].kind == Kind.TERM else id_ for o, id_ in zip(origins, known)
+            ]
+        tied, brackets = self._ties(segment, origins, known)
         for place in (p for tie in tied if tie.is_rigid for p in range(tie.start, tie.stop)):
             if not any(map(str.isalnum, seen[place])):
                 known[place] = UNKNOWN
@@ -103,6 +97,20 @@ class Codec:
     def tokens(self, ids: Array) -> list[str]:
         words, size = self.target.vocabulary.words, len(self.target.vocabulary)
         return [words[id_] if id_ < size else self._spellings[id_ - size] for id_ in ids.tolist()]
+
+    def _ties(
+        self, segment: Segment, origins: list[int], known: list[int]
+    ) -> tuple[list[Tie], list[Span]]:
+        """The ties and the pairs of brackets, by the positions of the decoder's words."""
+        tokens, first = segment.tokens, partial(bisect_left, origins)
+        is_raw = not self.source.tokenized
+        unknown = {o for o, id_ in zip(origins, known) if id_ == UNKNOWN} if is_raw else ()
+        tied = ties(segment, {place for place in unknown if tokens[place].kind == Kind.WORD})
+        brackets = bracketed(segment, tied) if is_raw else []
+        return (
+            [Tie(first(tie.start), first(tie.stop), tie.is_rigid) for tie in tied],
+            [(first(start), first(stop)) for start, stop in brackets],
+        )
 
     def _with_stand_ins(self, tokens: list[Token], words: list[str]) -> tuple[list[str], list[int]]:
         """The words for the decoder, and the token that each stands for."""

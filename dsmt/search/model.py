@@ -125,7 +125,7 @@ def rank_units(
     if banned is not None:
         shortlist[banned], crowded = NONE, np.arange(len(sizes))
     if only is not None:
-        crowded = np.intersect1d(crowded, only)
+        crowded = np.intersect1d(crowded, only, assume_unique=True)
 
     def rank(chunk: range) -> None:
         sources = crowded[chunk.start : chunk.stop]

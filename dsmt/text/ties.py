@@ -39,7 +39,7 @@ def ties(segment: Segment, unknown: Container[int] = ()) -> list[Tie]:
     An `unknown` token after a number may be its unit, and is tied to it.
     """
     tokens, found = segment.tokens, list[Tie]()
-    if all(token.kind == Kind.WORD for token in tokens) and all(
+    if {token.kind for token in tokens} <= {Kind.WORD} and all(
         gap == " " or (_PUNCTUATION.fullmatch(token.text) and after == " ")
         for token, gap, after in zip(tokens[1:], segment.gaps[1:], [*segment.gaps[2:], " "])
     ):

@@ -1,7 +1,7 @@
 """Tokens, each with its kind (word, number, code, term or markup) and its span in the line."""
 
 import unicodedata
-from enum import Enum, auto
+from enum import IntEnum, auto
 from typing import NamedTuple
 
 import regex
@@ -19,7 +19,7 @@ _INVISIBLE = regex.compile(f"[{INVISIBLE}]+")
 _MANY_MARKS = regex.compile(r"(\p{M}{30})")
 
 
-class Kind(Enum):
+class Kind(IntEnum):
     WORD = auto()  # punctuation too
     NUMBER = auto()
     CODE = auto()  # a placeholder, an address, a name with digits: what must come out unchanged

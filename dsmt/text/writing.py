@@ -22,7 +22,7 @@ from dsmt.text.numbers import is_label, restyled
 from dsmt.text.quotes import matched
 from dsmt.text.segments import Segment
 from dsmt.text.spacing import is_wide, shapes
-from dsmt.text.tokens import CLAUSE_SPACE, LITERALS, SUFFIX, Kind, composed, visible
+from dsmt.text.tokens import CLAUSE_SPACE, LITERALS, SUFFIX, Kind, Token, composed, visible
 
 Span = tuple[int, int]
 _ABBREVIATION = re.compile(r"(\w+\.)*\w{1,2}|etc")
@@ -51,11 +51,8 @@ class Writer:
     def __init__(self, source: Language, target: Language, segment: Segment, words: list[str]):
         self.source, self.target = source, target
         self.segment, self.tokens = segment, segment.tokens
-        self.words = [
-            word if token.kind == Kind.WORD else labelled(token)
-            for word, token in zip(words, self.tokens)
-        ]
-        self.copies = list(map(self._copy, range(len(words))))
+        self.has_only_words = {token.kind for token in self.tokens} <= {Kind.WORD}
+        self.words = words if self.has_only_words else list(map(_labelled, words, self.tokens))
         self.is_bare = not (segment.walls or segment.elements)
         if not target.tokenized:
             self.shapes, self.habits = shapes(self.words), source.spacing.spaces(self.words)
@@ -67,6 +64,11 @@ class Writer:
             )
             self.starts = sentence_starts(self.words)
             self.in_capitals = is_in_capitals(list(map(self._as_written, range(len(words)))))
+        self._is_plain = self.is_bare and self.has_only_words and not self._hands_on_style()
+
+    @cached_property
+    def copies(self) -> list[str]:
+        return list(map(self._copy, range(len(self.words))))
 
     def write(self, outputs: list[Output]) -> Written:
         shown = [each for each in outputs if each.word and each.word != CLAUSE_SPACE]
@@ -99,15 +101,13 @@ class Writer:
         texts = self._capitalised(words.copy(), words, fixed=())
         return "".join(map(str.__add__, self.target.spacing.spaces(words), texts))
 
-    @cached_property
-    def _is_plain(self) -> bool:
-        """Whether the segment has only words, and no case or spacing to hand on."""
+    def _hands_on_style(self) -> bool:
+        """Whether the source has case, spacing or accelerators that its translation must follow."""
         if self.target.tokenized:
-            return self.is_bare and all(token.kind == Kind.WORD for token in self.tokens)
-        return (self.is_bare and not (self.has_odd_gaps or self.in_capitals)) and all(
-            token.kind == Kind.WORD
-            and not token.accelerator
-            and (token.text == word or (place in self.starts and not token.text[1:].isupper()))
+            return False
+        return (self.has_odd_gaps or self.in_capitals) or any(
+            token.accelerator
+            or (token.text != word and (place not in self.starts or token.text[1:].isupper()))
             for place, (token, word) in enumerate(zip(self.tokens, self.words))
         )
 
@@ -310,6 +310,10 @@ def between_segments(gap: str, source: str, output: str) -> str:
     if was_wide and not now_wide and not gap:
         return " "
     return "" if now_wide and not was_wide and gap == " " and is_wide(output[0]) else gap
+
+
+def _labelled(word: str, token: Token) -> str:
+    return word if token.kind == Kind.WORD else labelled(token)
 
 
 def _is_spaced_freely(left: str, right: str) -> bool:
