@@ -20,7 +20,7 @@ import numpy as np
 import dsmt
 from dsmt.core.files import read_lines
 
-BEAMS = (25, 100, 200, 400, 1000)
+BEAMS = (25, 100, 150, 200, 250, 400)
 COPIES = 3  # of the text in one run, so that the noise of starting up counts for little
 POP_LIMIT = 400  # Moses2's, at whose score the ratio is taken
 

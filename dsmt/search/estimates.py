@@ -16,12 +16,11 @@ from dsmt.lm.automaton import start_state
 from dsmt.lm.ensemble import Ensemble
 from dsmt.search.context import score_lms
 from dsmt.search.forest import NONE
-from dsmt.search.future import Moves
+from dsmt.search.future import Moves, best_way
 from dsmt.search.options import CLOSING, FIRST_OPTION, Options
 
 # The share of the gain: straight after the word to its left, after a jump, and if that is unknown.
 IN_ORDER, AFTER_JUMP, EITHER = 0.7, 0.1, 0.35
-_MONOTONE = 0.7  # the share of its monotone orientations and jump that an estimate includes
 
 
 @inline
@@ -40,10 +39,11 @@ def rank_options(
     for option in range(FIRST_OPTION, len(options.records)):
         record, ways = options.records[option], options.orientations
         in_context = _after_prefix(options, option, lms, ledger, states)
-        in_order = ways[option, ENTERING, MONOTONE] + ways[option, LEAVING, MONOTONE]
-        in_order += moves.jumps[record.start, moves.limit]
+        onwards = moves.jumps[record.start, moves.limit]
+        in_order = ways[option, ENTERING, MONOTONE] + ways[option, LEAVING, MONOTONE] + onwards
+        at_best = best_way(ways, option, ENTERING) + best_way(ways, option, LEAVING) + onwards
         record.gain = in_context - record.alone
-        record.estimate = record.alone + EITHER * record.gain + _MONOTONE * in_order
+        record.estimate = record.alone + EITHER * record.gain + at_best
         if prefixes[record.start] + in_context + in_order >= prefixes[record.stop]:
             prefixes[record.stop] = prefixes[record.start] + in_context + in_order
             for lm in range(len(lms.streams)):

@@ -1,9 +1,10 @@
 """What a sentence's source positions score: the moves between them, and the future cost.
 
 The future cost of a hypothesis assumes that it is completed in the plainest way. Each stretch of
-untranslated words gets its best monotone segmentation (Koehn 2004). To that is added a *detour* for
-each jump that is then needed: back to the first gap, and over each translated stretch (Moore and
-Quirk 2007). A detour counts the distortion, the orientations and the sparse features of the jump.
+untranslated words gets its best segmentation (Koehn 2004), with every option in the orientation
+that suits it best. To that is added a *detour* for each jump that is then needed: back to the first
+gap, and over each translated stretch (Moore and Quirk 2007). A detour counts the distortion, the
+orientations and the sparse features of the jump.
 """
 
 from typing import NamedTuple
@@ -39,7 +40,7 @@ class Moves(NamedTuple):
     holes: Array  # [start, length]: the best that a hole of up to `limit` words may score
     heads: Array  # [stop]: the same for the sentence up to there
     tails: Array  # [start]: and for the rest of it
-    turns: Array  # [position, ENTERING or LEAVING, orientation]: its score there, less monotone's
+    turns: Array  # [position, ENTERING or LEAVING, orientation]: its score there, less the best's
 
     @classmethod
     def empty(cls, length: int, limit: int, hierarchical: bool, swaps_only: bool) -> "Moves":
@@ -108,6 +109,14 @@ def estimate_future(moves: Moves, options: Options, early_end: float) -> None:
 
 
 @inline
+def best_way(orientations: Array, option: int, direction: int) -> float:
+    best = orientations[option, direction, MONOTONE]
+    for way in range(1, _WAYS):
+        best = max(best, orientations[option, direction, way])
+    return best
+
+
+@inline
 def _segment(moves: Moves, options: Options) -> None:
     """The best segmentation of every span that can be left untranslated."""
     best, length = options.best, len(options.best)
@@ -142,7 +151,7 @@ def _estimate_turns(moves: Moves, options: Options) -> None:
         record, ways = options.records[option], options.orientations
         through = heads[record.start] + record.estimate + tails[record.stop]
         for direction, at in ((ENTERING, record.start), (LEAVING, record.stop)):
-            base = _REGRET * (through - heads[at] - tails[at]) - ways[option, direction, MONOTONE]
+            base = _REGRET * (through - heads[at] - tails[at]) - best_way(ways, option, direction)
             for way in range(1, _WAYS):
                 score = base + ways[option, direction, way]
                 turns[at, direction, way] = max(turns[at, direction, way], score)

@@ -24,7 +24,7 @@ OPTION = np.dtype(
         ("score", np.float64),  # all that is known out of context, but for the LMs
         ("alone", np.float64),  # the same with the LMs, from the empty context
         ("gain", np.float64),  # what a likely context adds to that: see `estimates`
-        ("estimate", np.float64),  # its expected score in a monotone translation
+        ("estimate", np.float64),  # what it is expected to score, with its orientations
         ("signature", np.int64),  # equal if two options score what follows them alike
         ("unit", np.int32),
         ("start", np.int32),  # it covers source[start:stop]

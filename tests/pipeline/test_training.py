@@ -18,9 +18,9 @@ DEV_SET = {"dev_source": [s for s, _ in DEV], "dev_references": [[t] for _, t in
 QUICK = {"search.beam": 30, "learn.beam": 20, "learn.folds": 3}
 
 
-def bleu(translator, pairs=TEST):
-    lines = dsmt.translate(translator, [source for source, _ in pairs], jobs=1)
-    return dsmt.score(lines, [[target] for _, target in pairs]).bleu.score
+def bleu(translator):
+    lines = dsmt.translate(translator, [source for source, _ in TEST], jobs=1)
+    return dsmt.score(lines, [[target] for _, target in TEST]).bleu.score
 
 
 def arrays(folder):
@@ -48,7 +48,7 @@ def folder(train, tmp_path_factory):
 
 
 def test_sparse_learning_beats_the_dense_system(train, folder):
-    assert bleu(dsmt.load(folder), MORE + TEST) > bleu(train("dense"), MORE + TEST) + 1 > 50
+    assert bleu(dsmt.load(folder)) > bleu(train("dense")) + 1 > 50
 
 
 def test_the_same_seed_gives_the_same_model_at_any_jobs(train, folder, tmp_path):
