@@ -5,6 +5,7 @@
 The text is tokenised and Moses-escaped. Of each size, a tenth is translated and scored, and the
 200 pairs that follow are the dev set. A command's time includes starting Python; a function's is
 that of a call in a running process. A built Moses checkout adds its LM and its tables.
+Only `demo` and `data download` are left out, since neither reads this text.
 """
 
 import argparse
@@ -19,11 +20,17 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
+import polib
+
 import dsmt
 from dsmt.core.files import read_lines
 
 DEV_PAIRS = 200
 SENTENCE = "je vous remercie ."
+GRID = """
+tasks.text = { train = ["text.f", "text.e"], dev = ["dev.f", "dev.e"], test = ["new.f", "new.e"] }
+systems.untuned = { recipe = "dense", settings = { tune = false } }
+"""
 
 
 def jobs(recipe: str) -> dict[str, tuple[str, Callable]]:
@@ -48,6 +55,10 @@ def jobs(recipe: str) -> dict[str, tuple[str, Callable]]:
             f"train text.f text.e --tokenized {on_dev} --recipe {recipe} -o OUT",
             partial(dsmt.train, "text.f", "text.e", tokenized=True, recipe=recipe, **dev),
         ),
+        "train further": (
+            "train new.f new.e --from train -o OUT",
+            partial(dsmt.train, "new.f", "new.e", base="train"),
+        ),
         "translate": (
             "translate train -i new.f -o OUT",
             partial(dsmt.translate, "train", "new.f"),
@@ -55,6 +66,10 @@ def jobs(recipe: str) -> dict[str, tuple[str, Callable]]:
         "100-best": (
             "translate train -i new.f --kbest 100 -o OUT",
             partial(dsmt.translate, "train", "new.f", kbest=100),
+        ),
+        "document": (
+            "translate train -i new.po -o OUT",
+            partial(dsmt.translate, "train", "new.po"),
         ),
         "one sentence": (
             "translate train -i one.f -o OUT",
@@ -65,17 +80,27 @@ def jobs(recipe: str) -> dict[str, tuple[str, Callable]]:
             lambda output: dsmt.score("translate", "new.e", tokenized=True),
         ),
         "tune": (f"tune train {on_dev} -o OUT", partial(dsmt.tune_model, "train", **dev)),
+        "tune lists": (
+            "tune 100-best --dev-ref new.e -o OUT",
+            partial(dsmt.tune_lists, "100-best", "new.e"),
+        ),
         "inspect": ("inspect train --html OUT", lambda output: dsmt.inspect("train", html=output)),
         "explain": (
             "explain train SENTENCE --html OUT",
             lambda output: dsmt.explain("train", SENTENCE, html=output),
         ),
         "tokenize": ("tokenize train -i text.f -o OUT", partial(dsmt.tokenize, "train", "text.f")),
+        "detokenize": (
+            "detokenize train -i text.e -o OUT",
+            partial(dsmt.detokenize, "train", "text.e"),
+        ),
         "export": ("export train -o OUT", partial(dsmt.export_moses, "train")),
         "import": (
             "import export/moses.ini -o OUT",
             partial(dsmt.import_moses, "export/moses.ini"),
         ),
+        "experiment": ("experiment grid.toml -o OUT", partial(dsmt.experiment, "grid.toml")),
+        "data list": ("data list", lambda output: dsmt.list_corpora()),
     }
 
 
@@ -106,6 +131,11 @@ def write_inputs(files: list[Path], pairs: int) -> None:
         lines = (f"{line}\n" for line in read_lines(file))
         for name, size in {"text": pairs, "dev": DEV_PAIRS, "new": pairs // 10, "one": 1}.items():
             Path(f"{name}.{side}").write_text("".join(islice(lines, size)), "utf-8")
+    catalogue = polib.POFile()
+    catalogue.metadata["Content-Type"] = "text/plain; charset=UTF-8"
+    catalogue.extend(polib.POEntry(msgid=line) for line in dict.fromkeys(read_lines("new.f")))
+    catalogue.save("new.po")
+    Path("grid.toml").write_text(GRID)
 
 
 def measure(recipe: str, moses: Path | None) -> Iterator[tuple[str, str]]:
