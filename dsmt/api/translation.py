@@ -136,7 +136,8 @@ def translate(
     lines = lines_of(text, encoding)
     if path and format is None:
         lines = plain_lines(lines, display_name(path))
-    results = _rendered(render, lines, scheduler, jobs_of(jobs), batch_size(kbest or 1))
+    jobs = jobs_of(jobs)
+    results = _rendered(render, lines, scheduler, jobs, batch_size(text, jobs, kbest or 1))
     if output is None:
         return list(chain.from_iterable(progress(results, "Translating")))
     _write(results, output)
@@ -180,7 +181,9 @@ def _write(results: Iterator[list[str]], output: PathLike) -> None:
 def _fillings(
     translator: Translator, scheduler: str | None, jobs: int, texts: Sequence[str]
 ) -> Iterable[_Filling]:
-    results = _rendered(partial(_filling, translator), texts, scheduler, jobs, batch_size(1))
+    results = _rendered(
+        partial(_filling, translator), texts, scheduler, jobs, batch_size(texts, jobs)
+    )
     return progress(results, "Translating", len(texts))
 
 

@@ -8,12 +8,15 @@ import zlib
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from itertools import chain
 from queue import Queue
 from threading import Event, Thread
 from typing import Any, TypeVar, cast
 
 import numpy as np
+
+from dsmt.core.errors import DsmtError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -62,13 +65,18 @@ def streaming_batches(
 ) -> Iterator[Result]:
     """Map a `function` of up to `size` items at a time, in order, on `jobs` threads.
 
-    A batch takes only the items that have arrived, so no result waits for a later item.
+    A batch takes only the items that have arrived, so no result waits for a later item. Another
+    thread reads the `items`, unless `jobs` and `size` are both 1.
     """
-    arrived: Queue[tuple[Item] | Exception | None] = Queue(4 * jobs * size)
+    if jobs == size == 1:
+        yield from _singly(function, items)
+        return
+    function = partial(_up_to_an_error, function)
+    arrived: Queue[tuple[Item] | BaseException | None] = Queue(4 * jobs * size)
     pool, pending, stop = ThreadPoolExecutor(jobs), deque[Future[Iterable[Result]]](), Event()
     Thread(target=_feed, args=(items, arrived, stop), daemon=True).start()
     try:
-        latest: tuple[Item] | Exception | None = cast(Any, ())
+        latest: tuple[Item] | BaseException | None = cast(Any, ())
         while isinstance(latest, tuple):
             batch: list[Item] = []
             while isinstance(latest, tuple) and len(batch) < size:
@@ -93,6 +101,22 @@ def streaming_batches(
             arrived.get()
 
 
+def _singly(
+    function: Callable[[list[Item]], Iterable[Result]], items: Iterable[Item]
+) -> Iterator[Result]:
+    return chain.from_iterable(function([item]) for item in items)
+
+
+def _up_to_an_error(
+    function: Callable[[list[Item]], Iterable[Result]], batch: list[Item]
+) -> Iterable[Result]:
+    """A batch that fails is repeated item by item, so that the results before the fault count."""
+    try:
+        return function(batch)
+    except DsmtError:
+        return _singly(function, batch)
+
+
 def _feed(items: Iterable[Any], arrived: Queue[Any], stop: Event) -> None:
     """Put each item in the queue as a tuple, and then None or else the error that ended them."""
     try:
@@ -101,7 +125,7 @@ def _feed(items: Iterable[Any], arrived: Queue[Any], stop: Event) -> None:
             if stop.is_set():
                 return
         arrived.put(None)
-    except Exception as error:
+    except BaseException as error:
         arrived.put(error)
 
 

@@ -50,7 +50,7 @@ def _solve(multipliers: Array, violations: Array, good: Array, bad: Array, produ
                 most = pair
             if multipliers[pair] > 0 and (least < 0 or violations[pair] < violations[least]):
                 least = pair
-        gap = violations[most] - violations[least]
+        gap = violations[most] - violations[least] if least >= 0 else 0.0
         if gap < _TOLERANCE:
             return
         curvature = _effect(products, good, bad, most, most, least)

@@ -4,8 +4,9 @@ A line is sought in the memory, and else cut into segments. Each of those is sou
 else decoded.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, partial, reduce
+from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple, TypedDict, Unpack, get_args
 
@@ -135,7 +136,8 @@ class Translator:
         if isinstance(lines, str):
             raise DsmtError("translate_all takes a list of lines; use translate for one string.")
         translate = partial(self.with_options(**options).kbest_all, k=1)
-        found = streaming_batches(translate, lines, jobs or all_cores(), batch_size(1))
+        jobs = jobs or all_cores()
+        found = streaming_batches(translate, lines, jobs, batch_size(lines, jobs))
         return (best for best, *_ in found)
 
     def _decoder_for(self, k: int) -> Decoder:
@@ -231,8 +233,10 @@ def _unsearched(
     return Piece(segment, written.text, Wording(segment.tokens, tokens, written), only_step=step)
 
 
-def batch_size(k: int) -> int:
-    """How many lines are worth decoding in one call, with `k` translations of each."""
+def batch_size(text: object, jobs: int, k: int = 1) -> int:
+    """How many lines of a `text` to decode in one call, with `k` translations of each."""
+    if jobs == 1 and not isinstance(text, Collection | PathLike):
+        return 1  # an iterator may be bound to the caller's thread, as a database's cursor is
     return min(max(_TRANSLATIONS_A_BATCH // max(k, 1), 1), _LINES_A_BATCH)
 
 

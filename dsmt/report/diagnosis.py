@@ -29,6 +29,9 @@ _HEADLINES = {
     "search": "A fault of search: the model prefers the reference, but the beam lost it.",
     "model": "A fault of the model: it can reach the reference, but prefers its own translation.",
 }
+_TRIMMED = (
+    "This model stores only the best pairs of each longer phrase; trim_table=false keeps them all."
+)
 
 
 class Verdict(NamedTuple):
@@ -93,9 +96,10 @@ def _why_unreachable(best: Translation, wanted: list[str]) -> list[str]:
     sides = search.forest.sides
     symbols = sides.values[: sides.offsets[-1]]  # a forced parse leaves the rest unwritten
     offered = set(codec.tokens(symbols[symbols >= 0]))
+    reason = "Each of its words is in some option, but no set of options fits together into it."
     if missing := [f"“{word}”" for word in dict.fromkeys(wanted) if word not in offered]:
-        return [f"No phrase pair that fits both sentences yields {', '.join(missing)}."]
-    return ["Each of its words is in some option, but no set of options fits together into it."]
+        reason = f"No phrase pair that fits both sentences yields {', '.join(missing)}."
+    return [reason, *[_TRIMMED] * (model.recipe.trim_table and model.has_sparse)]
 
 
 def _units_within(table: Table, reference: Array) -> Array:

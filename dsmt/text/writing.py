@@ -107,7 +107,7 @@ class Writer:
             return False
         return (self.has_odd_gaps or self.in_capitals) or any(
             token.accelerator
-            or (token.text != word and (place not in self.starts or token.text[1:].isupper()))
+            or (token.text != word and (place not in self.starts or _is_shouted(token.text)))
             for place, (token, word) in enumerate(zip(self.tokens, self.words))
         )
 
@@ -183,7 +183,7 @@ class Writer:
         for place in links:
             written = self.tokens[place].text
             if written != self.words[place] and self.tokens[place].kind == Kind.WORD:
-                is_shouted = len(written) > 1 and written.isupper()
+                is_shouted = _is_shouted(written)
                 if word == self.words[place] and (is_shouted or place not in self.starts):
                     return written
                 if is_shouted:
@@ -310,6 +310,11 @@ def between_segments(gap: str, source: str, output: str) -> str:
     if was_wide and not now_wide and not gap:
         return " "
     return "" if now_wide and not was_wide and gap == " " and is_wide(output[0]) else gap
+
+
+def _is_shouted(word: str) -> bool:
+    """Whether it is in capitals. One capital, as in "L’", only begins a sentence."""
+    return word.isupper() and word[1:].isupper()
 
 
 def _labelled(word: str, token: Token) -> str:
