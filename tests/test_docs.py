@@ -50,7 +50,8 @@ def test_a_learner_of_one_s_own(corpus, decorator, setting, name):
 
 def test_a_view_of_one_s_own(corpus):
     strongest = dsmt.inspect(extended("view")).to_json()["strongest"]
-    assert re.search(r"\bcvcv", str([each for each in strongest if each["group"] == "shapes"]))
+    shapes = [v for each in strongest if each["group"] == "shapes" for v in each["values"]]
+    assert len(set(shapes)) > 3 and set("".join(shapes)) == {"c", "v"}
 
 
 def test_a_phrase_feature_of_one_s_own(corpus):

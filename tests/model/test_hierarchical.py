@@ -20,8 +20,10 @@ QUICK = {"search.beam": 20, "learn.beam": 15, "learn.folds": 3, "learn.kbest": 3
 
 
 def bleu(translator):
-    lines = dsmt.translate(translator, [source for source, _ in TEST], jobs=1)
-    return dsmt.score(lines, [[target] for _, target in TEST]).bleu.score
+    """On enough sentences for a point to mean something."""
+    sources, targets = zip(*toy_corpus(1000, seed=1)[380:])
+    lines = dsmt.translate(translator, sources, jobs=1)
+    return dsmt.score(lines, [[target] for target in targets]).bleu.score
 
 
 @pytest.fixture(scope="module")
