@@ -123,8 +123,8 @@ def main() -> None:
     parser.add_argument("model", type=Path)
     parser.add_argument("text", type=Path)
     parser.add_argument("--moses", type=lambda name: Path(name).resolve(), required=True)
-    parser.add_argument("--beams", type=int, nargs="+", default=[400, 800, 1200])
-    parser.add_argument("--pop-limits", type=int, nargs="+", default=[30, 100])
+    parser.add_argument("--beams", type=int, nargs="+", default=[800, 1600])
+    parser.add_argument("--pop-limits", type=int, nargs="+", default=[100, 400])
     options = parser.parse_args()
     speed(options.model, options.text, options.moses, options.beams, options.pop_limits)
 
