@@ -121,14 +121,11 @@ def translate(
         plugins=plugins,
         encoding=encoding,
     )
+    render_all = partial(_rendered, scheduler=scheduler, jobs=jobs_of(jobs))
     if kind != "text":
-        fillings = partial(_fillings, translator, scheduler, jobs_of(jobs))
+        fillings = partial(_fillings, translator, render_all)
         document = translate_document(path, kind, fillings, encoding, target_language)
-        if output is None:
-            return document_lines(document, kind, encoding)
-        with write_text(output) as stream:
-            stream.buffer.write(document)
-        return None
+        return _deliver_document(document, kind, encoding, output)
     if kbest is None:
         render = partial(_best, translator, scores, links)
     else:
@@ -136,12 +133,7 @@ def translate(
     lines = lines_of(text, encoding)
     if path and format is None:
         lines = plain_lines(lines, display_name(path))
-    jobs = jobs_of(jobs)
-    results = _rendered(render, lines, scheduler, jobs, batch_size(text, jobs, kbest or 1))
-    if output is None:
-        return list(chain.from_iterable(progress(results, "Translating")))
-    _write(results, output)
-    return None
+    return _deliver_lines(render_all(render, lines, text, kbest or 1), output)
 
 
 def _terms(glossary: Any, encoding: str, layout: dict[str, Any]) -> list[Pair] | None:
@@ -169,30 +161,42 @@ def _check_options(kind: str, path: Any, target_language: str | None, **for_line
         )
 
 
-def _write(results: Iterator[list[str]], output: PathLike) -> None:
+def _deliver_document(
+    document: bytes, kind: str, encoding: str, output: PathLike | None
+) -> list[str] | None:
+    if output is None:
+        return document_lines(document, kind, encoding)
+    with write_text(output) as stream:
+        stream.buffer.write(document)
+    return None
+
+
+def _deliver_lines(results: Iterator[list[str]], output: PathLike | None) -> list[str] | None:
+    if output is None:
+        return list(chain.from_iterable(progress(results, "Translating")))
     with write_text(output) as stream:
         piped = str(output) == "-" or not stream.seekable()
         for lines in results if stream.isatty() else progress(results, "Translating"):
             stream.write("\n".join(lines) + "\n")
             if piped:
                 stream.flush()
+    return None
 
 
 def _fillings(
-    translator: Translator, scheduler: str | None, jobs: int, texts: Sequence[str]
+    translator: Translator, render_all: Callable[..., Iterator[Any]], texts: Sequence[str]
 ) -> Iterable[_Filling]:
-    results = _rendered(
-        partial(_filling, translator), texts, scheduler, jobs, batch_size(texts, jobs)
-    )
+    results = render_all(partial(_filling, translator), texts, texts, 1)
     return progress(results, "Translating", len(texts))
 
 
 def _rendered(
-    render: Render[Result], lines: Iterable[str], scheduler: str | None, jobs: int, batch: int
-) -> Iterator[Result]:
+    render: Render[Any], lines: Iterable[str], text: Text, k: int, scheduler: str | None, jobs: int
+) -> Iterator[Any]:
+    """The `lines` come from the caller's `text`, and each gets `k` translations."""
     if scheduler:
         return _on_cluster(render, enumerate(lines), scheduler)
-    return streaming_batches(render, enumerate(lines), jobs, batch)
+    return streaming_batches(render, enumerate(lines), jobs, batch_size(text, jobs, k))
 
 
 def _on_cluster(

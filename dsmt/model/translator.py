@@ -107,27 +107,18 @@ class Translator:
 
     def kbest_all(self, lines: Sequence[str], k: int, features: bool = False) -> list[KBestList]:
         """The lists of some lines, decoded together, and perhaps with their `features` ready."""
-        codec = self.model.codec(guessing=self.unknown == "guess")
+        codec = self._codec()
         plans = [self._plan(codec, line, k) for line in lines]
-        readings = [part for plan in plans for part in plan.parts if isinstance(part, Reading)]
-        if self.options.get("keep_search"):
-            decoded = map(partial(self._chooser.decode, self._decoder_for(k), codec, k=k), readings)
-            searched = map(partial(self._pieces, keep=True), decoded)
-        else:
-            found = self._chooser.decode_all(self._decoder_for(k), codec, readings, k, features)
-            searched = map(partial(self._pieces, keep=features), found)
-        return [self._assembled(plan, searched, k) for plan in plans]
+        return self._finished(codec, plans, k, features, bool(self.options.get("keep_search")))
 
     def derive(self, line: str, k: int, **options: Unpack[Options]) -> KBestList:
         """Like `kbest`, but by one search of the whole line, which it keeps."""
         chosen = self.with_options(**options)
-        codec = self.model.codec(guessing=chosen.unknown == "guess")
-        tokens, source = chosen._tokens(line, k), self.model.parts.source
-        segments, end = source.segments(line, tokens, whole=True)
-        readings = [codec.read(each, self._keeps_signs(tokens)) for each in segments]
-        decoded = (chosen._chooser.decode(chosen._decoder_for(k), codec, r, k) for r in readings)
-        searched = (chosen._pieces(each, keep=True) for each in decoded)
-        return self._assembled(_Plan(line, [], list(readings), end), searched, k)
+        codec, tokens = chosen._codec(), chosen._tokens(line, k)
+        segments, end = self.model.parts.source.segments(line, tokens, whole=True)
+        keeps_signs = self._keeps_signs(tokens)
+        plan = _Plan(line, [], [codec.read(each, keeps_signs) for each in segments], end)
+        return chosen._finished(codec, [plan], k, features=False, keep_search=True)[0]
 
     def translate_all(
         self, lines: Iterable[str], jobs: int | None = None, **options: Unpack[Options]
@@ -140,8 +131,22 @@ class Translator:
         found = streaming_batches(translate, lines, jobs, batch_size(lines, jobs))
         return (best for best, *_ in found)
 
-    def _decoder_for(self, k: int) -> Decoder:
-        return self._listing_decoder if k > 1 else self.decoder
+    def _codec(self) -> Codec:
+        return self.model.codec(guessing=self.unknown == "guess")
+
+    def _finished(
+        self, codec: Codec, plans: list[_Plan], k: int, features: bool, keep_search: bool
+    ) -> list[KBestList]:
+        """Decode what the plans wait for, and put each line together."""
+        decoder, chooser = self._listing_decoder if k > 1 else self.decoder, self._chooser
+        readings = [part for plan in plans for part in plan.parts if isinstance(part, Reading)]
+        found = (
+            (chooser.decode(decoder, codec, reading, k) for reading in readings)
+            if keep_search
+            else chooser.decode_all(decoder, codec, readings, k, features)
+        )
+        searched = (self._pieces(decoded, keep=keep_search or features) for decoded in found)
+        return [self._assembled(plan, searched, k) for plan in plans]
 
     @cached_property
     def _listing_decoder(self) -> Decoder:
