@@ -21,6 +21,7 @@ from dsmt.core.errors import DsmtError
 from dsmt.core.plugins import Plugin, Registry
 from dsmt.core.ragged import Array, Ragged
 from dsmt.text.classes import word_classes
+from dsmt.text.stems import pooled_by_ending
 from dsmt.text.vocabulary import RESERVED, Vocabulary
 
 VIEW = re.compile(r"(word|tag)|(class|prefix|suffix|frequent)([1-9]\d{0,3})")
@@ -50,7 +51,13 @@ def view_table(
 ) -> Array:
     """One side's table of views. `tags` gives each word's tag, and may be empty."""
     size = len(vocabulary)
-    classes = cache(lambda count: word_classes(corpus, size, count))
+    counts = np.bincount(corpus.values, minlength=size)
+    pools = cache(lambda: pooled_by_ending(vocabulary.words, counts))
+
+    @cache
+    def classes(count: int) -> Array:
+        """A few contexts would put a rare word in a class by chance, so it goes with its pool."""
+        return word_classes(corpus.with_values(pools()[corpus.values]), size, count)[pools()]
 
     def column(name: str) -> Array:
         kind, number = _parse(name)
@@ -59,7 +66,7 @@ def view_table(
         if kind == "class":
             return classes(number)
         if kind == "frequent":
-            frequent = np.argsort(-np.bincount(corpus.values, minlength=size), kind="stable")
+            frequent = np.argsort(-counts, kind="stable")
             behind = classes(_CLASSES_BEHIND_FREQUENT)
             seen = number + behind
             seen[frequent[:number]] = len(RESERVED) + np.arange(min(number, size))

@@ -65,17 +65,19 @@ def test_a_word_of_the_held_out_pairs_alone_is_unknown():
 @pytest.mark.parametrize(
     ("word", "expected"),
     [
-        ("spielerin", "spielen"),  # the commoner of two that share as much
-        ("spieltest", "spielte"),  # the one that shares most
-        ("tur", "Tür"),
-        ("Spielerin", "Spielerin"),
-        ("spion", "spion"),
-        ("spielplatzgeräte", "spielplatzgeräte"),
+        ("donaron", "donar"),
+        ("donación", "donación"),  # "doña" begins alike, but no other stem has both endings
+        ("diciembre", "diciembre"),
+        ("cantabamos", "cantábamos"),
+        ("Donaron", "Donaron"),
     ],
 )
 def test_relatives(word, expected):
-    rarities = Rarities(np.array([0, 0, 0, *COUNTS.values()]), ["relative"])
-    assert StandIns(Vocabulary(COUNTS), rarities)(word, "die") == [expected]
+    verbs = ["habl", "cant", "bail", "trabaj"]
+    known = [stem + ending for stem in verbs for ending in ("ar", "aron", "ábamos")]
+    known += ["donar", "doña", "diciendo", "de"]
+    rarities = Rarities(np.array([0, 0, 0, *[30] * len(known)]), ["relative"])
+    assert StandIns(Vocabulary(known), rarities)(word, "de") == [expected]
 
 
 @pytest.mark.parametrize(("translation", "trusted"), [("{0}o", ["relative"]), ("{0}{1}", [])])
