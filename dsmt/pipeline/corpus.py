@@ -86,7 +86,8 @@ def encode_corpus(text: TrainingText, cleaning: CleaningSettings) -> Corpus:
     count, total = len(text.pairs), len(text.pairs) + len(text.monolingual)
     source_language, source = Language.learn([pair[0] for pair in text.pairs], text.tokenized)
     targets = [*(pair[1] for pair in text.pairs), *text.monolingual]
-    target_language, both = Language.learn(targets, text.tokenized)
+    nameless = source_language.nameless_lines(source)
+    target_language, both = Language.learn(targets, text.tokenized, nameless=nameless)
     target, monolingual = both.take(np.arange(count)), both.take(np.arange(count, total))
     return usable_corpus(
         text, (source_language, target_language), (source, target), monolingual, cleaning

@@ -1,6 +1,7 @@
 """Truecasing: a word that starts a sentence is given the case that it has within sentences.
 
 So ``The`` and ``the`` are one word to the model, while ``Paris`` and ``DNA`` keep their capitals.
+A word that is seen only at a start loses its capital if the other side of its pair has no name.
 A word that is unknown as written is recased to a known form, if it has one.
 
 >>> sentence_starts(['"', "Stop", "!", '"', "He", "did", "."])
@@ -9,8 +10,10 @@ A word that is unknown as written is recased to a known form, if it has one.
 
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import compress
 
 import numpy as np
 import regex
@@ -27,6 +30,7 @@ _WORD, _INITIAL, _STOP, _END, _OTHER = "wi.!-"
 _START = re.compile(r"(?:^|!|(?<!i)\.)-*[wi]")
 _TERMINAL = regex.compile(r"\p{Sentence_Terminal}")
 _PRIOR = 20  # sentences of each case, so that a few show no convention
+_FEW_CAPITALS = 0.1  # a share of the rare words
 
 
 @dataclass(eq=False)
@@ -38,8 +42,13 @@ class Casing:
     capital_share: float = 0.5  # of the sentences that start with a letter that has case
 
     @classmethod
-    def learn(cls, corpus: Ragged, vocabulary: Vocabulary) -> tuple["Casing", Vocabulary, Ragged]:
-        """Also returns the corpus truecased, in a vocabulary of the words that are left."""
+    def learn(
+        cls, corpus: Ragged, vocabulary: Vocabulary, nameless: Sequence[int] | Array = ()
+    ) -> tuple["Casing", Vocabulary, Ragged]:
+        """Also returns the corpus truecased, in a vocabulary of the words that are left.
+
+        The `nameless` lines are translations of lines that have no name in them.
+        """
         words, starts = vocabulary.words, _corpus_starts(corpus, vocabulary)
         initial = np.bincount(corpus.values[starts], minlength=len(words))
         within = np.bincount(corpus.values, minlength=len(words)) - initial
@@ -51,7 +60,10 @@ class Casing:
         truecased[starts] = np.where(is_name, np.arange(len(words)), lowered)[truecased[starts]]
 
         used = np.bincount(truecased, minlength=len(words)) > 0
-        kept = Vocabulary(vocabulary.decode(np.flatnonzero(used)))
+        is_plain = _is_no_name(corpus.take(np.array(nameless, np.int64)), vocabulary, within)
+        is_plain &= lowered == np.arange(len(words))
+        spelt = (uncapitalise(w, dotted) if plain else w for w, plain in zip(words, is_plain))
+        kept = Vocabulary(compress(spelt, used))
         new_ids = (np.cumsum(used) + len(RESERVED) - 1).astype(np.int32)
         capitals, small = initial @ np.array([(w[0].istitle(), w[0].islower()) for w in words])
         share = float((capitals + _PRIOR) / (capitals + small + 2 * _PRIOR))
@@ -108,6 +120,17 @@ def is_in_capitals(words: list[str]) -> bool:
     lettered = [w for w in words if w not in LABELS and any(map(str.isalpha, w))]
     letters = filter(str.isalpha, "".join(lettered).replace("ß", ""))
     return len(lettered) > 1 and all(map(str.isupper, letters))
+
+
+def _is_no_name(nameless: Ragged, vocabulary: Vocabulary, within: Array) -> Array:
+    """Which words are seen only at a start, but would have no capital elsewhere.
+
+    They are those of the `nameless` lines, unless the language capitalises other words than names.
+    """
+    is_there = np.bincount(nameless.values, minlength=len(vocabulary)) > 0
+    rare = vocabulary.decode(np.flatnonzero(is_there & (within == 1)))
+    capitals = sum(word[0].istitle() for word in rare)
+    return is_there & (within == 0) & (capitals + 1 < _FEW_CAPITALS * len(rare))
 
 
 def _corpus_starts(corpus: Ragged, vocabulary: Vocabulary) -> Array:

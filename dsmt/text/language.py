@@ -51,7 +51,11 @@ class Language:
 
     @classmethod
     def learn(
-        cls, lines: Iterable[str], tokenized: bool, has_labels: bool = True
+        cls,
+        lines: Iterable[str],
+        tokenized: bool,
+        has_labels: bool = True,
+        nameless: Sequence[int] | Array = (),
     ) -> tuple["Language", Ragged]:
         """Returns the language, and the ids of ``language.words(line)``.
 
@@ -76,9 +80,15 @@ class Language:
         )
         words = Vocabulary()
         text = _expand(text, words.add(map(language._split, spellings.words[len(RESERVED) :])))
-        language.casing, language.vocabulary, text = Casing.learn(text, words)
+        language.casing, language.vocabulary, text = Casing.learn(text, words, nameless)
         language._learn_habits(_sample(lines, _SPACING_LINES))
         return language, text
+
+    def nameless_lines(self, text: Ragged) -> Array:
+        """The lines of its truecased `text` that would show a name by a capital, and have none."""
+        has_capital = np.array([word != word.lower() for word in self.vocabulary.words])
+        capitals_before = np.flatnonzero(has_capital[text.values]).searchsorted(text.offsets)
+        return np.flatnonzero((np.diff(capitals_before) == 0) & self.casing.capitalises)
 
     def with_own_vocabulary(self) -> "Language":
         """A copy that can be given new words without changing this one."""
