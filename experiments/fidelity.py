@@ -1,6 +1,6 @@
 """Whether numbers, codes and stored translations come through real text, with default models.
 
-python experiments/fidelity.py messages numbers limits   # needs DSMT_DATA and gettext's msgfmt
+python experiments/fidelity.py messages meaning numbers limits  # needs DSMT_DATA and msgfmt
 python experiments/fidelity.py copies --ntrex FOLDER     # NTREX-128, of MicrosoftTranslator/NTREX
 
 The checks have patterns of their own, so that they do not share a fault with dsmt's.
@@ -29,6 +29,10 @@ from dsmt.formats.bitext import read_pairs
 from dsmt.metrics.scoring import score
 
 OPTION = re.compile(r"(?<![\w-])(?<!\w')--?[a-zA-Z][\w-]*")
+NEGATIONS = (  # English and German; "unbekannt" is one, but not "und" or "unter"
+    re.compile(r"(?i)\b(not|no|cannot|never|none|nothing|without|neither|nor)\b|n't\b"),
+    re.compile(r"(?i)\b(nicht|kein|nie|ohne|weder|nein|un(?!d\b|ter)\w{4})"),
+)
 SCRIPTS = "amh arb ben bod deu ell fas fra heb hin hye jpn kat khm kor mya rus tam tha tur zho-CN"
 HARD_LINES = {
     "words": "the file cannot be opened and ",
@@ -103,6 +107,26 @@ def messages(folder, _):
     print(f"train: {same:,} of {len(stored):,} sources come back as stored")
 
 
+def meaning(folder, _):
+    """Whether negations are kept, and whether a translation beats its nearest match."""
+    translator, (english, german) = dsmt.load(messages_model(folder)), NEGATIONS
+    for name in ("test", "wget"):
+        entries = [entry for entry in read_catalogue(name) if not entry.msgid_plural]
+        rows = list(zip(entries, translator.translate_all([entry.msgid for entry in entries])))
+        negated = [(e, t) for e, t in rows if english.search(e.msgid) and german.search(e.msgstr)]
+        lost = [(e.msgid, t.text) for e, t in negated if not german.search(t.text)]
+        print(f"{name}: {len(lost)} of {len(negated)} negations are lost", *lost, sep="\n  ")
+        for least in (0.9, 0.8, 0.7):
+            near = [(e, t) for e, t in rows if t.matches and least <= t.matches[0].similarity < 1]
+            references = [[e.msgstr] for e, _ in near]
+            if near:
+                ours, plain = (
+                    score(list(lines), references, metrics=["bleu"])[0].score
+                    for lines in zip(*((t.text, t.matches[0].target) for _, t in near))
+                )
+                print(f"  {len(near)} lines from {least:.0%}: BLEU {ours:.1f}, match {plain:.1f}")
+
+
 def digits(text):
     """Each run of digits, with thousands joined."""
     return Counter(re.findall(r"\d+", re.sub(r"(?<=\d)[,.\s](?=\d{3}(?!\d))", "", text)))
@@ -156,7 +180,7 @@ def limits(folder, _):
 
 
 def main():
-    checks = {check.__name__: check for check in (messages, numbers, copies, limits)}
+    checks = {check.__name__: check for check in (messages, meaning, numbers, copies, limits)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("checks", nargs="+", choices=checks)
     parser.add_argument("--ntrex", metavar="FOLDER")

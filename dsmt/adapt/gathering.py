@@ -15,7 +15,7 @@ import numpy as np
 from dsmt.adapt.overlay import LONGEST, RECENT, Overlay
 from dsmt.align.links import LINK
 from dsmt.btu.smoothing import SIDE_STRENGTH, count_features
-from dsmt.btu.table import Table, find_source, make_table, orientation_score, unit_score
+from dsmt.btu.table import FORWARD, Table, find_source, make_table, orientation_score, unit_score
 from dsmt.core.compile import inline, routine, wide
 from dsmt.core.hashing import SEED, find, fingerprint_of, mix
 from dsmt.core.ragged import Array, Ragged, Record
@@ -24,7 +24,6 @@ from dsmt.features.layout import PROBABILITIES
 from dsmt.model.model import Model
 from dsmt.search.model import shortlisted
 
-FORWARD = 2  # the column of p(target | source)
 _SAMPLE = 5000  # units whose orientations are the prior of a new one's
 
 

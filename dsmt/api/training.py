@@ -34,6 +34,7 @@ from dsmt.pipeline.corpus import NothingToCount, TrainingText
 from dsmt.pipeline.estimation import Estimation
 from dsmt.pipeline.further import FurtherEstimation, check_continuable, corrected, with_corrections
 from dsmt.pipeline.room import check_room, needs_of
+from dsmt.pipeline.scarcity import inherited_lms
 from dsmt.pipeline.stages import Workspace, open_workspace
 from dsmt.pipeline.training import Training
 from dsmt.text.tokeniser import Tokeniser
@@ -85,6 +86,7 @@ def train(
     check_destination(folder)
     if model:
         check_apart(base, folder)
+        recipe = inherited_lms(recipe, model.recipe)
         check_continuable(model, recipe)
     corrections = latest_pairs(read_corrections(Path(base))) if base else []
     if source is None and not corrections:

@@ -24,6 +24,7 @@ MONOTONE, SWAP, JUMP_LEFT, JUMP_RIGHT = range(4)
 ORIENTATIONS = ("monotone", "swap", "jump left", "jump right")
 ENTERING, LEAVING = 0, 1  # towards the previous phrase, and towards the next
 FIRST_GAP, SECOND_GAP = -1, -2  # the symbols of a rule's gaps, numbered along its source side
+FORWARD = 2  # the column of p(target | source) among the scores
 LOG_FLOOR = -100.0  # no score is lower, as in Moses
 OFFSET = np.dtype(np.int32)
 

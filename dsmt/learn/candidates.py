@@ -10,7 +10,7 @@ import numpy as np
 from dsmt.core.ragged import Array, Ragged
 from dsmt.features.weights import NAME, EdgeFeatures
 from dsmt.metrics.bleu import bleu, bleu_statistics
-from dsmt.metrics.chrf import characters, chrf, chrf_statistics
+from dsmt.metrics.chrf import chrf, chrf_statistics
 from dsmt.search.forest import Search, Sentence
 from dsmt.search.kbest import Derivations
 from dsmt.search.kbest_features import SharedFeatures, shared_features
@@ -88,8 +88,7 @@ class Candidates:
         def words_of(ids: Array) -> list[str]:
             return self.models.spell(self.example.sentence, Ragged.from_matrix(ids[None]))[0]
 
-        rows = self.sample.yields, self.example.references
-        return chrf(chrf_statistics(*(characters(each, words_of) for each in rows)))
+        return chrf(chrf_statistics(self.sample.yields, self.example.references, words_of))
 
     @cached_property
     def rivals(self) -> Array:

@@ -21,6 +21,8 @@ class LearnSettings(Settings):
     overlap: int = Field(20, ge=0)  # pairs kept for each n-gram of a given text; 0 keeps all
     pairs: int = Field(0, ge=0)  # a random sample of so many; 0 takes all
 
+    lend: bool = False  # a word that the other folds lack is copied as the word linked to it
+
     # What to update towards: see `dsmt.learn.targets`.
     target: Name = "hope"
     oracles: int = Field(1, ge=1, le=100)  # how many targets, for rules that take several

@@ -31,6 +31,7 @@ class LanguageModelSettings(Settings):
     prune_from: int = Field(3, ge=2)  # if they have at least so many words
     target: str = "word"  # the view of target words
     source: str | None = None  # the view of aligned source words, for a bilingual LM
+    unseen_above: float | None = Field(None, ge=0, le=1)  # see `pipeline.scarcity.needed_lms`
 
 
 class Ensemble(NamedTuple):

@@ -13,7 +13,7 @@ import numpy as np
 
 from dsmt.core.ragged import Array, Ragged
 from dsmt.metrics.bleu import bleu, bleu_statistics
-from dsmt.metrics.chrf import characters, chrf, chrf_statistics
+from dsmt.metrics.chrf import chrf, chrf_statistics
 
 MetricName = Literal["bleu", "chrf", "ter"]
 Spell = Callable[[Array], str]  # word ids to text
@@ -46,7 +46,7 @@ def _chrf_statistics(spell: Spell, hypotheses: Ragged, references: Ragged) -> Ar
     def words_of(ids: Array) -> list[str]:
         return list(map(spell, ids[:, None]))
 
-    return chrf_statistics(characters(hypotheses, words_of), characters(references, words_of))
+    return chrf_statistics(hypotheses, references, words_of)
 
 
 def _text_statistics(scorer: Any, spell: Spell, hypotheses: Ragged, references: Ragged) -> Array:

@@ -5,8 +5,8 @@ row of statistics holds, for each order in turn, the n-grams of the hypothesis, 
 of both, as in sacrebleu.
 
 >>> words = ["cat", "cats"]
->>> spelt = characters(Ragged.from_rows([[0], [1]]), lambda ids: [words[id_] for id_ in ids])
->>> statistics = chrf_statistics(spelt, spelt.take(np.array([1])))
+>>> candidates, references = Ragged.from_rows([[0], [1]]), Ragged.from_rows([[1]])
+>>> statistics = chrf_statistics(candidates, references, lambda ids: [words[id_] for id_ in ids])
 >>> statistics[0, :6].tolist(), chrf(statistics).round(2).tolist()
 ([3.0, 4.0, 3.0, 2.0, 3.0, 2.0], [0.69, 1.0])
 """
@@ -23,18 +23,23 @@ BETA = 2  # recall counts this many times as much as precision
 _PROPOSED, _WANTED, _MATCHED = (slice(first, None, 3) for first in range(3))
 
 
-def characters(rows: Ragged, words_of: Callable[[Array], list[str]]) -> Ragged:
+def _characters(rows: Ragged, words_of: Callable[[Array], list[str]]) -> Ragged:
     """Rows of word ids as rows of code points, without spaces. Each distinct id is spelt once."""
-    distinct, which = np.unique(rows.values[: rows.offsets[-1]], return_inverse=True)
+    distinct, which = np.unique(rows.values, return_inverse=True)
     words = ["".join(word.split()) for word in words_of(distinct)]
     codes = np.frombuffer("".join(words).encode("utf-32-le", "surrogatepass"), np.int32)
     spelt = Ragged(codes, offsets_of(list(map(len, words)))).take(which)
     return Ragged(spelt.values, spelt.offsets[rows.offsets])
 
 
-def chrf_statistics(hypotheses: Ragged, references: Ragged) -> Array:
-    """float64 [hypothesis, 3 * ORDER], from `characters`. Each takes its best reference."""
-    each = [_statistics(hypotheses, reference) for reference in references.rows()]
+def chrf_statistics(
+    hypotheses: Ragged, references: Ragged, words_of: Callable[[Array], list[str]]
+) -> Array:
+    """float64 [hypothesis, 3 * ORDER], from rows of word ids. Each takes its best reference."""
+    count, words = hypotheses.size, hypotheses.values[: hypotheses.offsets[-1]]
+    letters = _characters(Ragged.concatenate([hypotheses.with_values(words), references]), words_of)
+    spelt = Ragged(letters.values, letters.offsets[: count + 1])
+    each = [_statistics(spelt, letters.row(row)) for row in range(count, letters.size)]
     if len(each) == 1:
         return each[0]
     stacked = np.stack(each)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from dsmt.btu.table import find_source
+from dsmt.btu.table import FORWARD, find_source
 from dsmt.core.ragged import Array, Ragged
 from dsmt.core.records import keys_for
 from dsmt.features.dense import COPIED
@@ -22,7 +22,6 @@ from dsmt.text.vocabulary import END, UNKNOWN
 
 RIVALS = 30  # the length of the k-best list that votes
 _NEIGHBOURS = 8
-_FORWARD = 2  # the column of p(target | source) in a table
 _LM_ORDER, _SMOOTHING, _LOG_SCALE, _FLAT = 4, 1.0, 4.0, 0.3
 Evidence = dict[str, Any]  # by name: a value for each word, or one for all
 
@@ -105,8 +104,8 @@ def _of_units(piece: Piece) -> Evidence:
             is_literal[j] |= source[i].kind != Kind.WORD
     counts, forward, is_listed = np.zeros(length), np.zeros(length), units >= 0
     counts[is_listed] = table.counts[units[is_listed]]
-    if table.scores.shape[1] > _FORWARD and is_listed.any():
-        forward[is_listed] = np.exp(table.log_probabilities(units[is_listed])[0][:, _FORWARD])
+    if table.scores.shape[1] > FORWARD and is_listed.any():
+        forward[is_listed] = np.exp(table.log_probabilities(units[is_listed])[0][:, FORWARD])
     return {
         "log count of its unit": np.log1p(counts) / _LOG_SCALE,
         "log length of its unit": np.log(sizes),

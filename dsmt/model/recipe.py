@@ -50,7 +50,7 @@ class Recipe(Settings):
     features: FeatureSettings = FeatureSettings()
     search: SearchSettings = SearchSettings()
     stand_ins: bool = False  # translate an unknown word by its known parts or its stem
-    relatives: bool = False  # or else by the known word that begins most like it
+    relatives: bool = False  # or else by the known word that is most like another form of it
     keep_numbers: bool = False  # in tokenised text too; raw text always keeps them
     keep_words: bool = False  # those that translators never leave out: see `model.witnesses`
     memory: bool = False  # give a source of the training text its stored translation

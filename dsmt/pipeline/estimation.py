@@ -32,6 +32,7 @@ from dsmt.pipeline.corpus import (
     split_corpus,
 )
 from dsmt.pipeline.room import Size
+from dsmt.pipeline.scarcity import needed_lms
 from dsmt.pipeline.stages import Stage, Workspace
 from dsmt.search.similar import Precedents
 from dsmt.text.views import Views, plugin_views, view_table
@@ -57,7 +58,9 @@ class Estimation:
         inputs = [sums["pairs"], sums["monolingual"], text.tokenized, recipe.cleaning]
         corpus = stage("text", Corpus, [*inputs, base and base.record], self._corpus)
         self.corpus = corpus()
-        self.recipe = recipe = sized(recipe, self.size.words)
+        if not base:
+            self.requested = needed_lms(recipe, self.corpus.target)
+        self.recipe = recipe = sized(self.requested, self.size.words)
         held_out = recipe.held_out if recipe.needs_dev else 0
         inputs = [corpus, sums["dev"], None if text.dev_sources else [held_out, seed]]
         split = stage(

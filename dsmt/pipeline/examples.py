@@ -35,9 +35,15 @@ class Examples:
     """Gives the example of a pair's number. Pairs with one source pool their targets."""
 
     def __init__(
-        self, codec: Codec, source: Ragged, target: Ragged, trees: Sequence[Tree] = ()
+        self,
+        codec: Codec,
+        source: Ragged,
+        target: Ragged,
+        trees: Sequence[Tree] = (),
+        links: Ragged | None = None,
     ) -> None:
         self.trees = trees  # of the sources, if the decoder reads them
+        self._links = links  # if unknown words are lent their translations
         self.source, self.target, self._values = source, target, codec.values
         self._words = codec.source.vocabulary.words
         self._copies = codec.target_ids(self._words)
@@ -63,7 +69,21 @@ class Examples:
             surrogates = self.surrogates.translations.take(
                 np.arange(first[number], first[number + 1])
             )
-        return Example(number, self.sentence(number), references, surrogates)
+        return Example(number, self._lent(self.sentence(number), number), references, surrogates)
+
+    def _lent(self, sentence: Sentence, number: int) -> Sentence:
+        """The sentence, whose words are copied as their translations in this pair.
+
+        A copy that matches nothing breaks the n-grams around it wherever it belongs. From such
+        copies a learner would learn to push unknown words, and so names, to the sentence's edge.
+        """
+        if self._links is None:
+            return sentence
+        links, target = self._links.row(number), self.target.row(number)
+        lent = np.zeros_like(sentence.copies)
+        np.maximum.at(lent, links["source"], target[links["target"]])  # a later id is rarer
+        is_kept = (lent == 0) | (sentence.copies[:, None] == target).any(axis=1)
+        return sentence._replace(copies=np.where(is_kept, sentence.copies, lent))
 
     def sentence(self, number: int) -> Sentence:
         words = self.source.row(number)

@@ -153,8 +153,8 @@ class Training:
         estimation, bitext = self.estimation, self.estimation.complete()
         parts = model.parts._replace(memory=estimation.memory(), bitext=PackedBitext.of(bitext))
         if self.recipe.keep_words and self.codec.values:
-            witnesses = learn_witnesses(*bitext[:3], parts.source.vocabulary.words)
-            parts = parts._replace(witnesses=witnesses)
+            vocabularies = parts.source.vocabulary, parts.target.vocabulary
+            parts = parts._replace(witnesses=learn_witnesses(*bitext[:3], vocabularies))
         if estimation.complete is not estimation.bitext:
             generative = self.complete()
             parts = parts._replace(
@@ -245,7 +245,9 @@ class Training:
         return tune_weights(recipe, generative, self.dev, untuned, recipe.tune, self.seed)
 
     def _examples(self) -> Examples:
-        return Examples(self.codec, *self.estimation.bitext()[:2], self.trees.source)
+        source, target, links, _ = self.estimation.bitext()
+        lending = links if self.recipe.learn.lend else None
+        return Examples(self.codec, source, target, self.trees.source, lending)
 
     def _surrogates(self) -> Surrogates:
         log.info("Searching for the reachable translations nearest to the references")

@@ -15,18 +15,34 @@ NOUNS = ["Datei", "Liste", "Seite", "Zeile", "Gruppe"]
 VERBS = ["lesen", "finden", "kopieren", "senden"]
 
 
+def witnesses_in(pairs):
+    source, target = Vocabulary(), Vocabulary()
+    sides = source.add(s.split() for s, *_ in pairs), target.add(t.split() for _, t, _ in pairs)
+    links = Ragged.from_rows([each[2] for each in pairs], LINK)
+    found = learn_witnesses(*sides, links, (source, target))
+    return {word: target.decode(found.row(id_)) for word, id_ in source.ids.items()}
+
+
+OTHERS = [("can stay", "kann bleiben", [(0, 0), (1, 1)])] * 60
+
+
 def test_alternatives_are_witnesses_but_companions_are_not():
     pairs = [("cannot go", "kann nicht gehen", [(0, 0), (0, 1), (1, 2)])] * 20
     pairs += [("cannot go", "unmöglich gehen", [(0, 0), (1, 1)])] * 5
+    pairs += [("cannot go", "ist unmöglich", [(0, 0), (0, 1)])] * 3
     pairs += [("well go", "nun gehen", [(0, 0), (1, 1)]), ("well go", "gehen", [(1, 0)])] * 20
-    pairs += [("can stay", "kann bleiben", [(0, 0), (1, 1)])] * 20
-    source, target = Vocabulary(), Vocabulary()
-    sides = source.add(s.split() for s, *_ in pairs), target.add(t.split() for _, t, _ in pairs)
-    found = learn_witnesses(
-        *sides, Ragged.from_rows([each[2] for each in pairs], LINK), source.words
-    )
-    assert target.decode(found.row(source.ids["cannot"])) == ["nicht", "unmöglich"]
-    assert target.decode(found.row(source.ids["well"])) == []
+    found = witnesses_in(pairs + OTHERS)
+    assert found["cannot"] == ["nicht", "unmöglich"] and found["well"] == []
+
+
+def test_forms_of_a_word_share_their_evidence():
+    forms = ["kein", "keine", "keinen", "keiner", "Kein", "Keine"]
+    pairs = [
+        (f"{no} file", f"{form} Datei", [(0, 0), (1, 1)]) for no in ("no", "No") for form in forms
+    ]
+    found = witnesses_in(pairs * 2 + OTHERS)
+    assert found["no"] == found["No"] == forms
+    assert witnesses_in(pairs + OTHERS)["no"] == []  # twelve pairs prove too little
 
 
 @pytest.fixture

@@ -39,7 +39,10 @@ def folder(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def scarce(folder):
-    return train(inflected(200, seed=1), folder)
+    shown = [stem for stem in STEMS if stem not in ("balan", "kores", "tulan", "kovik")]
+    lines = zip(shown, inflected(len(shown), seed=3))
+    isms = [(f"{stem}ismo {source}", f"{stem[::-1]} {target}") for stem, (source, target) in lines]
+    return train(inflected(200, seed=1) + isms, folder)
 
 
 def test_an_unknown_word_is_translated_as_its_relative_but_a_name_is_copied(scarce):
@@ -48,6 +51,12 @@ def test_an_unknown_word_is_translated_as_its_relative_but_a_name_is_copied(scar
     assert scarce.translate(line).text.endswith(" 12 <b>Koresismo</b>")
     assert scarce.translate(line, unknown="copy").text == line
     assert scarce.translate(line, glossary={"balanismo": "x"}).text.startswith("x 12")
+
+
+def test_unknown_words_keep_their_places_in_a_monotone_language(scarce):
+    lines = [f"{one} Zorblat {other} Quux" for one, other in zip(STEMS, STEMS[::-1])]
+    places = [each.text.split()[1::2] for each in scarce.translate_all(lines, jobs=1)]
+    assert places == [["Zorblat", "Quux"]] * len(lines)
 
 
 def test_scarce_text_is_tuned_for_chrf(tmp_path):
@@ -89,6 +98,17 @@ def test_a_correction_and_further_training_overrule_a_relative(scarce, folder, t
     assert further.complete("tulanismo mivik", "nal").text.startswith("nalut")
     further.learn("kovikismo", "quux")
     assert "quux" in further.translate("mires kovikismo").text
+
+
+def test_only_a_target_of_many_forms_gets_the_lm_of_endings(scarce, folder, tmp_path):
+    plain = train(toy_corpus(200, seed=1), tmp_path / "plain")
+    assert "lm.ending" in scarce.model.layout.names and "lm.ending" not in plain.model.layout.names
+    for base, pairs, has_it in (
+        (folder, toy_corpus(600, seed=1), True),
+        (tmp_path / "plain", inflected(200, seed=1), False),
+    ):
+        further = train(pairs, tmp_path / str(has_it), base=base, recipe="default")
+        assert ("lm.ending" in further.model.layout.names) == has_it
 
 
 def test_a_setting_that_is_given_holds_in_scarce_text():
