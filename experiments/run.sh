@@ -4,6 +4,10 @@ set -eu
 results=${1:?name a folder for the results}
 shift
 here=$(dirname "$0")
+case " $* " in
+*" --quick "*) ;;
+*) [ -n "${LIANG_DATA:-}" ] || { export LIANG_DATA="$PWD/liang-data"; python "$here/liang_data.py"; } ;;
+esac
 for file in "$here"/*.toml; do
     dsmt experiment "$file" -o "$results/$(basename "$file" .toml)" --work "$results/work" "$@"
 done
