@@ -2,12 +2,12 @@
 
 from bisect import bisect_left
 from functools import cache
-from itertools import takewhile
 
 import numpy as np
 
 from dsmt.core.ragged import Array
 from dsmt.model.model import Model
+from dsmt.text.stems import shared_letters
 from dsmt.text.views import Views
 from dsmt.text.vocabulary import RESERVED
 
@@ -43,15 +43,11 @@ class NewWords:
         spellings, sought = self._sorted(side, way), _spelling(word, way)
         place = bisect_left(spellings, (sought, 0))
         around = spellings[max(place - 1, 0) : place + 1]
-        return max(around, key=lambda each: _shared(each[0], sought))[1]
+        return max(around, key=lambda each: shared_letters(each[0], sought))[1]
 
     def _sort(self, side: int, way: int) -> list[tuple[str, int]]:
         words = self.base.parts[side].vocabulary.words  # type: ignore[union-attr]
         return sorted((_spelling(words[id_], way), id_) for id_ in range(len(RESERVED), len(words)))
-
-
-def _shared(one: str, other: str) -> int:
-    return sum(takewhile(bool, map(str.__eq__, one, other)))
 
 
 def _spelling(word: str, way: int) -> str:

@@ -22,7 +22,7 @@ _NEARLY_ALWAYS, _DOUBTS = 0.84, 4  # each word starts with so many pairs that la
 _LEAST_LIFT = 2.0  # how much likelier a witness is where the word is than elsewhere
 _ALTERNATIVE = 0.5  # a witness stands without the earlier ones this often
 _STEM = 4  # letters
-COSTLIEST = 3.0  # nats of every probability that are worth giving up to keep a word
+COSTLIEST = 6.0  # nats of every probability that are worth giving up to keep a word
 _VALUE = 2  # no literal has an even value
 
 

@@ -5,8 +5,8 @@ vocabulary take both.
 
 >>> known = [stem + end for stem in ("habl", "cant", "bail") for end in ("ar", "aré", "ábamos")]
 >>> relatives = Relatives(dict.fromkeys([*known, "nadar", "había"], 1))
->>> [relatives.nearest(word) for word in ("nadábamos", "habia", "nadadora")]
-['nadar', 'había', None]
+>>> [relatives.ranked(word) for word in ("nadábamos", "habia", "nadadora")]
+[['nadar'], ['había'], []]
 """
 
 import math
@@ -16,6 +16,7 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
+from itertools import takewhile
 
 import numpy as np
 
@@ -24,7 +25,7 @@ from dsmt.text.vocabulary import RESERVED
 
 # Of Latin, Greek and Cyrillic; not the vowels of Indic scripts.
 _ACCENT = re.compile("[\u0300-\u036f]")
-_SHORTEST_STEM, _LONGEST_ENDING = 3, 7
+SHORTEST_STEM, LONGEST_ENDING = 3, 7
 _FEWEST_STEMS = 3, 15  # that show two endings to alternate: in general, and for the shortest stem
 _LETTER_WORTH, _COUNT_WORTH = 0.7, 0.5  # of a stem's letter and a word's log count, in log stems
 _RARE = 10  # occurrences that are too few to show a class
@@ -35,6 +36,11 @@ def bare(word: str) -> str:
     """The word without case or accents."""
     letters = _ACCENT.sub("", unicodedata.normalize("NFD", word.casefold()))
     return unicodedata.normalize("NFC", letters)
+
+
+def shared_letters(one: str, other: str) -> int:
+    """The length of their common beginning."""
+    return sum(takewhile(bool, map(str.__eq__, one, other)))
 
 
 def beginning_with(stem: str, words: list[str]) -> list[str]:
@@ -74,26 +80,26 @@ class Relatives:
             self._spellings[bare(word)].add(word)
             for stem, ending in _cuts(bare(word)):
                 self._forms[stem].append((ending, word))
-                if len(stem) > _SHORTEST_STEM:  # shorter ones often meet by chance
+                if len(stem) > SHORTEST_STEM:  # shorter ones often meet by chance
                     self._stems[ending].add(stem)
 
-    def nearest(self, word: str) -> str | None:
-        """Another word that differs only in accents, or else in an ending that alternates.
+    def ranked(self, word: str) -> list[str]:
+        """The words that differ only in accents, or else in an ending that alternates, best first.
 
         A regular alternation and a long stem are best, and a common word is best translated.
         """
         letters, merits = bare(word), dict[str, float]()
         if twins := self._spellings.get(letters, set()) - {word}:
-            return max(sorted(twins), key=self._counts.__getitem__)
+            return sorted(sorted(twins), key=self._counts.__getitem__, reverse=True)
         for stem, own in _cuts(letters):
-            fewest = _FEWEST_STEMS[len(stem) == _SHORTEST_STEM]
+            fewest = _FEWEST_STEMS[len(stem) == SHORTEST_STEM]
             for ending, other in self._forms.get(stem, ()):
                 if own[:1] != ending[:1]:  # or else they share a longer stem
                     both = self._stems_with_both(own, ending)
                     if (stems := len(both) - (stem in both)) >= fewest:
                         commonness = _COUNT_WORTH * math.log(self._counts[other])
                         merits[other] = math.log(stems) + _LETTER_WORTH * len(stem) + commonness
-        return max(merits, key=merits.__getitem__, default=None)
+        return sorted(merits, key=merits.__getitem__, reverse=True)
 
     def _intersect(self, one: str, other: str) -> set[str]:
         return self._stems.get(one, set()) & self._stems.get(other, set())
@@ -101,5 +107,5 @@ class Relatives:
 
 def _cuts(letters: str) -> Iterator[tuple[str, str]]:
     """Each way to part a word into a stem and an ending, which may be empty."""
-    for cut in range(max(len(letters) - _LONGEST_ENDING, _SHORTEST_STEM), len(letters) + 1):
+    for cut in range(max(len(letters) - LONGEST_ENDING, SHORTEST_STEM), len(letters) + 1):
         yield letters[:cut], letters[cut:]

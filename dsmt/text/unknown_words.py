@@ -22,7 +22,8 @@ from typing import NamedTuple
 import numpy as np
 
 from dsmt.core.ragged import Array, Ragged
-from dsmt.text.stems import Relatives, beginning_with
+from dsmt.text.endings import Endings
+from dsmt.text.stems import Relatives, beginning_with, shared_letters
 from dsmt.text.vocabulary import RESERVED, Vocabulary
 
 _SHORTEST_PART, _LONGEST_JOINT, _MOST_PARTS = 3, 2, 3
@@ -40,6 +41,7 @@ _RELATIVE = "relative"
 class Rarities(NamedTuple):
     counts: Array  # of each word in the training text; empty if they are not known
     trusted: list[str]  # the kinds of guess that may be used
+    endings: Endings = Endings()
 
     @classmethod
     def none(cls) -> "Rarities":
@@ -91,10 +93,11 @@ class StandIns:
         return Guess(words, _kind(word, letters, chosen)) if chosen else None
 
     def relative(self, word: str) -> Guess | None:
-        """The known word that is spelt most like `word`, unless that may be a name."""
+        """The known word that is most like another form of `word`, unless that may be a name."""
         is_plain = word.isalpha() and word == word.lower() and len(word) <= _LONGEST_WORD
-        nearest = self._relatives.nearest(word) if is_plain else None
-        return Guess([nearest], _RELATIVE) if nearest else None
+        ranked = self._relatives.ranked(word) if is_plain else []
+        fitting = (each for each in ranked if not self.rarities.endings.clash(word, each))
+        return next((Guess([each], _RELATIVE) for each in fitting), None)
 
     def _readings(self, letters: str, most: int) -> list[tuple[list[str], int]]:
         """Each way to spell `letters` with known words, and how many letters it changes."""
@@ -112,13 +115,11 @@ class StandIns:
         if len(stem) < _SHORTEST_STEM:
             return [(letters, 0)] if letters in self._known else []
         for form in beginning_with(stem, self._sorted):
-            shared = len(stem)
-            while shared < min(len(form), len(letters)) and form[shared] == letters[shared]:
-                shared += 1
+            shared = shared_letters(form, letters)
             longer = max(len(form), len(letters))
             if longer - shared <= _LONGEST_ENDING and shared >= _LEAST_SHARED * longer:
                 forms.append((form, longer - shared))
-        return forms
+        return [each for each in forms if not self.rarities.endings.clash(letters, each[0])]
 
     @cached_property
     def _known(self) -> dict[str, tuple[int, str]]:
@@ -178,7 +179,8 @@ def learn_rarities(
     evidence = _Evidence(source, target, links, vocabularies[1])
     if relatives:  # a word that was never linked has no translation to give or lend
         counts *= np.bincount(source.values[evidence.places], minlength=len(counts)) > 0
-    stand_ins = StandIns(vocabulary, Rarities(counts, []))
+    endings = Endings.learn(source, target, vocabularies)
+    stand_ins = StandIns(vocabulary, Rarities(counts, [], endings))
     places = _spread(np.flatnonzero(counts[source.values] == 1))
     rare = vocabulary.decode(source.values[places])
     guessers = [stand_ins.guess, stand_ins.relative] if relatives else [stand_ins.guess]
@@ -192,7 +194,8 @@ def learn_rarities(
         expected = _NEARLY_ALWAYS * consistency ** len(parts)
         needed[kind] += word in written if kind == _RELATIVE else expected
         right[kind] += word not in written and all(usual[vocabulary.ids[p]] & stems for p in parts)
-    return Rarities(counts, sorted(kind for kind in needed if right[kind] >= needed[kind]))
+    trusted = sorted(kind for kind in needed if right[kind] >= needed[kind])
+    return Rarities(counts, trusted, endings)
 
 
 class _Evidence:

@@ -91,3 +91,25 @@ def test_relatives_are_trusted_unless_translators_copy_rare_words(translation, t
     rarities = learn_rarities(*sides, links, vocabularies, relatives=True)
     assert rarities.trusted == trusted
     assert not StandIns(vocabularies[0], rarities).knows("ja")  # it was never linked
+
+
+def test_a_guess_neither_adds_nor_drops_a_negative_ending():
+    stems = [a + b + "ril" for a in "bdgkmst" for b in "aeiou"]
+    forms = {"di": "was {}", "amadi": "was not {}", "iyor": "is {}"}
+    pairs = [
+        ([stem + end], forms[end].format(stem.upper()).split()) for stem in stems for end in forms
+    ]
+    pairs += [
+        ([f"x{stem}"], ["was", "is", "a", "thing"]) for stem in stems for stem in (stem, stem * 2)
+    ]
+    pairs += [(["sililamadi"], ["was", "not", "ERASED"]), (["yazildi"], ["was", "WRITTEN"])]
+    vocabularies = Vocabulary(), Vocabulary()
+    sides = [vocabulary.add(side) for vocabulary, side in zip(vocabularies, zip(*pairs))]
+    links = Ragged.from_rows([[(0, len(target) - 1)] for _, target in pairs], LINK)
+    rarities = learn_rarities(*sides, links, vocabularies, relatives=True)
+    careful, careless = (
+        StandIns(vocabularies[0], each) for each in (rarities, Rarities(*rarities[:2]))
+    )
+    assert [careless("silildi"), careless("yazilamadi")] == [["sililamadi"], ["yazildi"]]
+    assert [careful("silildi"), careful("yazilamadi")] == [["silildi"], ["yazilamadi"]]
+    assert careful("yaziliyor") == ["yazildi"]
