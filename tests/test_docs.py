@@ -88,7 +88,11 @@ def test_a_parser_and_a_scorer_of_trees_of_one_s_own(corpus):
 def test_the_recipe_example(tmp_path):
     (tmp_path / "mine.toml").write_text(block("training.md", "extends"))
     recipe = dsmt.load_recipe(tmp_path / "mine.toml")
-    assert (recipe.retune, recipe.learn.epochs, list(recipe.lms)) == (None, 4, ["word", "class"])
+    assert (recipe.retune, recipe.learn.epochs, list(recipe.lms)) == (
+        None,
+        4,
+        ["word", "class", "ending"],
+    )
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

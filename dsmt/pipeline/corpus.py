@@ -17,6 +17,7 @@ from dsmt.core.parallel import random_stream
 from dsmt.core.progress import log
 from dsmt.core.ragged import Array, Ragged
 from dsmt.formats.parsers import Parsers
+from dsmt.text.casing import Nameless
 from dsmt.text.cleaning import CleaningSettings, usable_pairs
 from dsmt.text.language import Language
 
@@ -86,7 +87,9 @@ def encode_corpus(text: TrainingText, cleaning: CleaningSettings) -> Corpus:
     count, total = len(text.pairs), len(text.pairs) + len(text.monolingual)
     source_language, source = Language.learn([pair[0] for pair in text.pairs], text.tokenized)
     targets = [*(pair[1] for pair in text.pairs), *text.monolingual]
-    nameless = source_language.nameless_lines(source)
+    nameless = Nameless.of(
+        source, source_language.vocabulary.words, source_language.casing.capitalises
+    )
     target_language, both = Language.learn(targets, text.tokenized, nameless=nameless)
     target, monolingual = both.take(np.arange(count)), both.take(np.arange(count, total))
     return usable_corpus(

@@ -8,6 +8,7 @@ that a like text will use, but little of an agglutinative language's vocabulary.
 """
 
 from collections.abc import Container
+from typing import Any
 
 import numpy as np
 
@@ -39,10 +40,10 @@ def _with_optional_lms(recipe: Recipe, kept: Container[str]) -> Recipe:
     return load_recipe(recipe, {f"lms.{name}": False for name in optional if name not in kept})
 
 
-def scarce_settings(recipe: Recipe, target: Ragged) -> Recipe:
-    """The recipe, with its settings `if_scarce` if they apply to this `target` text."""
+def scarce_settings(recipe: Recipe, target: Ragged) -> dict[str, Any]:
+    """The recipe's settings `if_scarce`, if they apply to this `target` text."""
     rate = unseen_rate(target)
     if not recipe.if_scarce or rate <= recipe.scarce_above:
-        return recipe
+        return {}
     log.info("%.0f%% of the target's words occur only once, so the text is scarce.", 100 * rate)
-    return load_recipe(recipe, recipe.if_scarce)
+    return recipe.if_scarce

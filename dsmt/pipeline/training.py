@@ -76,7 +76,8 @@ class Training:
         self.trees = TrainingTrees(estimation)  # first, as they may not fit the text
         self._by_size = _by_size(estimation)
         recipe = load_recipe(estimation.recipe, self._by_size)
-        recipe = _fitted(scarce_settings(recipe, estimation.complete().target), estimation)
+        recipe = load_recipe(recipe, scarce_settings(self.requested, estimation.complete().target))
+        recipe = _fitted(recipe, estimation)
         self.recipe = estimation.recipe = recipe
         stage, corpus, split = self.workspace.stage, estimation.corpus, estimation.split
         self.rarities = self._rarities(estimation.bitext)

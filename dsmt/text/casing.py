@@ -10,16 +10,16 @@ A word that is unknown as written is recased to a known form, if it has one.
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 import regex
 
 from dsmt.core.ragged import Array, Ragged
-from dsmt.text.capitals import capitalise, fold, has_dotted_i, uncapitalise, upper
+from dsmt.text.capitals import capitalise, fold, has_case, has_dotted_i, uncapitalise, upper
 from dsmt.text.literals import ANY_NUMBER, LABELS, ONE
 from dsmt.text.tokens import CLAUSE_SPACE
 from dsmt.text.vocabulary import RESERVED, Vocabulary
@@ -33,6 +33,23 @@ _PRIOR = 20  # sentences of each case, so that a few show no convention
 _FEW_CAPITALS = 0.1  # a share of the rare words
 
 
+class Nameless(NamedTuple):
+    """What the source side of a bitext says of the capitals on its target side."""
+
+    lines: Array  # those whose source has no name
+    source_words: set[str]  # folded
+
+    @classmethod
+    def of(cls, source: Ragged, words: list[str], capitalises: bool) -> "Nameless | None":
+        """From the truecased source, unless its script or its habits would not show a name."""
+        is_cased = np.array([has_case(word[0]) for word in words])
+        if not capitalises or 2 * np.count_nonzero(is_cased[source.values]) < len(source.values):
+            return None
+        has_capital = np.array([word != word.lower() for word in words])
+        capitals_before = np.flatnonzero(has_capital[source.values]).searchsorted(source.offsets)
+        return cls(np.flatnonzero(np.diff(capitals_before) == 0), set(map(fold, words)))
+
+
 @dataclass(eq=False)
 class Casing:
     words: list[str]  # the vocabulary when this was learnt
@@ -43,12 +60,9 @@ class Casing:
 
     @classmethod
     def learn(
-        cls, corpus: Ragged, vocabulary: Vocabulary, nameless: Sequence[int] | Array = ()
+        cls, corpus: Ragged, vocabulary: Vocabulary, nameless: Nameless | None = None
     ) -> tuple["Casing", Vocabulary, Ragged]:
-        """Also returns the corpus truecased, in a vocabulary of the words that are left.
-
-        The `nameless` lines are translations of lines that have no name in them.
-        """
+        """Also returns the corpus truecased, in a vocabulary of the words that are left."""
         words, starts = vocabulary.words, _corpus_starts(corpus, vocabulary)
         initial = np.bincount(corpus.values[starts], minlength=len(words))
         within = np.bincount(corpus.values, minlength=len(words)) - initial
@@ -60,8 +74,8 @@ class Casing:
         truecased[starts] = np.where(is_name, np.arange(len(words)), lowered)[truecased[starts]]
 
         used = np.bincount(truecased, minlength=len(words)) > 0
-        is_plain = _is_no_name(corpus.take(np.array(nameless, np.int64)), vocabulary, within)
-        is_plain &= lowered == np.arange(len(words))
+        is_plain = lowered == np.arange(len(words))
+        is_plain &= _is_no_name(corpus, vocabulary, within, nameless) if nameless else False
         spelt = (uncapitalise(w, dotted) if plain else w for w, plain in zip(words, is_plain))
         kept = Vocabulary(compress(spelt, used))
         new_ids = (np.cumsum(used) + len(RESERVED) - 1).astype(np.int32)
@@ -122,15 +136,17 @@ def is_in_capitals(words: list[str]) -> bool:
     return len(lettered) > 1 and all(map(str.isupper, letters))
 
 
-def _is_no_name(nameless: Ragged, vocabulary: Vocabulary, within: Array) -> Array:
+def _is_no_name(corpus: Ragged, vocabulary: Vocabulary, within: Array, nameless: Nameless) -> Array:
     """Which words are seen only at a start, but would have no capital elsewhere.
 
-    They are those of the `nameless` lines, unless the language capitalises other words than names.
+    They are those of the `nameless` lines that the source does not share, unless the language
+    capitalises other words than names.
     """
-    is_there = np.bincount(nameless.values, minlength=len(vocabulary)) > 0
+    is_there = np.bincount(corpus.take(nameless.lines).values, minlength=len(vocabulary)) > 0
     rare = vocabulary.decode(np.flatnonzero(is_there & (within == 1)))
-    capitals = sum(word[0].istitle() for word in rare)
-    return is_there & (within == 0) & (capitals + 1 < _FEW_CAPITALS * len(rare))
+    has_few_capitals = sum(word[0].istitle() for word in rare) + 1 < _FEW_CAPITALS * len(rare)
+    is_own = np.array([fold(word) not in nameless.source_words for word in vocabulary.words])
+    return is_there & (within == 0) & is_own & has_few_capitals
 
 
 def _corpus_starts(corpus: Ragged, vocabulary: Vocabulary) -> Array:

@@ -20,7 +20,7 @@ import numpy as np
 from dsmt.core.parallel import chunks
 from dsmt.core.progress import log, progress
 from dsmt.core.ragged import Array, Ragged, offsets_of
-from dsmt.text.casing import Casing, sentence_starts
+from dsmt.text.casing import Casing, Nameless, sentence_starts
 from dsmt.text.literals import find_literals, label_of
 from dsmt.text.numbers import NumberStyle
 from dsmt.text.quotes import PLAIN, usual_quotes
@@ -55,7 +55,7 @@ class Language:
         lines: Iterable[str],
         tokenized: bool,
         has_labels: bool = True,
-        nameless: Sequence[int] | Array = (),
+        nameless: Nameless | None = None,
     ) -> tuple["Language", Ragged]:
         """Returns the language, and the ids of ``language.words(line)``.
 
@@ -83,12 +83,6 @@ class Language:
         language.casing, language.vocabulary, text = Casing.learn(text, words, nameless)
         language._learn_habits(_sample(lines, _SPACING_LINES))
         return language, text
-
-    def nameless_lines(self, text: Ragged) -> Array:
-        """The lines of its truecased `text` that would show a name by a capital, and have none."""
-        has_capital = np.array([word != word.lower() for word in self.vocabulary.words])
-        capitals_before = np.flatnonzero(has_capital[text.values]).searchsorted(text.offsets)
-        return np.flatnonzero((np.diff(capitals_before) == 0) & self.casing.capitalises)
 
     def with_own_vocabulary(self) -> "Language":
         """A copy that can be given new words without changing this one."""

@@ -55,9 +55,9 @@ def test_completion(translator, line, prefix, rest):
 @pytest.mark.parametrize(
     ("prefix", "options", "rest"),
     [
-        ("Nora spots ", {"unknown": "mark"}, "the [[blorf]]."),
+        ("Norah sees ", {"unknown": "mark"}, "the [[blorf]]."),
         ("Nora spots the bl", {"unknown": "mark"}, "orf."),
-        ("Nora spots ", {"unknown": "drop"}, "the."),
+        ("Norah sees ", {"unknown": "drop"}, "the."),
         ("Nora spots the big ", {"glossary": {"blorf": "big bad wolf"}}, "bad wolf."),
         ("Nora spots the big b", {"glossary": {"blorf": "big bad wolf"}}, "ad wolf."),
         ("Nora spots the big bad wolf", {"glossary": {"blorf": "big bad wolf"}}, "."),

@@ -118,6 +118,12 @@ def test_a_setting_that_is_given_holds_in_scarce_text():
     assert recipe.learn.gain == "sentence-chrf"
 
 
+def test_scarce_settings_overrule_those_for_the_size(tmp_path):
+    curves = ["by_size.search.beam=[[1, 7]]", "learn.epochs=0", "tune=false", "retune=false"]
+    ours = dsmt.train(inflected(120, 1), output=tmp_path / "m", settings=curves, jobs=1)
+    assert ours.model.recipe.search.beam == load_recipe().if_scarce["search"]["beam"]
+
+
 def test_a_bad_setting_for_scarce_text_is_refused_whatever_the_text(tmp_path):
     with pytest.raises(DsmtError, match="metrc"):
         train(toy_corpus(20, seed=1), tmp_path / "m", ["if_scarce.tune.metrc=ter"])
