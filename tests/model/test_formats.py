@@ -1,6 +1,7 @@
 """Models saved by earlier releases still open, whole. Add a sample for each released format.
 
-Each archive holds a tiny model of the toy corpus, with a reranker, and its translations.
+Each archive holds a tiny model of the toy corpus, with a reranker, and its translations. That of
+format 2 also has a memory, a confidence, and corrections both in a snapshot and after it.
 """
 
 import json
@@ -13,7 +14,7 @@ import dsmt
 from dsmt.corpora.toy import toy_corpus
 
 
-@pytest.mark.parametrize("version", [1])
+@pytest.mark.parametrize("version", [1, 2])
 def test_a_stored_model_translates_as_it_did(version, tmp_path):
     shutil.unpack_archive(Path(__file__).with_name(f"format-{version}.zip"), tmp_path)
     expected = json.loads((tmp_path / "translations.json").read_bytes())
@@ -24,6 +25,20 @@ def test_a_stored_model_translates_as_it_did(version, tmp_path):
     assert dsmt.inspect(translator).strongest
     further = dsmt.train(toy_corpus(5, seed=9), base=tmp_path / "model", output=tmp_path / "new")
     assert further.model.record["pairs"] > translator.model.record["pairs"]
+
+
+def test_a_model_of_format_2_keeps_its_corrections_and_confidence(tmp_path):
+    shutil.unpack_archive(Path(__file__).with_name("format-2.zip"), tmp_path)
+    lines, confidences = (
+        json.loads((tmp_path / f"{name}.json").read_bytes())
+        for name in ("translations", "confidences")
+    )
+    translator = dsmt.load(tmp_path / "model")
+    found = [translator.translate(source).confidence for source, *_ in lines]
+    assert found == pytest.approx(confidences, rel=1e-4)
+    assert [each.target for each in translator.corrections][-1:] == ["The emu sleeps."]
+    translator.withdraw(3)
+    assert translator.translate("Lo zorbo vide lo quaxo.").text == "The wombat sees the quaxo."
 
 
 def test_a_model_of_format_1_learns_completes_and_aligns(tmp_path):
