@@ -8,6 +8,14 @@ from types import SimpleNamespace
 import pytest
 
 _LOCAL = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+_HIDE = """
+import sys
+class Hider:
+    def find_spec(name, *_):
+        if name == "dsmt":
+            raise ModuleNotFoundError("No module named 'dsmt'", name=name)
+sys.meta_path.insert(0, Hider)
+"""
 
 
 @contextmanager
@@ -16,7 +24,7 @@ def dask_cluster(folder, workers, without_dsmt=None):
     distributed = pytest.importorskip("distributed")
 
     def start(role, *arguments):
-        hide = "import sys; sys.modules['dsmt'] = None; " if role == without_dsmt else ""
+        hide = _HIDE if role == without_dsmt else ""
         dask = [sys.executable, "-c", hide + "from dask.__main__ import main; main()"]
         command = [*dask, role, *arguments, *_LOCAL, "--scheduler-file", "file"]
         return subprocess.Popen(command, cwd=folder, stderr=subprocess.DEVNULL)

@@ -41,7 +41,7 @@ class Adapted(Model):
     latest_index: list[SentenceIndex] = field(repr=False)  # one, which all versions share
 
     @classmethod
-    def of(cls, base: Model, overlay: Overlay) -> "Adapted":
+    def of(cls, base: Model, overlay: Overlay) -> Adapted:
         parts, gatherer = base.parts, Gatherer(base)
         source, target = gatherer.longest
         table = parts.generative.table._replace(longest_source=source, longest_target=target)
@@ -62,24 +62,24 @@ class Adapted(Model):
         )
         return bare._grown(overlay, [overlay])
 
-    def with_changes(self, changes: Sequence[Overlay]) -> "Adapted":
+    def with_changes(self, changes: Sequence[Overlay]) -> Adapted:
         return self._grown(self.overlay.with_changes(changes), changes)
 
-    def with_own_weights(self, is_learning: bool) -> "Adapted":
+    def with_own_weights(self, is_learning: bool) -> Adapted:
         """A version whose changes leave the weights of this one as they are."""
         tables = self.overlay.tables._replace(weights=self.overlay.tables.weights.copy())
         return replace(
             self._grown(self.overlay._replace(tables=tables), []), is_learning=is_learning
         )
 
-    def detached(self) -> "Adapted":
+    def detached(self) -> Adapted:
         """A version whose changes leave this one as it is."""
         parts, tables = self.parts, Tables(*(table.copy() for table in self.overlay.tables))
         source, target = parts.source.with_own_vocabulary(), parts.target.with_own_vocabulary()
         twin = replace(self, parts=parts._replace(source=source, target=target))
         return twin._grown(self.overlay._replace(tables=tables), [])
 
-    def _grown(self, overlay: Overlay, changes: Sequence[Overlay]) -> "Adapted":
+    def _grown(self, overlay: Overlay, changes: Sequence[Overlay]) -> Adapted:
         parts, values, views = self.parts, self.grown_values, self.parts.generative.views
         for growth in (change.growth for change in changes):
             parts.source.vocabulary.add([unpacked_words(growth.source_words)])

@@ -13,7 +13,7 @@ from itertools import takewhile
 from numbers import Integral
 from pathlib import Path
 from threading import RLock
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from dsmt.adapt.adapted import Adapted
 from dsmt.adapt.overlay import Overlay
@@ -26,9 +26,7 @@ from dsmt.model.journal import JOURNAL, Correction, Journal, open_journal
 from dsmt.model.model import Model
 from dsmt.model.scorers import trees_needed
 from dsmt.text.tokens import visible
-
-if TYPE_CHECKING:
-    from dsmt.adapt.student import Lesson, Student
+lazy from dsmt.adapt.student import Lesson, Student  # needed only to learn
 
 SNAPSHOT = "learnt"
 _MOST_CHANGES = 200  # that are left for an opening to apply
@@ -55,9 +53,7 @@ class _Line:
             return self.model.with_own_weights(is_learning)
         return self.model
 
-    def study(self, model: Adapted, correction: Correction) -> tuple[Overlay, "Lesson"]:
-        from dsmt.adapt.student import Student  # only a translator that learns needs the learners
-
+    def study(self, model: Adapted, correction: Correction) -> tuple[Overlay, Lesson]:
         self._student = self._student or Student(model)
         return self._student.study(model, correction)
 
@@ -107,7 +103,7 @@ class CorrectedModel:
             finally:
                 self._writer.release()
 
-    def learn(self, source: str, target: str) -> "Lesson":
+    def learn(self, source: str, target: str) -> Lesson:
         folder = self._checked_folder([(source, target)])
         with self._writer:
             self.refresh()

@@ -107,7 +107,7 @@ class Overlay(NamedTuple):
     latest: Latest
 
     @classmethod
-    def empty(cls, model: Model) -> "Overlay":
+    def empty(cls, model: Model) -> Overlay:
         (dense, sparse), no_text = model.parts.weights, np.empty(0, np.uint8)
         views = Views(*(side[:0] for side in model.parts.generative.views))
         tables = (empty_table(0, kind) for kind in (COUNT, COUNT, CACHED, SIDE, UNIT))
@@ -129,7 +129,7 @@ class Overlay(NamedTuple):
         old = (get_records(table, each["key"])["key"] for table, each in zip(self.tables, records))
         return self.latest.filled + [np.count_nonzero(keys == 0) for keys in old]
 
-    def with_changes(self, changes: Sequence["Overlay"]) -> "Overlay":
+    def with_changes(self, changes: Sequence[Overlay]) -> Overlay:
         """The overlay after some changes. Its tables are written in place while they have room."""
         latest, records = changes[-1].latest, _joined([each.tables for each in changes])
         tables = Tables(*map(put_records, self.tables, records, latest.filled.tolist()))
@@ -140,7 +140,7 @@ class Overlay(NamedTuple):
         lengths = np.array(list(map(len, arrays)), "<i8")
         return b"".join(np.ascontiguousarray(each).tobytes() for each in [lengths, *arrays])
 
-    def change_from(self, data: bytes) -> "Overlay":
+    def change_from(self, data: bytes) -> Overlay:
         """Read what `to_bytes` wrote of a change to this overlay."""
         models, buffer, arrays = list(_arrays(self)), bytearray(data), []
         done = 8 * len(models)

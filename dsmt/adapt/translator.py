@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Unpack, get_args
+from typing import Any, Unpack, get_args
 
 from dsmt.adapt.corrected import CorrectedModel
 from dsmt.core.errors import DsmtError
@@ -20,9 +20,7 @@ from dsmt.model.matches import Match
 from dsmt.model.model import Model
 from dsmt.model.translation import KBestList, Translation
 from dsmt.text.language import Language
-
-if TYPE_CHECKING:
-    from dsmt.adapt.student import Lesson
+lazy from dsmt.adapt.student import Lesson
 
 _LINES_A_BATCH, _TRANSLATIONS_A_BATCH = 32, 800
 
@@ -44,7 +42,7 @@ class Translator:
         with model.reading() as latest:
             self._latest_engine = Engine(latest, self.options, self)
 
-    def with_options(self, **options: Unpack[Options]) -> "Translator":
+    def with_options(self, **options: Unpack[Options]) -> Translator:
         """A translator of the same model and corrections, with some options changed."""
         if not options or (changed := _checked(self.options, options)) == self.options:
             return self
@@ -97,7 +95,7 @@ class Translator:
         with self._engine() as engine:
             return engine.evidence(translations)
 
-    def learn(self, source: str, target: str) -> "Lesson":
+    def learn(self, source: str, target: str) -> Lesson:
         """Learn a correction. It is on disk, in the model's folder, when this returns."""
         return self.corrected.learn(source, target)
 

@@ -28,19 +28,19 @@ class Batch(NamedTuple):
     cell_offsets: Array  # int64 [pairs + 1]
 
     @classmethod
-    def of(cls, source: Ragged, target: Ragged) -> "Batch":
+    def of(cls, source: Ragged, target: Ragged) -> Batch:
         return cls(source, target, offsets_of(source.lengths * target.lengths))
 
-    def seen_as(self, source_map: Array, target_map: Array) -> "Batch":
+    def seen_as(self, source_map: Array, target_map: Array) -> Batch:
         """The same pairs, with each word replaced through a map."""
         return self.with_values(source_map[self.source.values], target_map[self.target.values])
 
-    def with_values(self, source: Array, target: Array) -> "Batch":
+    def with_values(self, source: Array, target: Array) -> Batch:
         """The same pairs, with these values in the place of their words."""
         sides = self.source.with_values(source), self.target.with_values(target)
         return Batch(*sides, self.cell_offsets)
 
-    def cells(self) -> "Cells":
+    def cells(self) -> Cells:
         """A one for each cell."""
         return Cells(*np.ones((2, self.cell_offsets[-1]), np.float32))
 

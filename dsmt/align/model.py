@@ -26,7 +26,7 @@ class AlignerView(NamedTuple):
     smoothing: float  # the pseudo-count, in links, of the coarser views before this one
 
     @classmethod
-    def of_words(cls, frequencies: tuple[Array, Array], smoothing: float) -> "AlignerView":
+    def of_words(cls, frequencies: tuple[Array, Array], smoothing: float) -> AlignerView:
         source, target = (np.arange(len(side), dtype=np.int32) for side in frequencies)
         return cls((source, target), frequencies, smoothing)
 

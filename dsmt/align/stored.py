@@ -160,7 +160,7 @@ class Aligner:
             for counts, words in zip(self.stored.jumps, self.stored.frequent.tolist())
         ]
 
-    def with_counts(self, added: Array, emphasis: float) -> "Aligner":
+    def with_counts(self, added: Array, emphasis: float) -> Aligner:
         aligner = Aligner(self.stored, self.settings, added, emphasis)
         aligner._jumps = self._jumps
         return aligner

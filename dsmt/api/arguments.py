@@ -6,14 +6,16 @@ import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from dsmt.core.errors import DsmtError
 from dsmt.core.files import MAX_LINE_LENGTH, PathLike, read_lines
 from dsmt.core.parallel import all_cores
-
-if TYPE_CHECKING:
-    from dsmt.formats.parsers import Parsers, Trees
+lazy from dsmt.corpora.toy_trees import TOY, parse_english, parse_source
+lazy from dsmt.formats.bitext import read_pairs
+lazy from dsmt.formats.input_settings import InputSettings
+lazy from dsmt.formats.parsers import Parser, Parsers, Trees, open_parser
+lazy from dsmt.model.recipe import validated
 
 Text = PathLike | Iterable[str]  # a string names a file; anything else yields the lines
 # Files, or a list for each sentence.
@@ -58,10 +60,6 @@ def pairs_of(
     stated: list[tuple[str, str]] | None = None,
 ) -> list[tuple[str, str]]:
     """A bitext given as two texts, as one file of pairs, or as pairs of strings."""
-    from dsmt.formats.bitext import read_pairs
-    from dsmt.formats.input_settings import InputSettings
-    from dsmt.model.recipe import validated
-
     settings = validated(
         InputSettings, {key: value for key, value in reading.items() if value is not None}
     )
@@ -75,11 +73,8 @@ def pairs_of(
     return [(left, right) for left, right in parallel_lines([source, target], settings.encoding)]
 
 
-def parsers_of(source: "Trees | None", target: "Trees | None", encoding: str) -> "Parsers":
+def parsers_of(source: Trees | None, target: Trees | None, encoding: str) -> Parsers:
     """``toy`` names the toy grammar's own trees."""
-    from dsmt.corpora.toy_trees import TOY, parse_english, parse_source
-    from dsmt.formats.parsers import Parser, Parsers, open_parser
-
     return Parsers(
         *(
             Parser(toy, TOY, TOY) if trees in (TOY, (TOY,)) else open_parser(trees, encoding)

@@ -12,6 +12,24 @@ from dsmt.core.files import PathLike, write_text
 from dsmt.core.ragged import offsets_of
 from dsmt.core.settings import Overrides
 from dsmt.text.language import Language
+lazy from dsmt.adapt.aligning import align_pairs
+lazy from dsmt.adapt.translator import Translator
+lazy from dsmt.align.links import MAX_SENTENCE_LENGTH
+lazy from dsmt.align.pharaoh import format_links, read_links
+lazy from dsmt.btu.moses_writer import write_table
+lazy from dsmt.btu.phrases import extract_phrases
+lazy from dsmt.btu.settings import AS_MOSES
+lazy from dsmt.core.progress import log
+lazy from dsmt.lm.arpa import write_arpa
+lazy from dsmt.lm.automaton import MAX_ORDER
+lazy from dsmt.lm.kneser_ney import estimate
+lazy from dsmt.model.recipe import Recipe, load_recipe
+lazy from dsmt.pipeline.corpus import TrainingText, encode_corpus
+lazy from dsmt.pipeline.estimation import align_corpus
+lazy from dsmt.report.alignments import Alignment
+lazy from dsmt.text.cleaning import report_faults
+lazy from dsmt.text.spelling import spellings
+lazy from dsmt.text.vocabulary import Vocabulary
 
 
 def align_words(
@@ -33,15 +51,6 @@ def align_words(
     is split first; the file `tokens` then shows what the positions count, a tab between the sides.
     With a `model`, nothing is trained: the pairs are read and aligned as that model would.
     """
-    from dsmt.adapt.aligning import align_pairs
-    from dsmt.adapt.translator import Translator
-    from dsmt.align.pharaoh import format_links
-    from dsmt.model.recipe import load_recipe
-    from dsmt.pipeline.corpus import TrainingText, encode_corpus
-    from dsmt.pipeline.estimation import align_corpus
-    from dsmt.report.alignments import Alignment
-    from dsmt.text.cleaning import report_faults
-
     if model is not None and (settings or tokenized):
         raise DsmtError("A model has its own settings, so --model takes no --set or --tokenized.")
     recipe, jobs = load_recipe("default", settings), jobs_of(jobs)
@@ -82,11 +91,6 @@ def build_lm(
     overwrite: bool = False,
 ) -> None:
     """Write an interpolated modified Kneser-Ney model of `text` as ARPA."""
-    from dsmt.lm.arpa import write_arpa
-    from dsmt.lm.automaton import MAX_ORDER
-    from dsmt.lm.kneser_ney import estimate
-    from dsmt.text.spelling import spellings
-
     if not 1 <= order <= MAX_ORDER:
         raise DsmtError(f"The order must be from 1 to {MAX_ORDER}, not {order}.")
     check_output(output, overwrite, text)
@@ -108,15 +112,6 @@ def extract(
     encoding: str = "utf-8",
 ) -> None:
     """Write ``phrase-table.gz`` and ``reordering-table.gz`` for tokenised text, as Moses would."""
-    from dsmt.align.links import MAX_SENTENCE_LENGTH
-    from dsmt.align.pharaoh import read_links
-    from dsmt.btu.moses_writer import write_table
-    from dsmt.btu.phrases import extract_phrases
-    from dsmt.btu.settings import AS_MOSES
-    from dsmt.core.progress import log
-    from dsmt.model.recipe import Recipe, load_recipe
-    from dsmt.text.vocabulary import Vocabulary
-
     table, jobs = (
         load_recipe(Recipe.model_validate({"table": AS_MOSES}), settings).table,
         jobs_of(jobs),

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import chain, islice
 from operator import call
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from dsmt.adapt.translator import Translator, batch_size
 from dsmt.align.pharaoh import format_links
@@ -32,8 +32,7 @@ from dsmt.search.decision import DecisionRule
 from dsmt.text.tokens import LINE_BREAKS
 
 Line = tuple[int, str]  # with its number
-Result = TypeVar("Result")
-Render = Callable[[list[Line]], list[Result]]
+type Render[Result] = Callable[[list[Line]], list[Result]]
 _LINES_PER_TASK = 100
 Terms = PathLike | Mapping[str, str] | Iterable[tuple[str, str]]
 
@@ -227,7 +226,7 @@ def _rendered(
     return streaming_batches(render, enumerate(lines), jobs, batch_size(text, jobs, k))
 
 
-def _on_cluster(
+def _on_cluster[Result](
     render: Render[Result], numbered: Iterator[Line], scheduler: str
 ) -> Iterator[Result]:
     with open_cluster(scheduler) as cluster:

@@ -22,7 +22,7 @@ class Alignment(NamedTuple):
     after: Array  # SPAN [target position]: the source span translated just after it
 
     @classmethod
-    def empty(cls) -> "Alignment":
+    def empty(cls) -> Alignment:
         spans = np.empty((4, MAX_SENTENCE_LENGTH + 1), SPAN)
         return cls(spans[0], spans[1], np.empty(MAX_SENTENCE_LENGTH + 1, np.int64), *spans[2:])
 

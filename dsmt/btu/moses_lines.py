@@ -36,7 +36,7 @@ class Lines(NamedTuple):
     columns: Array  # [column, start or stop], of the line last parsed
 
     @classmethod
-    def empty(cls, text: Array, lines: int, scores: int) -> "Lines":
+    def empty(cls, text: Array, lines: int, scores: int) -> Lines:
         """Arrays large enough for any lines that `text` could hold."""
         sources, targets, links = (
             Ragged(np.empty(len(text) // 2 + 1, kind), np.zeros(lines + 1, np.int64))

@@ -61,7 +61,7 @@ class Table(NamedTuple):
         scores, reordering = np.hsplit(dequantised(self.codes[units]), [self.scores.shape[1]])
         return scores, reordering.reshape(len(scores), *self.reordering.shape[1:])
 
-    def take(self, units: Array) -> "Table":
+    def take(self, units: Array) -> Table:
         """The table of some `units`, given in ascending order."""
         first_unit = np.searchsorted(units, self.first_unit)
         used = np.flatnonzero(np.diff(first_unit))

@@ -4,17 +4,14 @@ import shutil
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Generic, TypeVar
 
 from dsmt.core.store import UNREADABLE, load, save, unwritable
-
-State = TypeVar("State")
 
 INTERVAL = 30.0  # the fewest seconds between two saves
 _MOST_OVERHEAD = 0.03
 
 
-class Checkpoint(Generic[State]):
+class Checkpoint[State]:
     """Each save is a new numbered folder. The previous one is deleted only once it is complete."""
 
     def __init__(self, folder: Path, kind: type[State]) -> None:

@@ -13,14 +13,14 @@ from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from functools import cached_property, partial
 from importlib.metadata import version
-from typing import Any, TypeVar
+from typing import Any
+
+lazy import cloudpickle  # sends a user's functions whole, not by name
+lazy from distributed import KilledWorker
 
 from dsmt.core.errors import DsmtError
 from dsmt.core.extras import needing_extra
 from dsmt.core.progress import log
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 _ATTEMPTS = 3
 _PATIENCE = 10  # seconds to wait for the scheduler, and for a worker
@@ -58,12 +58,10 @@ class Cluster:
         except TimeoutError:
             raise DsmtError(f"The scheduler at {self.address} has no workers.") from None
 
-    def map(
+    def map[Item, Result](
         self, function: Callable[[Any, Item], Result], shared: Any, items: Sequence[Item]
     ) -> list[Result]:
         """``function(shared, item)`` for each item. It is run again if a worker is lost."""
-        from distributed import KilledWorker
-
         # Dask looks inside a task's arguments for keys and further tasks, but not inside a partial.
         tasks = [partial(_run, function, item) for item in items]
         for _ in range(_ATTEMPTS):
@@ -71,7 +69,7 @@ class Cluster:
                 return self._gather(tasks, self._send(shared))
             except DsmtError:
                 raise
-            except (CancelledError, KilledWorker, OSError):
+            except CancelledError, KilledWorker, OSError:
                 log.warning("The cluster lost some work. Trying again.")
                 self._sent.clear()
             except Exception as error:  # Dask reports a failed import under several types
@@ -81,7 +79,7 @@ class Cluster:
                 ) from error
         raise DsmtError("The cluster keeps losing workers. Do they have enough memory?")
 
-    def _gather(self, tasks: list[partial[Result]], parcel: Any) -> list[Result]:
+    def _gather[Result](self, tasks: list[partial[Result]], parcel: Any) -> list[Result]:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")  # an item is needed only once
             futures = [self.client.submit(task, parcel, pure=False) for task in tasks]
@@ -90,8 +88,6 @@ class Cluster:
     def _send(self, shared: Any) -> Any:
         """The future of a parcel that holds `shared`."""
         if shared is not self._latest[0] or self._latest[1] not in self._sent:
-            import cloudpickle  # which sends a user's functions whole, not by name
-
             packed = cloudpickle.dumps(shared, protocol=4)  # arrays arrive as writable copies
             digest = hashlib.sha256(packed).digest()
             if digest not in self._sent:
@@ -119,5 +115,7 @@ def open_cluster(address: str | None) -> Iterator[Cluster | None]:
         yield cluster
 
 
-def _run(function: Callable[[Any, Item], Result], item: Item, parcel: _Parcel) -> Result:
+def _run[Item, Result](
+    function: Callable[[Any, Item], Result], item: Item, parcel: _Parcel
+) -> Result:
     return function(parcel.content, item)

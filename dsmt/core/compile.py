@@ -14,7 +14,7 @@ import hashlib
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numba
 import numpy as np
@@ -24,8 +24,6 @@ from numba.extending import register_jitable
 
 from dsmt.core.indexing import Compiler
 from dsmt.core.progress import log
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Widens an integer to 64 bits, so that a kernel is not compiled again for each width.
 wide: Callable[[Any], int] = np.int64  # type: ignore[assignment]
@@ -41,15 +39,15 @@ _ROOT = Path(__file__).parents[2]
 _IMPORT = re.compile(rb"^from (dsmt\.[\w.]+) import", re.MULTILINE)
 
 
-def routine(function: Function) -> Function:
+def routine[Function: Callable[..., Any]](function: Function) -> Function:
     return _cached(_compile(function))
 
 
-def inline(function: Function) -> Function:
+def inline[Function: Callable[..., Any]](function: Function) -> Function:
     return _compile(function, forceinline=True, no_cpython_wrapper=True)
 
 
-def portable(function: Function) -> Function:
+def portable[Function: Callable[..., Any]](function: Function) -> Function:
     return register_jitable(forceinline=True, **_OPTIONS)(function)
 
 

@@ -27,7 +27,7 @@ BOM = "\ufeff"  # the byte order mark
 MAX_LINE_LENGTH = 100_000  # characters
 MAX_EXPANSION = 250  # of a compressed file; real text expands 3 to 30 times
 _FREE_EXPANSION = 4 << 20  # bytes that a file may give before its expansion counts
-_LOOK_AHEAD = 3 * _FREE_EXPANSION
+_LOOK_AHEAD = 4 * _FREE_EXPANSION
 _BLOCK, _SMALL_READ = 1 << 16, 1 << 13  # bytes
 # UTF-32 comes first, because its little-endian byte order mark begins with UTF-16's.
 _UNICODE_ENCODINGS = ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be", "utf-8")
@@ -73,7 +73,7 @@ def _decoded_blocks(path: PathLike, encoding: str) -> Iterator[str]:
     name, line, at_start = display_name(path), 1, True
     try:
         "".encode(encoding)
-    except (LookupError, UnicodeError):
+    except LookupError, UnicodeError:
         raise DsmtError(f"--encoding: '{encoding}' is not a text encoding.") from None
     blocks = read_blocks(path)
     first = next(blocks, b"")
@@ -118,7 +118,9 @@ def _checked_blocks(path: PathLike) -> Iterator[bytes]:
                 stored = _ByteCounter(getattr(sys.stdin.buffer, "raw", sys.stdin.buffer), name)
             else:
                 stored = _ByteCounter(stack.enter_context(Path(path).open("rb", buffering=0)), name)
-            file: Any = stack.enter_context(xopen(_SmallReads(stored), "rb", threads=0))
+            file: Any = stack.enter_context(
+                xopen(_SmallReads(stored, _SMALL_READ), "rb", threads=0)
+            )
             while block := file.read1(_BLOCK):
                 expanded += len(block)
                 check_expansion(expanded, stored.count, f"{name}, line {line}")

@@ -2,6 +2,9 @@
 
 from collections.abc import Callable
 
+lazy from scipy.optimize import minimize
+lazy from threadpoolctl import threadpool_limits
+
 from dsmt.core.ragged import Array
 
 Loss = Callable[[Array], tuple[float, Array]]  # weights to a value, and its gradient
@@ -9,8 +12,6 @@ Loss = Callable[[Array], tuple[float, Array]]  # weights to a value, and its gra
 
 def lbfgs(loss: Loss, start: Array, scale: Array, **options: float) -> Array:
     """Minimise `loss`. Each weight is measured in units of its `scale`, as a preconditioner."""
-    from scipy.optimize import minimize
-    from threadpoolctl import threadpool_limits
 
     def scaled(variables: Array) -> tuple[float, Array]:
         value, gradient = loss(variables * scale)

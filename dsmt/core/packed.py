@@ -26,7 +26,7 @@ class Packed(NamedTuple):
     like: Array = np.empty(0)  # no values, but their type
 
     @classmethod
-    def of(cls, rows: Ragged, block: int = 10_000, order: Array | None = None) -> "Packed":
+    def of(cls, rows: Ragged, block: int = 10_000, order: Array | None = None) -> Packed:
         """All the `rows`, or those that `order` names."""
         order = np.arange(rows.size) if order is None else order
         data, sizes = bytearray(), []

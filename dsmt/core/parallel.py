@@ -12,24 +12,20 @@ from functools import partial
 from itertools import chain
 from queue import Queue
 from threading import Event, Thread
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
+lazy from joblib import cpu_count
 
 from dsmt.core.errors import DsmtError
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 def all_cores() -> int:
     """How many this process may use, within a container's quota too."""
-    from joblib import cpu_count
-
     return int(cpu_count())
 
 
-def parallel_map(
+def parallel_map[Item, Result](
     function: Callable[[Item], Result], items: Iterable[Item], jobs: int, ahead: int = 4
 ) -> Iterator[Result]:
     """Like `map`, on `jobs` threads, each working at most `ahead` items ahead of the consumer."""
@@ -49,7 +45,7 @@ def parallel_map(
         pool.shutdown(cancel_futures=True)
 
 
-def parallel_batches(
+def parallel_batches[Item, Result](
     function: Callable[[Sequence[Item]], Iterable[Result]],
     items: Sequence[Item],
     jobs: int,
@@ -60,7 +56,7 @@ def parallel_batches(
     return chain.from_iterable(parallel_map(lambda batch: list(function(batch)), batches, jobs))
 
 
-def streaming_batches(
+def streaming_batches[Item, Result](
     function: Callable[[list[Item]], Iterable[Result]], items: Iterable[Item], jobs: int, size: int
 ) -> Iterator[Result]:
     """Map a `function` of up to `size` items at a time, in order, on `jobs` threads.
@@ -101,13 +97,13 @@ def streaming_batches(
             arrived.get()
 
 
-def _singly(
+def _singly[Item, Result](
     function: Callable[[list[Item]], Iterable[Result]], items: Iterable[Item]
 ) -> Iterator[Result]:
     return chain.from_iterable(function([item]) for item in items)
 
 
-def _up_to_an_error(
+def _up_to_an_error[Item, Result](
     function: Callable[[list[Item]], Iterable[Result]], batch: list[Item]
 ) -> Iterable[Result]:
     """A batch that fails is repeated item by item, so that the results before the fault count."""

@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from secrets import token_hex
-from typing import Annotated, Any, Generic, TypeVar
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import BeforeValidator
@@ -27,7 +27,7 @@ from dsmt.core.sources import digest_of, users_files
 PluginFiles = PathLike | Iterable[PathLike]
 # A setting that lists functions. One name needs no brackets.
 Names = Annotated[tuple[str, ...], BeforeValidator(lambda x: [x] if isinstance(x, str) else x)]
-_registered: list["Plugin"] = []
+_registered: list[Plugin] = []
 
 
 @dataclass
@@ -63,10 +63,7 @@ class Plugin:
         return numbers
 
 
-Entry = TypeVar("Entry", bound=Plugin)
-
-
-class Registry(Generic[Entry]):
+class Registry[Entry: Plugin]:
     """A decorator that keeps functions by name. Hyphens and underscores in a name are alike."""
 
     def __init__(
@@ -128,7 +125,7 @@ def _blaming(culprit: str) -> Iterator[None]:
     """Turn an exception in a user's code into a message that says where it was raised."""
     try:
         yield
-    except (DsmtError, MemoryError):
+    except DsmtError, MemoryError:
         raise
     except Exception as error:
         frames = traceback.extract_tb(error.__traceback__)

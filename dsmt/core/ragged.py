@@ -24,17 +24,17 @@ class Ragged(NamedTuple):
     offsets: Array  # int64 [rows + 1]
 
     @classmethod
-    def from_rows(cls, rows: Iterable[Sequence[Any]], dtype: DTypeLike = np.int32) -> "Ragged":
+    def from_rows(cls, rows: Iterable[Sequence[Any]], dtype: DTypeLike = np.int32) -> Ragged:
         rows = list(rows)
         values = np.fromiter(chain.from_iterable(rows), dtype)
         return cls(values, offsets_of([len(row) for row in rows]))
 
     @classmethod
-    def from_matrix(cls, matrix: Array) -> "Ragged":
+    def from_matrix(cls, matrix: Array) -> Ragged:
         return cls(matrix.ravel(), matrix.shape[1] * np.arange(len(matrix) + 1))
 
     @classmethod
-    def concatenate(cls, parts: Sequence["Ragged"]) -> "Ragged":
+    def concatenate(cls, parts: Sequence[Ragged]) -> Ragged:
         lengths = np.concatenate([part.lengths for part in parts])
         return cls(np.concatenate([part.values for part in parts]), offsets_of(lengths))
 
@@ -53,13 +53,13 @@ class Ragged(NamedTuple):
     def rows(self) -> Iterator[Array]:
         return map(self.row, range(self.size))
 
-    def take(self, indices: Array) -> "Ragged":
+    def take(self, indices: Array) -> Ragged:
         """A copy of the rows that `indices` names: an array of row numbers, or a boolean mask."""
         starts = self.offsets[:-1][indices]
         lengths = self.offsets[1:][indices] - starts
         return Ragged(self.values[ranges(starts, lengths)], offsets_of(lengths))
 
-    def with_values(self, values: Array) -> "Ragged":
+    def with_values(self, values: Array) -> Ragged:
         """A `Ragged` with the same row lengths and other values."""
         return Ragged(values, self.offsets)
 

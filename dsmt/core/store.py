@@ -18,14 +18,14 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from types import SimpleNamespace, UnionType
-from typing import Any, TypeVar, get_args, get_type_hints
+from typing import Any, get_args, get_type_hints
 
 import numpy as np
+lazy from filelock import FileLock, Timeout
 
 from dsmt.core.errors import DsmtError
 from dsmt.core.ragged import Array
 
-Value = TypeVar("Value")
 LOCK = ".dsmt.lock"
 # What `load` raises for files that are not as `save` left them.
 UNREADABLE = (OSError, ValueError, EOFError, LookupError, TypeError, RecursionError)
@@ -47,7 +47,7 @@ def save(value: Any, folder: Path, name: str) -> None:
             write(json.dumps(data, default=_plain).encode())
 
 
-def load(kind: type[Value], folder: Path, name: str) -> Value:
+def load[Value](kind: type[Value], folder: Path, name: str) -> Value:
     loaded: Any
     if kind in (Array, np.ndarray):
         _allow_open_files()
@@ -93,8 +93,6 @@ def exclusive(folder: Path) -> Iterator[None]:
 
     A folder that is made for the purpose and stays empty is removed again.
     """
-    from filelock import FileLock, Timeout
-
     is_new = not folder.exists()
     try:
         folder.mkdir(parents=True, exist_ok=True)

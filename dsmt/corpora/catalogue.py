@@ -7,6 +7,8 @@ from itertools import permutations, zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
+lazy from sacrebleu.dataset import DATASETS
+
 from dsmt.core.errors import DsmtError
 from dsmt.core.files import PathLike, read_lines
 from dsmt.core.progress import log
@@ -34,7 +36,6 @@ class Listing(NamedTuple):
 
 def corpora() -> list[Listing]:
     """What `download` knows by name. Any other ``opus/CORPUS/VERSION`` works too."""
-    from sacrebleu.dataset import DATASETS
 
     def among(*languages: str) -> tuple[str, ...]:
         return tuple(map("-".join, permutations(languages, 2)))
@@ -120,8 +121,6 @@ def _opus(name: str, first: str, second: str, cache: PathLike | None) -> list[Pa
 
 def _test_set(name: str, language_pair: str, languages: Pair, cache: PathLike | None) -> Files:
     """The source, and each reference: ``test.en``, ``test.2.en``…"""
-    from sacrebleu.dataset import DATASETS
-
     # Fetch the archives here, since sacrebleu would cache one that failed its checksum.
     dataset = copy.copy(DATASETS[name])
     archives = zip_longest(dataset.data or (), dataset.md5 or ())

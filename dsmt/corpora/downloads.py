@@ -10,6 +10,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import urlsplit
 
+lazy import pooch
+lazy import requests
+
 from dsmt.core.errors import DsmtError
 from dsmt.core.files import MAX_EXPANSION, PathLike
 from dsmt.core.progress import log
@@ -21,8 +24,6 @@ RETRIES = 2
 
 def cache_folder(cache: PathLike | None) -> Path:
     """`cache`, or by default the user's."""
-    import pooch
-
     return Path(cache or pooch.os_cache("dsmt")).expanduser()
 
 
@@ -34,8 +35,6 @@ def cache_path(url: str, cache: PathLike | None) -> Path:
 
 def fetch(url: str, checksum: str | None, cache: PathLike | None = None) -> Path:
     """The file at `url`. `checksum` is like ``sha256:…``."""
-    import pooch
-    import requests
 
     def download(*arguments: object) -> None:
         log.info(f"Downloading {url}")
@@ -47,7 +46,7 @@ def fetch(url: str, checksum: str | None, cache: PathLike | None = None) -> Path
     files = pooch.Pooch(folder, "", {name: checksum}, {name: url}, retry_if_failed=RETRIES)
     try:
         return Path(files.fetch(name, downloader=download))
-    except (requests.ConnectionError, requests.Timeout):
+    except requests.ConnectionError, requests.Timeout:
         raise DsmtError(
             f"Cannot download {url}: {urlsplit(url).hostname} did not answer, or fell silent. "
             "Are you offline? `dsmt demo` needs no network."
@@ -75,7 +74,7 @@ def unzipped(archive: Path, *members: str) -> Iterator[list[Path]]:
                         f"{archive} expands more than {MAX_EXPANSION} times, which text does not."
                     )
                 paths = [Path(opened.extract(member, folder)) for member in members]
-        except (zipfile.BadZipFile, zlib.error, EOFError):
+        except zipfile.BadZipFile, zlib.error, EOFError:
             archive.unlink()
             raise DsmtError(f"{archive.name} is damaged, and was discarded. Try again.") from None
         except (KeyError, OSError) as error:

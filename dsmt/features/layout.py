@@ -58,7 +58,7 @@ class Layout:
         lms: Sequence[str],
         plugins: Sequence[str] = (),
         has_precedents: bool = False,
-    ) -> "Layout":
+    ) -> Layout:
         """Some single features, then those of the models. Unnamed table scores are numbered."""
         count, ways = table.scores.shape[1], table.reordering.shape[2]
         scores = scores if len(scores) == count else list(map(str, range(count)))

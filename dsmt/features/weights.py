@@ -30,17 +30,17 @@ class SparseVector(NamedTuple):
     names: Array  # NAME
 
     @classmethod
-    def empty(cls) -> "SparseVector":
+    def empty(cls) -> SparseVector:
         return cls(np.empty(0, np.int64), np.empty(0, np.float32), np.empty(0, NAME))
 
     @classmethod
-    def from_table(cls, table: Array, names: Array) -> "SparseVector":
+    def from_table(cls, table: Array, names: Array) -> SparseVector:
         entries = table[table["key"] != 0]
         keys, values = np.empty(len(names), np.int64), np.empty(len(names), np.float32)
         keys[entries["row"]], values[entries["row"]] = entries["key"], entries["weight"]
         return cls(keys, values, names)
 
-    def take(self, rows: Array | slice) -> "SparseVector":
+    def take(self, rows: Array | slice) -> SparseVector:
         return SparseVector(self.keys[rows], self.values[rows], self.names[rows])
 
     def table(self, room: int = 0) -> Array:
@@ -62,12 +62,12 @@ class EdgeFeatures(NamedTuple):
         _score_edges(scores, self.dense, self.keys, weights)
         return scores
 
-    def take(self, edges: Array) -> "EdgeFeatures":
+    def take(self, edges: Array) -> EdgeFeatures:
         firings = ranges(self.keys.offsets[edges], self.keys.lengths[edges])
         return EdgeFeatures(self.dense[edges], self.keys.take(edges), self.names[firings])
 
     @classmethod
-    def concatenate(cls, parts: Sequence["EdgeFeatures"]) -> "EdgeFeatures":
+    def concatenate(cls, parts: Sequence[EdgeFeatures]) -> EdgeFeatures:
         dense, keys, names = zip(*parts)
         return cls(np.concatenate(dense), Ragged.concatenate(keys), np.concatenate(names))
 

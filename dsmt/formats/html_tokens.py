@@ -70,7 +70,7 @@ def decode(data: bytes, encoding: str) -> tuple[bytes, str, str]:
     encoding = stated or default
     try:
         source = data.removeprefix(mark).decode(encoding)
-    except (UnicodeError, LookupError):
+    except UnicodeError, LookupError:
         declaration = "byte order mark" if mark else "<meta charset> or XML declaration"
         advice = f"Correct its {declaration}." if stated else "Name its encoding: --encoding."
         raise DsmtError(f"The page is not in {encoding}. {advice}") from None

@@ -48,7 +48,7 @@ class _Code:
     element: Element | None  # none for text that must be kept as it is
     text: str = ""  # what it stands for
     spelling: str = ""
-    opener: "_Code | None" = None  # of a code that closes a pair
+    opener: _Code | None = None  # of a code that closes a pair
     opens: bool = False
     wraps: bool = False  # its element holds what is between it and its partner
 
@@ -65,7 +65,7 @@ class Content:
     def __init__(
         self,
         element: Element | None,
-        source: "Content | None" = None,
+        source: Content | None = None,
         copied: bool = False,
         shields: set[str] | None = None,
         natives: Mapping[str, str] | None = None,

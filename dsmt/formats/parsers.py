@@ -106,7 +106,7 @@ class Parsers(NamedTuple):
     source: Parser | None = None
     target: Parser | None = None
 
-    def updated(self, others: "Parsers") -> "Parsers":
+    def updated(self, others: Parsers) -> Parsers:
         return Parsers(others.source or self.source, others.target or self.target)
 
     def of(self, side: str) -> Parser:
@@ -169,7 +169,7 @@ def _load_spacy(name: str) -> Any:
         import spacy
     try:
         return spacy.load(name, exclude=["ner"])
-    except (OSError, ValueError, AttributeError):
+    except OSError, ValueError, AttributeError:
         raise DsmtError(
             f"spaCy cannot load '{name}'. Name a folder, or a pipeline that is installed, as by "
             f"python -m spacy download {name}"

@@ -52,7 +52,7 @@ class Plurals:
         try:
             rule = gettext.c2py(match[2].strip() if match else "n != 1")
             forms = [rule(n) for n in range(2 * _MANY)]
-        except (ValueError, ArithmeticError, SyntaxError, MemoryError):
+        except ValueError, ArithmeticError, SyntaxError, MemoryError:
             forms = [-1]
         if not 0 <= min(forms) <= max(forms) < self.count <= MAX_FORMS:
             raise DsmtError(f"{name}: its Plural-Forms is not valid: {header[:200]}")

@@ -64,7 +64,7 @@ def _english_tagger() -> Tagger:
         from nltk.tag import PerceptronTagger
 
         return PerceptronTagger()
-    except (ImportError, LookupError):
+    except ImportError, LookupError:
         raise DsmtError(
             "NLTK's tagger is not installed. Run pip install nltk, and then "
             "python -m nltk.downloader averaged_perceptron_tagger_eng"

@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
+lazy from openpyxl import load_workbook
+
 from dsmt.core.errors import DsmtError
 from dsmt.core.files import PathLike, check_expansion, display_name, read_blocks
 from dsmt.core.progress import log
@@ -40,8 +42,6 @@ def workbook_rows(path: PathLike, settings: InputSettings) -> Iterator[Row]:
 
 
 def _read_sheets(data: bytes, name: str) -> dict[str, list[Row]]:
-    from openpyxl import load_workbook
-
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:  # which holds a part to its stated size
             check_expansion(sum(part.file_size for part in archive.infolist()), len(data), name)

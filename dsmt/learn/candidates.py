@@ -32,18 +32,18 @@ class Sample(NamedTuple):
     shared: SharedFeatures
 
     @classmethod
-    def of(cls, search: Search, derivations: Derivations, references: Ragged) -> "Sample":
+    def of(cls, search: Search, derivations: Derivations, references: Ragged) -> Sample:
         statistics = bleu_statistics(derivations.yields, references)
         return cls(statistics, derivations.yields, shared_features(search, derivations.edges))
 
     @classmethod
-    def empty(cls) -> "Sample":
+    def empty(cls) -> Sample:
         edges = EdgeFeatures(np.empty((0, 0)), Ragged.from_rows([], np.int64), np.empty(0, NAME))
         no_rows = Ragged.from_rows([])
         return cls(np.empty((0, 0)), no_rows, SharedFeatures(edges, no_rows, np.empty(0)))
 
     @classmethod
-    def concatenate(cls, parts: Sequence["Sample"]) -> "Sample":
+    def concatenate(cls, parts: Sequence[Sample]) -> Sample:
         if len(parts) == 1:
             return parts[0]
         statistics, yields, shared = zip(*parts)
@@ -57,7 +57,7 @@ class Sample(NamedTuple):
     def size(self) -> int:
         return len(self.statistics)
 
-    def take(self, rows: Array) -> "Sample":
+    def take(self, rows: Array) -> Sample:
         return Sample(self.statistics[rows], self.yields.take(rows), self.shared.take(rows))
 
 

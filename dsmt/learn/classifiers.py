@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+lazy from scipy.sparse import csr_matrix
 
 from dsmt.core.extras import needing_extra
 from dsmt.core.parallel import parallel_map
@@ -70,8 +71,6 @@ def _candidates(groups: Array, answers: Array, most: int) -> tuple[Array, Array]
 
 def _indicators(keys: Array) -> tuple[Any, Array, Array]:
     """The sparse matrix [event, feature], with each feature's key and template."""
-    from scipy.sparse import csr_matrix
-
     known, firsts, columns = np.unique(keys, return_index=True, return_inverse=True)
     columns = np.sort(columns.reshape(keys.shape)).ravel()
     cells = np.ones(keys.size), columns, np.arange(len(keys) + 1) * keys.shape[1]
@@ -88,15 +87,9 @@ def _with_weights(
     matrix, known, _ = _indicators(keys)
     weights = np.zeros((len(known), settings.candidates), np.float32)
     learner = LogisticRegression(
-        l1_ratio=float(settings.penalty == "l1"),
-        C=1 / settings.strength,
-        solver="liblinear",
-        dual=settings.penalty == "l2",
-        fit_intercept=False,
-        tol=0.01 if settings.penalty == "l1" else 0.1,
-        random_state=0,
+        alpha=settings.strength, l1_ratio=float(settings.penalty == "l1"), fit_intercept=False
     )
-    for rank in range(settings.candidates):  # on one thread: liblinear's random numbers are shared
+    for rank in range(settings.candidates):
         rows = np.flatnonzero(choices > max(rank, 1))
         if 0 < is_right[rows, rank].sum() < len(rows):
             weights[:, rank] = learner.fit(matrix[rows], is_right[rows, rank]).coef_[0]
@@ -122,7 +115,8 @@ def _with_trees(
         answered, ranks = is_right[rows].nonzero()
         if len(ranks) < _FEWEST_FOR_TREES or not ranks.any():
             return []
-        (matrix, known, templates), classes = _indicators(keys[rows[answered]]), ranks.max() + 1
+        matrix, known, templates = _indicators(keys[rows[answered]])
+        classes = int(ranks.max()) + 1
         data = lightgbm.Dataset(matrix, ranks)
         booster = lightgbm.train(options | {"num_class": classes}, data, settings.rounds)
         trees = _read_trees(booster.model_to_string(), known, templates)

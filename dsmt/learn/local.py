@@ -10,6 +10,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+lazy from scipy.sparse import csr_array
 
 from dsmt.btu.blocks import cut_blocks
 from dsmt.core.parallel import chunks, parallel_map
@@ -112,8 +113,6 @@ def read_choices(
 
 def batch_of(table: Array, size: int, answers: Iterator[Answered]) -> ChoiceBatch:
     """`table` holds the `size` features of the model."""
-    from scipy.sparse import csr_array
-
     columns, priors, is_right = (
         [Ragged.from_rows([])],
         [Ragged.from_rows([], float)],

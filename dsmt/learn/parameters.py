@@ -35,7 +35,7 @@ class State(NamedTuple):
     paid: int = 0  # the steps whose penalties have been applied
 
     @classmethod
-    def start(cls, dense: Array, sparse: SparseVector | None = None) -> "State":
+    def start(cls, dense: Array, sparse: SparseVector | None = None) -> State:
         sparse = sparse or SparseVector.empty()
         return cls(
             dense, np.zeros(len(dense), HISTORY), sparse, np.zeros(len(sparse.keys), HISTORY)

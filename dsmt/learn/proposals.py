@@ -5,7 +5,6 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import reduce
-from types import MappingProxyType
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -43,7 +42,7 @@ def propose(
     examples: Sequence[Example],
     weights: Weights,
     method: Method,
-    kept: Mapping[int, Sample] = MappingProxyType({}),
+    kept: Mapping[int, Sample] = frozendict(),
 ) -> list[Proposal]:
     """Decode some examples. `kept` holds candidates from earlier epochs, by example."""
     sentences, k = [example.sentence for example in examples], method.settings.kbest

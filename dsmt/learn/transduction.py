@@ -39,7 +39,7 @@ class Answered(NamedTuple):
     answers: Array
 
     @classmethod
-    def concatenate(cls, parts: Sequence["Answered"]) -> "Answered":
+    def concatenate(cls, parts: Sequence[Answered]) -> Answered:
         events, answers = zip(*parts)
         return cls(Events(*map(np.concatenate, zip(*events))), np.concatenate(answers))
 

@@ -10,6 +10,7 @@ from functools import partial
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
+lazy from sacrebleu.metrics import TER
 
 from dsmt.core.ragged import Array, Ragged
 from dsmt.metrics.bleu import bleu, bleu_statistics
@@ -31,7 +32,6 @@ def make_metric(name: MetricName, spell: Spell, max_ratio: float | None = None) 
         return Metric(name, bleu_statistics, bleu)
     if name == "chrf":
         return Metric(name, partial(_chrf_statistics, spell), partial(chrf, max_ratio=max_ratio))
-    from sacrebleu.metrics import TER
 
     return Metric(name, partial(_text_statistics, TER(), spell), one_minus_ter)
 

@@ -14,6 +14,9 @@ from collections.abc import Mapping, Sequence
 from itertools import zip_longest
 from typing import Any, NamedTuple, get_args
 
+lazy from sacrebleu.metrics import BLEU, CHRF, TER
+lazy from sacrebleu.significance import PairedTest
+
 from dsmt.core.errors import DsmtError
 from dsmt.metrics.additive import MetricName
 
@@ -62,8 +65,6 @@ def compare(
     metrics: Sequence[MetricName] = METRICS,
 ) -> list[Comparison]:
     """Test each system against the first, by 1,000 paired bootstrap samples (Koehn 2004)."""
-    from sacrebleu.significance import PairedTest
-
     if len(systems) < 2:
         raise DsmtError("A comparison needs a baseline and at least one other system.")
     for name, hypotheses in systems.items():
@@ -84,8 +85,6 @@ def compare(
 
 
 def _scorers(metrics: Sequence[MetricName], tokenized: bool) -> dict[str, Any]:
-    from sacrebleu.metrics import BLEU, CHRF, TER
-
     if not metrics or not set(metrics) <= set(METRICS):
         raise DsmtError(f"The metrics must be a list of some of {', '.join(METRICS)}.")
     bleu = BLEU(tokenize="none" if tokenized else "13a", force=tokenized)
@@ -114,13 +113,9 @@ def sentence_scores(
     hypotheses: Sequence[str], references: Sequence[Sequence[str]], tokenized: bool
 ) -> list[Any]:
     """sacrebleu's BLEU of each sentence."""
-    from sacrebleu.metrics import BLEU
-
     scorer = BLEU(tokenize="none" if tokenized else "13a", effective_order=True)
     return list(map(scorer.sentence_score, hypotheses, references))
 
 
 def sentence_chrf(hypothesis: str, references: Sequence[str]) -> float:
-    from sacrebleu.metrics import CHRF
-
     return float(CHRF().sentence_score(hypothesis, references).score)

@@ -82,7 +82,7 @@ class Decoded:
     def dense(self) -> Array:
         return self.features.dense
 
-    def pieces(self) -> list["Piece"]:
+    def pieces(self) -> list[Piece]:
         (scores, yields, _), segment, pieces = self.derivations, self.reading.segment, []
         tokens, bounds = self.codec.tokens(yields.values), yields.offsets.tolist()
         plain_text = self._writer.plain_text if self.unknown in ("guess", "copy") else None

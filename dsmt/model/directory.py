@@ -13,7 +13,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from dsmt.core.errors import DsmtError
 from dsmt.core.files import PathLike
@@ -23,7 +23,6 @@ from dsmt.model.migration import from_format_1
 from dsmt.model.model import Model, Parts
 from dsmt.model.recipe import Recipe, validated
 
-Value = TypeVar("Value")
 FORMAT = 2
 MANIFEST = "model.json"
 WORK_MARKER = "dsmt-work"  # an empty file that marks a work folder, which may lie inside a model's
@@ -104,7 +103,7 @@ def load_model(folder: PathLike) -> Model:
         )
 
 
-def load_checked(kind: type[Value], folder: Path) -> tuple[Value, dict[str, Any]]:
+def load_checked[Value](kind: type[Value], folder: Path) -> tuple[Value, dict[str, Any]]:
     """What `save_checked` saved."""
     with _opened(folder) as (manifest, arrays):
         return _loaded(kind, manifest, arrays, {}), manifest

@@ -63,7 +63,7 @@ class _Chain(NamedTuple):
 
     regret: float  # by how much they trail the best of their segments
     piece: Piece | None = None
-    earlier: "_Chain | None" = None
+    earlier: _Chain | None = None
 
     def pieces(self) -> list[Piece]:
         found, chain = [], self
@@ -93,7 +93,7 @@ class Engine:
         self._decoder, self._other_decoders = model.decoder(search), dict[bool, Decoder]()
         Chooser(model, self._rule)  # it objects now if a plug-in is missing
 
-    def for_version(self, model: Model) -> "Engine":
+    def for_version(self, model: Model) -> Engine:
         """The same for a model that has learnt more, which is quick if the decoders still serve."""
         if model.recipe is not self.model.recipe:
             return Engine(model, self.options, self.judge)

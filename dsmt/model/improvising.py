@@ -29,7 +29,7 @@ class Costs(NamedTuple):
     inserted: Array  # [typed word]
 
     @classmethod
-    def of(cls, model: Model, reading: Reading, words: list[str], tokens: list[Token]) -> "Costs":
+    def of(cls, model: Model, reading: Reading, words: list[str], tokens: list[Token]) -> Costs:
         """The first of the typed `words` have `tokens`; the others are guesses at the last."""
         source = reading.seen
         links = np.full((len(source), len(words)), _UNATTESTED)

@@ -87,7 +87,9 @@ def open_journal(
     path = folder / JOURNAL
     try:
         is_absent = lock == "DEFERRED" and not path.exists()
-        with closing(sqlite3.connect(":memory:" if is_absent else path, _PATIENCE)) as database:
+        with closing(
+            sqlite3.connect(":memory:" if is_absent else path, timeout=_PATIENCE)
+        ) as database:
             database.executescript("PRAGMA synchronous = EXTRA; PRAGMA secure_delete = ON")
             with database:
                 database.execute(f"BEGIN {lock}")

@@ -45,9 +45,7 @@ class Entries(Protocol):
         """The rows of the entries in force that have a pattern."""
 
     def source(self, row: int) -> str: ...
-
     def target(self, row: int) -> str: ...
-
     def links_of(self, row: int) -> Array: ...
 
 

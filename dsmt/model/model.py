@@ -47,7 +47,7 @@ class Bitext(NamedTuple):
     links: Ragged = Ragged.from_rows([], LINK)
     monolingual: Ragged = Ragged.from_rows([])
 
-    def take(self, rows: Array) -> "Bitext":
+    def take(self, rows: Array) -> Bitext:
         return Bitext(self.source.take(rows), self.target.take(rows), self.links.take(rows))
 
 
@@ -58,7 +58,7 @@ class PackedBitext(NamedTuple):
     monolingual: Packed
 
     @classmethod
-    def of(cls, bitext: Bitext) -> "PackedBitext":
+    def of(cls, bitext: Bitext) -> PackedBitext:
         return cls(*map(Packed.of, bitext))
 
 
@@ -185,7 +185,7 @@ class Model:
         rows, similarities = self.index.nearest(words, count)
         return similarities, self.bitext.take(rows)
 
-    def focused(self, decoder: Decoder, sentences: Sequence[Sentence]) -> tuple["Model", Decoder]:
+    def focused(self, decoder: Decoder, sentences: Sequence[Sentence]) -> tuple[Model, Decoder]:
         """The model and the decoder to translate some sentences with: see `adapt.adapted`."""
         return self, decoder
 
@@ -216,11 +216,11 @@ class Model:
             parts.transducer,
         )
 
-    def with_weights(self, dense: Array, sparse: SparseVector) -> "Model":
+    def with_weights(self, dense: Array, sparse: SparseVector) -> Model:
         weights, names = Weights(dense, sparse.table()), packed_names(sparse)
         return replace(self, parts=self.parts._replace(weights=weights, weight_names=names))
 
-    def trimmed(self) -> "Model":
+    def trimmed(self) -> Model:
         """The model without the units that are not shortlisted. It translates just the same.
 
         Those of single words stay, as the model's dictionary.

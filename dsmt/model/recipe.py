@@ -193,7 +193,7 @@ def _assignment(text: str) -> tuple[str, Any]:
         raise DsmtError(f"'{text}' is not of the form KEY=VALUE, as in search.beam=100.")
     try:
         return key.strip(), tomllib.loads(f"value = {value}")["value"]
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return key.strip(), value.strip()  # a string needs no quotes
 
 

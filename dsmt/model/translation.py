@@ -21,6 +21,7 @@ from dsmt.search.forest import Step
 from dsmt.text.language import Language
 from dsmt.text.tokens import Token
 from dsmt.text.writing import between_segments
+lazy from dsmt.report.pages import render  # a notebook asks the result itself for its picture
 
 
 class Share(NamedTuple):
@@ -35,7 +36,7 @@ class Share(NamedTuple):
 class Judge(Protocol):
     """Who answers, by the model as it is now, what a translation asks only if it is needed."""
 
-    def evidence(self, translations: Sequence["Translation"]) -> list[list[Array]]:
+    def evidence(self, translations: Sequence[Translation]) -> list[list[Array]]:
         """For each, the `evidence_of` those of its pieces that are not from the memory."""
 
     def matches(self, line: str, count: int = 3) -> list[Match]: ...
@@ -247,8 +248,6 @@ def spell(language: Language, symbols: Array) -> str:
 
 
 def _drawn(**result: Any) -> str:
-    from dsmt.report.pages import render  # a notebook asks the result itself for its picture
-
     return render("notebook.html", **result)
 
 

@@ -37,7 +37,7 @@ class Values:
     def __init__(self, source: Language, target: Language, spelt: Array) -> None:
         self._source, self._target, self._spelt = source, target, spelt
 
-    def with_words(self, target: Language) -> "Values":
+    def with_words(self, target: Language) -> Values:
         """The values for a `target` whose vocabulary has grown."""
         known = self.plain.target_values
         more = _values(target, len(known))

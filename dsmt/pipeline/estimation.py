@@ -176,19 +176,19 @@ class Counting:
     def recipe(self) -> Recipe:
         return self.estimation.recipe
 
-    def complete(self) -> "GenerativeStages":
+    def complete(self) -> GenerativeStages:
         """The finished model's."""
         return self.whole() if self.bitext is self.estimation.bitext else self._models([])
 
-    def whole(self, only: Ragged | None = None) -> "GenerativeStages":
+    def whole(self, only: Ragged | None = None) -> GenerativeStages:
         """Models that have not seen the dev set. Their table may cover `only` some sentences."""
         return self._models([_FOR_TUNING], None if only is None else lambda: only)
 
-    def without(self, fold: int, rows: Array) -> "GenerativeStages":
+    def without(self, fold: int, rows: Array) -> GenerativeStages:
         """Nor have these seen `fold`. Their table covers only the pairs `rows`."""
         return self._models([_FOR_TUNING, fold], lambda: self.estimation.bitext().source.take(rows))
 
-    def compute(self, models: Sequence["GenerativeStages"]) -> None:
+    def compute(self, models: Sequence[GenerativeStages]) -> None:
         """The tables first: their instances take much disk, and go before the LMs come."""
         for each in models:
             each.table()
@@ -199,7 +199,7 @@ class Counting:
 
     def _models(
         self, held_out: list[int], only: Callable[[], Ragged] | None = None
-    ) -> "GenerativeStages":
+    ) -> GenerativeStages:
         recipe, stage = self.recipe, self.workspace.stage
         folding = [recipe.learn.folds, self.estimation.seed] if len(held_out) > 1 else None
         text, digest = [self.bitext, held_out, folding], only and _digest(only())

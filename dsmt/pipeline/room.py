@@ -9,6 +9,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+lazy import psutil
+
 from dsmt.btu.settings import TableSettings
 from dsmt.core.errors import DsmtError
 from dsmt.core.progress import log
@@ -84,8 +86,6 @@ def check_room(needs: Needs, workspace: Workspace, output: Path) -> None:
 
 def free_memory() -> float:
     """Swap included, and within a container's limit."""
-    import psutil
-
     free = psutil.virtual_memory().available + psutil.swap_memory().free
     for path in _CONTAINER_LIMITS:
         with suppress(OSError, ValueError):  # there is no such limit

@@ -18,7 +18,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from tempfile import mkdtemp
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 from pydantic import BaseModel
@@ -30,7 +30,6 @@ from dsmt.core.sources import package_digest
 from dsmt.core.store import LOCK, UNREADABLE, exclusive, load, move_files, save, unwritable
 from dsmt.model.directory import WORK_MARKER, is_workspace
 
-Value = TypeVar("Value")
 # The packages whose code each stage runs. They import nothing else that could change its result.
 _ALIGNING = ("core", "text", "align", "model", "pipeline")
 _COUNTING = (*_ALIGNING, "btu", "lm")
@@ -58,9 +57,9 @@ class Workspace:
         self._code = cache(package_digest)
         self._spent = np.zeros(len(_COSTS))  # in the stages that this run has computed
 
-    def stage(
+    def stage[Value](
         self, name: str, kind: type[Value], inputs: Any, compute: Callable[[], Value]
-    ) -> "Stage[Value]":
+    ) -> Stage[Value]:
         """Declare a stage. `inputs` holds the settings and stages that `compute` reads."""
         described = json.dumps([self._code(_CODE.get(name, ALL_CODE)), inputs], default=_describe)
         key = f"{name}-{hashlib.sha256(described.encode()).hexdigest()[:20]}"
@@ -101,7 +100,7 @@ class Workspace:
 
 
 @dataclass
-class Stage(Generic[Value]):
+class Stage[Value]:
     workspace: Workspace
     key: str
     kind: type[Value]

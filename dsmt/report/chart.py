@@ -31,7 +31,7 @@ class ChartReader(ForestReader):
         self.best, self.parse, self.options = best, parse, parse.problem.options
 
     @classmethod
-    def of(cls, best: Translation) -> "ChartReader | None":
+    def of(cls, best: Translation) -> ChartReader | None:
         """None if its search has no chart."""
         search = best.decoded.search
         return cls(best, search) if isinstance(search, Parsed) else None

@@ -57,5 +57,5 @@ def value_of(result: Any, column: str) -> Any:
         )
     try:
         return value_of(result[int(step)], rest) if isinstance(result, list) else None
-    except (ValueError, IndexError):
+    except ValueError, IndexError:
         return None

@@ -18,7 +18,7 @@ class LatticeReader(ForestReader):
         self.best, self.stacks, self.options = best, lattice.stacks, lattice.problem.options
 
     @classmethod
-    def of(cls, best: Translation) -> "LatticeReader | None":
+    def of(cls, best: Translation) -> LatticeReader | None:
         """None if its search has no stacks."""
         has_stacks = best.model.recipe.family.has_stacks
         return cls(best, cast(Lattice, best.decoded.search)) if has_stacks else None

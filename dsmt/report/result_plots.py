@@ -86,7 +86,7 @@ def _epochs(axes: Any, rows: Numbered, plot: Plot) -> None:
 
 def _lines(axes: Any, rows: Numbered, plot: Plot) -> None:
     """One column against another: a line for each system, with a point for each task."""
-    sizes = []
+    sizes: list[float] = []
     for system in dict.fromkeys(system for system, _ in rows):
         points = sorted(
             (np.mean(xs), np.mean(ys), row.summary(plot.y)[1] or 0.0)

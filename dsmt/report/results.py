@@ -26,7 +26,7 @@ def read_run(folder: Path, cell: Cell) -> Run | None:
     """A cell's result, if it is there and whole."""
     try:
         return json.loads(run_path(folder, cell).read_bytes())
-    except (FileNotFoundError, ValueError):
+    except FileNotFoundError, ValueError:
         return None
 
 

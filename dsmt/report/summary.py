@@ -25,7 +25,7 @@ class Summary:
     corrections: int = 0  # how many the model has learnt since; the rest is of it as trained
 
     @classmethod
-    def of(cls, model: Model, top: int, words: Sequence[str] = ()) -> "Summary":
+    def of(cls, model: Model, top: int, words: Sequence[str] = ()) -> Summary:
         entries = [look_up(model, word) for word in words]
         return cls(model, FeatureNames(model).strongest(top), entries)
 

@@ -71,7 +71,7 @@ class Batch(NamedTuple):
     first_zone: Array
 
     @classmethod
-    def of(cls, sentences: Sequence[Sentence], annotations: Array) -> "Batch":
+    def of(cls, sentences: Sequence[Sentence], annotations: Array) -> Batch:
         words, copies, constraints, *_ = zip(*sentences)
         places, zones = ([each.places for each in constraints], [e.zones for e in constraints])
         return cls(

@@ -80,7 +80,7 @@ class Stacks(NamedTuple):
     first_group: Array
 
     @classmethod
-    def empty(cls, length: int, beam: int, context: int) -> "Stacks":
+    def empty(cls, length: int, beam: int, context: int) -> Stacks:
         """One more stack than there are words holds the goal, if it is reached."""
         room = (length + 1) * beam + 1
         return cls(
@@ -115,7 +115,7 @@ class Agenda(NamedTuple):
     memo: Array  # recent sparse scores, by option and target history
 
     @classmethod
-    def empty(cls, beam: int, spans: int) -> "Agenda":
+    def empty(cls, beam: int, spans: int) -> Agenda:
         """For nodes that may each go on to so many `spans`."""
         cells, memo = beam * (spans + 2), np.empty(_MEMO_SLOTS, _MEMO)
         return cls(np.empty(cells, _CELL), np.empty(cells + 1, HEAP), empty_table(beam), memo)

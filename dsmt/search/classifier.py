@@ -22,7 +22,7 @@ class Events(NamedTuple):
     groups: Array  # int64
     keys: Array  # int64 [event, template]; no two groups share one
 
-    def take(self, rows: Array) -> "Events":
+    def take(self, rows: Array) -> Events:
         return Events(self.groups[rows], self.keys[rows])
 
 

@@ -52,7 +52,7 @@ class Constraints(NamedTuple):
     forced: bool = False
     prefix: Prefix = Prefix()
 
-    def towards(self, reference: Array | None) -> "Constraints":
+    def towards(self, reference: Array | None) -> Constraints:
         return self if reference is None else self._replace(reference=reference, forced=True)
 
 

@@ -5,18 +5,16 @@ A lattice is the case of one tail. Each edge has a target side, a row of words i
 """
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from dsmt.core.ragged import Array, Ragged
 from dsmt.features.weights import EdgeFeatures, Weights
 from dsmt.search.constraints import Constraints
-
-if TYPE_CHECKING:
-    from dsmt.search.listing import Listing
-    from dsmt.search.model import DecoderModels
-    from dsmt.text.trees import Tree
+lazy from dsmt.search.listing import Listing
+lazy from dsmt.search.model import DecoderModels
+lazy from dsmt.text.trees import Tree
 
 NONE = -1  # no node, edge or option
 LEFT, RIGHT = -1, -2
@@ -39,7 +37,7 @@ class Forest(NamedTuple):
     nodes: int
     goal: int  # NONE if the search found no complete derivation
 
-    def rescored(self, scores: Array) -> "Forest":
+    def rescored(self, scores: Array) -> Forest:
         """The same derivations, with other scores for the edges."""
         edges = self.edges.copy()
         edges["score"] = scores
@@ -53,7 +51,7 @@ class Sentence(NamedTuple):
     copies: Array  # int32: each word's spelling as a target id, which may be past the vocabulary
     constraints: Constraints = Constraints()
     tokens: Sequence[str] = ()  # the words as strings, for the user's own functions
-    tree: "Tree" = ()  # over those words, if the model reads one
+    tree: Tree = ()  # over those words, if the model reads one
 
 
 class Step(NamedTuple):
@@ -82,7 +80,7 @@ class Search(Protocol):
 
 class Decoder(Protocol):
     @property
-    def models(self) -> "DecoderModels": ...
+    def models(self) -> DecoderModels: ...
 
     def search(
         self, sentence: Sentence, weights: Weights, reference: Array | None = None
@@ -91,5 +89,5 @@ class Decoder(Protocol):
 
     def lists(
         self, sentences: Sequence[Sentence], weights: Weights, k: int, features: bool = False
-    ) -> Iterable["Listing"]:
+    ) -> Iterable[Listing]:
         """The `k` best distinct translations of each sentence, perhaps with their `features`."""

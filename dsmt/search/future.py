@@ -43,7 +43,7 @@ class Moves(NamedTuple):
     turns: Array  # [position, ENTERING or LEAVING, orientation]: its score there, less the best's
 
     @classmethod
-    def empty(cls, length: int, limit: int, hierarchical: bool, swaps_only: bool) -> "Moves":
+    def empty(cls, length: int, limit: int, hierarchical: bool, swaps_only: bool) -> Moves:
         """With room for a sentence of up to `length` words."""
         return cls(
             limit=limit,

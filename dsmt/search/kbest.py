@@ -50,7 +50,7 @@ class Derivations(NamedTuple):
     yields: Ragged  # int32 target words
     edges: Ragged  # int32 edges, each before those of its tails
 
-    def take(self, rows: Array) -> "Derivations":
+    def take(self, rows: Array) -> Derivations:
         return Derivations(self.scores[rows], self.yields.take(rows), self.edges.take(rows))
 
 
@@ -64,7 +64,7 @@ class KBestChart(NamedTuple):
     candidates: int  # how many there is room for, beyond each node's best
 
     @classmethod
-    def empty(cls, nodes: int, edges: int, k: int, uses: int, scale: int) -> "KBestChart":
+    def empty(cls, nodes: int, edges: int, k: int, uses: int, scale: int) -> KBestChart:
         """For a forest of up to that size, and `k` derivations that have `uses` edges in all."""
         room = scale * (48 * k + 256) if k > 1 else 0
         return cls(

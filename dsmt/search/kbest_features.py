@@ -38,14 +38,14 @@ class SharedFeatures(NamedTuple):
         by_edge = self.edges.keys.take(self.uses.values)
         return Ragged(by_edge.values, by_edge.offsets[self.uses.offsets])
 
-    def take(self, rows: Array) -> "SharedFeatures":
+    def take(self, rows: Array) -> SharedFeatures:
         """Some derivations, with only the edges that they use."""
         edges, uses = _distinct(self.uses.take(rows), len(self.edges.dense))
         amounts = self.uses.with_values(self.amounts).take(rows).values
         return SharedFeatures(self.edges.take(edges), uses, amounts)
 
     @classmethod
-    def concatenate(cls, parts: Sequence["SharedFeatures"]) -> "SharedFeatures":
+    def concatenate(cls, parts: Sequence[SharedFeatures]) -> SharedFeatures:
         firsts = offsets_of([len(part.edges.dense) for part in parts]).tolist()
         uses = [part.uses.with_values(part.uses.values + n) for part, n in zip(parts, firsts)]
         edges = EdgeFeatures.concatenate([part.edges for part in parts])

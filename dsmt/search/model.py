@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -26,9 +26,7 @@ from dsmt.search.chart.settings import ChartSettings
 from dsmt.search.forest import NONE, Sentence
 from dsmt.search.similar import Precedents
 from dsmt.text.views import Views
-
-if TYPE_CHECKING:
-    from dsmt.search.tree_decisions import Transducer
+lazy from dsmt.search.tree_decisions import Transducer
 
 MAX_DISTORTION = 62  # coverage beyond the first gap must fit one machine word
 MAX_BEAM = 100_000
@@ -68,7 +66,7 @@ class DecoderModels(NamedTuple):
     target_words: Sequence[str] = ()  # the vocabulary, in which those functions read their input
     # int32 [word, view]: some sentences, end to end, under the views that read their trees.
     annotations: Callable[[Sequence[Sentence]], Array] = no_annotations
-    transducer: "Transducer | None" = None
+    transducer: Transducer | None = None
 
     def spell(self, sentence: Sentence, rows: Ragged) -> list[list[str]]:
         """Rows of target ids as words, without any gaps. Unknown words are the source's copies."""

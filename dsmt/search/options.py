@@ -53,7 +53,7 @@ class Options(NamedTuple):
     plugins: Array  # float64 [option, function]: the user's features
 
     @classmethod
-    def empty(cls, room: int, length: int, longest: int, layout: Layout) -> "Options":
+    def empty(cls, room: int, length: int, longest: int, layout: Layout) -> Options:
         """For `room` options of up to `longest` words, in a sentence of up to `length`."""
         symbols, groups = 4 * room, ("lm", "precedent", "plugin")
         lms, precedents, functions = (len(layout.groups[each] or ()) for each in groups)

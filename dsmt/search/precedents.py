@@ -38,7 +38,7 @@ class PrecedentScratch(NamedTuple):
     relevance: Array  # [precedent]
 
     @classmethod
-    def empty(cls, length: int) -> "PrecedentScratch":
+    def empty(cls, length: int) -> PrecedentScratch:
         return cls(
             IndexScratch.empty(length, _POSTINGS, _CANDIDATES),
             Neighbours(np.empty(_COUNT, np.int64), np.empty(_COUNT)),

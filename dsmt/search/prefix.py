@@ -38,7 +38,7 @@ class Prefix(NamedTuple):
     states: Array = np.empty((0, 0), np.int32)  # [n, LM], scratch
 
     @classmethod
-    def of(cls, words: Array, endings: Array, improvisations: Array, lms: int) -> "Prefix":
+    def of(cls, words: Array, endings: Array, improvisations: Array, lms: int) -> Prefix:
         room = len(words) + 2
         return cls(words, endings, improvisations, np.empty(room), np.empty((room, lms), np.int32))
 

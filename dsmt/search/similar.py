@@ -34,7 +34,7 @@ class IndexScratch(NamedTuple):
     costs: Array
 
     @classmethod
-    def empty(cls, length: int, postings: int, candidates: int) -> "IndexScratch":
+    def empty(cls, length: int, postings: int, candidates: int) -> IndexScratch:
         """For a sentence of up to `length` words, to read and to compare so many."""
         table = empty_table(postings, _TALLY)
         heap = np.empty(len(table) + length + candidates, HEAP)
@@ -46,7 +46,7 @@ class SentenceIndex(NamedTuple):
     postings: Ragged = Ragged.from_rows([])  # for each word, the sentences that have it
 
     @classmethod
-    def of(cls, sentences: Ragged) -> "SentenceIndex":
+    def of(cls, sentences: Ragged) -> SentenceIndex:
         rows = np.repeat(np.arange(sentences.size, dtype=np.int32), sentences.lengths)
         words = sentences.values
         return cls(sentences, Ragged(rows[stable_order(words)], offsets_of(np.bincount(words))))
@@ -65,7 +65,7 @@ class Precedents(NamedTuple):
     targets: Ragged = Ragged.from_rows([])
 
     @classmethod
-    def of(cls, source: Ragged, target: Ragged, is_counted: Array) -> "Precedents":
+    def of(cls, source: Ragged, target: Ragged, is_counted: Array) -> Precedents:
         rows = np.flatnonzero(
             is_counted & (source.offsets[:-1] >= len(source.values) - _MOST_WORDS)
         )

@@ -41,7 +41,7 @@ class TreeDecoder:
 
     def search(
         self, sentence: Sentence, weights: Weights, reference: Array | None = None
-    ) -> "TreeSearch":
+    ) -> TreeSearch:
         layout, transducer = self.models.layout, self.models.transducer
         assert transducer
         questions = Questions(self.models, sentence)

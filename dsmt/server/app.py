@@ -6,6 +6,7 @@ from importlib.resources import files
 from typing import Any
 
 from anyio import CapacityLimiter, to_thread
+from pydantic import BaseModel
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
@@ -81,9 +82,9 @@ def _disabled(reason: str) -> Endpoint:
     return endpoint
 
 
-def _queued(
-    call: Callable[[fields.Form], Any],
-    form: type[fields.Form],
+def _queued[Form: BaseModel](
+    call: Callable[[Form], Any],
+    form: type[Form],
     key: str | None,
     threads: CapacityLimiter,
 ) -> Endpoint:

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncGenerator
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self
 from urllib.parse import parse_qsl
 
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError, model_validator
@@ -24,7 +24,6 @@ _OBJECT = TypeAdapter(dict[str, Any])
 Code = Annotated[str, Field(max_length=35)]
 Sentence = Annotated[str, Field(max_length=MAX_SENTENCE)]
 Choices = Annotated[int, Field(ge=0, le=MAX_CHOICES)]
-Form = TypeVar("Form", bound=BaseModel)
 
 
 class Texts(BaseModel):
@@ -76,7 +75,7 @@ class ToLearn(Direction):
         return self
 
 
-def checked(form: type[Form], fields: dict[str, Any]) -> Form:
+def checked[Form: BaseModel](form: type[Form], fields: dict[str, Any]) -> Form:
     """An empty field counts as absent, and one that the call does not know is ignored."""
     given = {name: value for name, value in fields.items() if value not in (None, "")}
     try:
@@ -100,7 +99,7 @@ async def read_fields(request: Request) -> dict[str, Any]:
         return fields | _url_encoded(body)
     except ValidationError:
         raise DsmtError("The body is not a valid JSON object in UTF-8.") from None
-    except (ValueError, MultiPartException):
+    except ValueError, MultiPartException:
         raise DsmtError(
             f"Cannot read the form. It may have {_MAX_FIELDS} fields, in UTF-8, and no file."
         ) from None
@@ -116,7 +115,7 @@ async def _body(request: Request) -> bytes:
                 body += chunk
                 if len(body) > MAX_BYTES:
                     raise too_long
-    except (TimeoutError, ClientDisconnect):
+    except TimeoutError, ClientDisconnect:
         raise HTTPException(408, f"The body did not arrive within {PATIENCE:g} s.") from None
     return bytes(body)
 
@@ -126,7 +125,7 @@ def _url_encoded(data: bytes) -> dict[str, str]:
 
 
 async def _multipart(request: Request, body: bytes) -> dict[str, Any]:
-    async def stream() -> AsyncGenerator[bytes, None]:
+    async def stream() -> AsyncGenerator[bytes]:
         yield body
 
     parser = MultiPartParser(request.headers, stream(), max_files=0, max_fields=_MAX_FIELDS)

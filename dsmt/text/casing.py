@@ -40,7 +40,7 @@ class Nameless(NamedTuple):
     source_words: set[str]  # folded
 
     @classmethod
-    def of(cls, source: Ragged, words: list[str], capitalises: bool) -> "Nameless | None":
+    def of(cls, source: Ragged, words: list[str], capitalises: bool) -> Nameless | None:
         """From the truecased source, unless its script or its habits would not show a name."""
         is_cased = np.array([has_case(word[0]) for word in words])
         if not capitalises or 2 * np.count_nonzero(is_cased[source.values]) < len(source.values):
@@ -61,7 +61,7 @@ class Casing:
     @classmethod
     def learn(
         cls, corpus: Ragged, vocabulary: Vocabulary, nameless: Nameless | None = None
-    ) -> tuple["Casing", Vocabulary, Ragged]:
+    ) -> tuple[Casing, Vocabulary, Ragged]:
         """Also returns the corpus truecased, in a vocabulary of the words that are left."""
         words, starts = vocabulary.words, _corpus_starts(corpus, vocabulary)
         initial = np.bincount(corpus.values[starts], minlength=len(words))

@@ -11,6 +11,7 @@ Each word in turn moves to the class that maximises this, until few words move.
 from typing import NamedTuple
 
 import numpy as np
+lazy from scipy.sparse import coo_array
 
 from dsmt.core.compile import inline, routine
 from dsmt.core.parallel import chunks
@@ -70,8 +71,6 @@ def word_classes(corpus: Ragged, vocabulary_size: int, classes: int) -> Array:
 
 
 def _count(corpus: Ragged, class_of: Array, frequencies: Array, classes: int) -> _Clustering:
-    from scipy.sparse import coo_array
-
     before = np.insert(corpus.values, corpus.offsets[:-1], START)
     after = np.insert(corpus.values, corpus.offsets[1:], END)
     ones = np.ones(len(before), np.int32)

@@ -30,7 +30,7 @@ class Endings(NamedTuple):
     @classmethod
     def learn(
         cls, source: Ragged, target: Ragged, vocabularies: tuple[Vocabulary, Vocabulary]
-    ) -> "Endings":
+    ) -> Endings:
         """From the first pair of each source word, so that no common word speaks for an ending."""
         firsts = np.full(len(vocabularies[0]), -1)
         firsts[source.values[::-1]] = np.repeat(

@@ -56,7 +56,7 @@ class Language:
         tokenized: bool,
         has_labels: bool = True,
         nameless: Nameless | None = None,
-    ) -> tuple["Language", Ragged]:
+    ) -> tuple[Language, Ragged]:
         """Returns the language, and the ids of ``language.words(line)``.
 
         For speed, lines are first cut into chunks, and each distinct chunk is tokenised only once.
@@ -84,7 +84,7 @@ class Language:
         language._learn_habits(_sample(lines, _SPACING_LINES))
         return language, text
 
-    def with_own_vocabulary(self) -> "Language":
+    def with_own_vocabulary(self) -> Language:
         """A copy that can be given new words without changing this one."""
         return replace(self, vocabulary=Vocabulary(self.vocabulary.words[len(RESERVED) :]))
 
@@ -167,7 +167,7 @@ class Language:
         }
 
     @classmethod
-    def from_json(cls, data: dict[str, Any]) -> "Language":
+    def from_json(cls, data: dict[str, Any]) -> Language:
         tokeniser, known = data["tokeniser"], data["words"][: data["known"]]
         habits = (
             data["capitalises"],

@@ -53,7 +53,7 @@ class NumberStyle(NamedTuple):
     zero: str = ""  # the digit zero of its script
 
     @classmethod
-    def learn(cls, numbers: Iterable[str]) -> "NumberStyle":
+    def learn(cls, numbers: Iterable[str]) -> NumberStyle:
         points, groups, zeros = Counter[str](), Counter[str](), Counter[str]()
         for number in numbers:
             zeros.update(map(_zero, _DIGIT.findall(number)[:1]))
@@ -66,7 +66,7 @@ class NumberStyle(NamedTuple):
         groups[spaces.most_common(1)[0][0]] = spaces.total()  # one habit, however it is typed
         return cls(point, _usual(groups, _USUAL_SHARE), _usual(zeros, _DIGITS_SHARE))
 
-    def corrected(self, restyled: Iterable[str]) -> "NumberStyle":
+    def corrected(self, restyled: Iterable[str]) -> NumberStyle:
         """Updated from numbers that translators `restyled`, which cannot be version numbers."""
         point, group, _ = NumberStyle.learn(restyled)
         point = point or self.point * (self.point != group)

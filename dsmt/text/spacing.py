@@ -42,7 +42,7 @@ class _Gap(NamedTuple):
     right_shape: str
 
     @classmethod
-    def of(cls, left: str, left_shape: str, right: str, right_shape: str) -> "_Gap":
+    def of(cls, left: str, left_shape: str, right: str, right_shape: str) -> _Gap:
         """On the left of a gap, a suffix behaves like any word."""
         left_shape = WORD if left_shape == _SUFFIX else left_shape
         return cls(left.lower(), left_shape, right.lower(), right_shape)
@@ -61,7 +61,7 @@ class Spacing:
     rules: dict[str, str]  # context: its space
 
     @classmethod
-    def learn(cls, sentences: Iterable[tuple[list[str], list[str]]]) -> "Spacing":
+    def learn(cls, sentences: Iterable[tuple[list[str], list[str]]]) -> Spacing:
         """From the words of some sentences, and the space before each word."""
         seen = Counter(
             (gap, space)

@@ -67,7 +67,7 @@ class Tokeniser:
     by_characters: bool = True  # whether each letter of an unspaced script is a token
     by_syllables: bool = True  # if so, whether Thai vowels join letters, and a space is a token
 
-    def learn(self, chunks: Mapping[str, int], last: Mapping[str, int]) -> "Tokeniser":
+    def learn(self, chunks: Mapping[str, int], last: Mapping[str, int]) -> Tokeniser:
         """`chunks` counts the chunks of a text, and `last` those that end a line."""
         inner = Counter(symbol for chunk in chunks for symbol in {*_INNER_SYMBOL.findall(chunk)})
         least = max(_LETTER_WORDS, _LETTER_SHARE * len(chunks))

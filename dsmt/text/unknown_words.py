@@ -44,7 +44,7 @@ class Rarities(NamedTuple):
     endings: Endings = Endings()
 
     @classmethod
-    def none(cls) -> "Rarities":
+    def none(cls) -> Rarities:
         return cls(np.empty(0, np.int64), [])
 
 

@@ -30,7 +30,7 @@ class Features(NamedTuple):
     fixed: Array
 
     @classmethod
-    def of(cls, problem: Problem) -> "Features":
+    def of(cls, problem: Problem) -> Features:
         matrix = problem.sparse
         places = matrix.indices.astype(np.int64) + len(problem.dense)
         sparse = Ragged(places, matrix.indptr.astype(np.int64))

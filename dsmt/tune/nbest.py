@@ -5,6 +5,8 @@ from itertools import compress, groupby
 from typing import NamedTuple
 
 import numpy as np
+lazy from scipy.sparse import csr_array, hstack
+lazy from scipy.sparse.linalg import lsqr
 
 from dsmt.core.errors import DsmtError
 from dsmt.core.files import PathLike, display_name, read_lines
@@ -43,9 +45,6 @@ class NBest(NamedTuple):
 
     def weights(self) -> Point:
         """Recover the weights, by least squares on the score differences within each list."""
-        from scipy.sparse import csr_array, hstack
-        from scipy.sparse.linalg import lsqr
-
         whole, width = KBest.concatenate(self.lists), len(self.dense_names)
         shape = whole.size, len(self.sparse_names)
         sparse = csr_array((whole.firings.values, *whole.sparse), shape=shape)

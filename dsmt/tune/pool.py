@@ -24,7 +24,7 @@ class KBest(NamedTuple):
     amounts: Array | None = None  # float64, what each firing is worth; None if 1, as in a decoder
 
     @classmethod
-    def of(cls, yields: Ragged, dense: Array) -> "KBest":
+    def of(cls, yields: Ragged, dense: Array) -> KBest:
         """A list with no sparse features."""
         return cls(yields, dense, Ragged(np.empty(0, np.int64), np.zeros(len(dense) + 1, np.int64)))
 
@@ -38,12 +38,12 @@ class KBest(NamedTuple):
         amounts = np.ones(len(self.sparse.values)) if self.amounts is None else self.amounts
         return self.sparse.with_values(amounts)
 
-    def take(self, rows: Array) -> "KBest":
+    def take(self, rows: Array) -> KBest:
         amounts = None if self.amounts is None else self.firings.take(rows).values
         return KBest(self.yields.take(rows), self.dense[rows], self.sparse.take(rows), amounts)
 
     @classmethod
-    def concatenate(cls, parts: Sequence["KBest"]) -> "KBest":
+    def concatenate(cls, parts: Sequence[KBest]) -> KBest:
         ones = all(part.amounts is None for part in parts)
         return cls(
             Ragged.concatenate([part.yields for part in parts]),
@@ -61,7 +61,7 @@ class Point(NamedTuple):
     values: Array  # float64, their weights
 
     @classmethod
-    def of(cls, dense: Array) -> "Point":
+    def of(cls, dense: Array) -> Point:
         """A point with no sparse weights."""
         return cls(np.array(dense, np.float64), np.empty(0, np.int64), np.empty(0))
 

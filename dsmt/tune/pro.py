@@ -9,6 +9,7 @@ BLEU+1 favours short output, so gains are computed against a background corpus i
 """
 
 import numpy as np
+lazy from scipy.special import expit, log_expit
 
 from dsmt.core.lbfgs import Loss
 from dsmt.core.ragged import Array
@@ -41,8 +42,6 @@ def sample_pairs(
 
 def ranking_loss(problem: Problem, better: Array, worse: Array) -> Loss:
     """The logistic loss of the pairs, scaled so that a sentence's pairs weigh about 1."""
-    from scipy.special import expit, log_expit
-
     differences = problem._replace(  # each pair as one candidate
         dense=problem.dense.take(better, axis=1) - problem.dense.take(worse, axis=1),
         sparse=problem.sparse[better] - problem.sparse[worse],

@@ -8,6 +8,7 @@ length 1. A step of 0.1 thus means the same for any feature, and one set of defa
 from typing import Any, NamedTuple
 
 import numpy as np
+lazy from scipy.sparse import csr_array
 
 from dsmt.core.compile import routine
 from dsmt.core.ragged import Array, Ragged, log_sums, offsets_of
@@ -112,8 +113,6 @@ def pose(
     pool: Pool, current: Point, start: Point, frozen: Array, sparse: bool
 ) -> tuple[Problem, Scaling]:
     """Set up the problem of improving on `current`. Sparse weights are tuned only if `sparse`."""
-    from scipy.sparse import csr_array
-
     lists = list(pool.lists.values())
     offsets = offsets_of([kbest.size for kbest in lists])
     dense, spreads = _centred(pool, offsets)
@@ -151,8 +150,6 @@ def _centred(pool: Pool, offsets: Array) -> tuple[Array, Array]:
 
 def _sparse(pool: Pool) -> tuple[Array, Any]:
     """The keys that fire, and the matrix of their values."""
-    from scipy.sparse import csr_array
-
     lists = pool.lists.values()
     keys = np.unique(np.concatenate([np.unique(kbest.sparse.values) for kbest in lists]))
     columns = np.concatenate([np.searchsorted(keys, kbest.sparse.values) for kbest in lists])

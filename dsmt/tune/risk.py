@@ -6,6 +6,7 @@ the temperature stage by stage; then quench, doubling the sharpness, to approach
 """
 
 import numpy as np
+lazy from scipy.special import ndtr
 
 from dsmt.core.compile import routine
 from dsmt.core.lbfgs import Loss
@@ -55,8 +56,6 @@ def expected_log_bleu(mean: Array, variance: Array) -> Array:
 
     To second order, E[log A] = log(mean) - variance / (2 mean^2).
     """
-    from scipy.special import ndtr
-
     mean = np.maximum(mean, 0) + 1e-3  # keeps the logarithm finite where nothing matches
     logs = np.log(mean) - np.minimum(variance / (2 * mean**2), 1)
     # The log brevity penalty is min(0, surplus), and the surplus is near normal too.

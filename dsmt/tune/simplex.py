@@ -14,6 +14,8 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+lazy from scipy.optimize import minimize
+lazy from scipy.sparse import csr_array, vstack
 
 from dsmt.core.hashing import fingerprints
 from dsmt.core.ragged import Array, Ragged, ranges
@@ -31,8 +33,6 @@ _TINY = 1e-30  # a posterior that has underflowed
 def simplex(
     problem: Problem, settings: SimplexSettings, random: np.random.Generator, jobs: int
 ) -> Array:
-    from scipy.optimize import minimize
-
     criterion, size = CRITERIA[settings.criterion](problem), len(problem.current)
 
     def loss(weights: Array) -> float:
@@ -53,8 +53,6 @@ def sentence_likelihood(problem: Problem) -> Criterion:
 def ngram_likelihood(problem: Problem) -> Criterion:
     """An n-gram's posterior is its expected count over that of all n-grams of its order. Those
     that no candidate has are left out."""
-    from scipy.sparse import vstack
-
     pool, orders = problem.pool, []
     yields = Ragged.concatenate([kbest.yields for kbest in pool.lists.values()])
     references = Ragged.concatenate(pool.references)
@@ -99,8 +97,6 @@ def _reference_ngrams(
 ) -> tuple[Any, Array, Array]:
     """For the n-grams that a sentence's references share with its candidates: their counts
     [n-gram, candidate], their counts in the references, and the sum of those for each sentence."""
-    from scipy.sparse import csr_array
-
     keys, rows = _ngrams(references, reference_owners, order)
     keys, first, wanted = np.unique(keys, return_index=True, return_counts=True)
     proposed, candidates = _ngrams(yields, owners, order)

@@ -176,7 +176,7 @@ def test_the_regression_equals_scikit_learn_s():
     draw = np.random.default_rng(0)
     evidence = draw.normal(size=(300, 4))
     outcomes = 1.0 * (evidence @ [2, -1, 0, 1] + draw.logistic(size=300) > 0)
-    theirs = LogisticRegression(C=0.5, fit_intercept=False, tol=1e-9).fit(evidence, outcomes)
+    theirs = LogisticRegression(alpha=2.0, fit_intercept=False, tol=1e-9).fit(evidence, outcomes)
     assert regression(evidence, outcomes, np.zeros(4), 2.0) == pytest.approx(theirs.coef_[0], 1e-4)
 
 

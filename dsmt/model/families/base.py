@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from dsmt.btu.spans import span_keys
 from dsmt.core.ragged import Array, Ragged
@@ -14,9 +14,7 @@ from dsmt.search.model import DecoderModels, SearchSettings
 from dsmt.search.phrase_decoder import PhraseDecoder
 from dsmt.search.tree_decisions import Transducer
 from dsmt.text.trees import Tree
-
-if TYPE_CHECKING:
-    from dsmt.model.recipe import Recipe
+lazy from dsmt.model.recipe import Recipe
 
 
 class TrainingData(NamedTuple):
@@ -49,12 +47,12 @@ class Family(ABC):
     # Fits the weights in one batch. Without it, they are learnt online as `recipe.learn` says.
     fit: Callable[[TrainingData], Fit] | None = None
 
-    def __init__(self, recipe: "Recipe") -> None:
+    def __init__(self, recipe: Recipe) -> None:
         self.recipe = recipe
 
     @staticmethod
     @abstractmethod
-    def claims(recipe: "Recipe") -> bool:
+    def claims(recipe: Recipe) -> bool:
         """Whether the recipe asks for this family."""
 
     @abstractmethod

@@ -1,7 +1,6 @@
 """Hierarchical models (Chiang 2007): rules with gaps, searched by chart parsing."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
 from dsmt.btu.patterns import pattern_keys, shape_of
 from dsmt.core.ragged import Array, Ragged
@@ -10,21 +9,19 @@ from dsmt.model.families.base import Family
 from dsmt.search.chart.decoder import ChartDecoder
 from dsmt.search.forest import Decoder
 from dsmt.search.model import DecoderModels, SearchSettings
-
-if TYPE_CHECKING:
-    from dsmt.model.recipe import Recipe
+lazy from dsmt.model.recipe import Recipe
 
 
 class Hierarchical(Family):
     single_features = ("words", "phrases", "glue", "unknown_words")
     foreign_sites = ("enter", "leave", "jump", "skip", "boundary")
 
-    def __init__(self, recipe: "Recipe") -> None:
+    def __init__(self, recipe: Recipe) -> None:
         super().__init__(recipe)
         self.sums_derivations = recipe.search.chart.sum_derivations
 
     @staticmethod
-    def claims(recipe: "Recipe") -> bool:
+    def claims(recipe: Recipe) -> bool:
         return recipe.table.rules is not None
 
     def decoder(

@@ -1,7 +1,7 @@
 """A hierarchical model with one weight for each rule and no LM (Blunsom, Cohn and Osborne 2008)."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import numpy as np
 
@@ -12,9 +12,9 @@ from dsmt.features.weights import NAME, SparseVector
 from dsmt.learn.settings import LikelihoodSettings
 from dsmt.model.families.base import Fit, TrainingData
 from dsmt.model.families.hierarchical import Hierarchical
-
-if TYPE_CHECKING:
-    from dsmt.model.recipe import Recipe
+lazy from dsmt.learn.latent import Objective, parse_pairs
+lazy from dsmt.learn.likelihood import maximise
+lazy from dsmt.model.recipe import Recipe
 
 RULE_TEMPLATE = parse_template("phrase: source_phrase target_phrase")
 
@@ -26,7 +26,7 @@ class LatentSettings(LikelihoodSettings):
 
 class Latent(Hierarchical):
     @staticmethod
-    def claims(recipe: "Recipe") -> bool:
+    def claims(recipe: Recipe) -> bool:
         return recipe.latent is not None
 
     @property
@@ -47,9 +47,6 @@ class Latent(Hierarchical):
 
     def fit(self, data: TrainingData) -> Fit:
         """Of the dense weights, only the glue's is learnt; unknown words keep their penalty."""
-        from dsmt.learn.latent import Objective, parse_pairs
-        from dsmt.learn.likelihood import maximise
-
         settings, models, table = self.settings, data.decoder.models, data.decoder.models.table
         batches = parse_pairs(
             data.decoder,

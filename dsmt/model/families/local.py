@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import TYPE_CHECKING
 
 from dsmt.features.templates import Template
 from dsmt.learn.settings import LikelihoodSettings
@@ -11,9 +10,8 @@ from dsmt.model.families.phrase_based import PhraseBased
 from dsmt.search.forest import Decoder
 from dsmt.search.local import LocalDecoder
 from dsmt.search.model import DecoderModels, SearchSettings
-
-if TYPE_CHECKING:
-    from dsmt.model.recipe import Recipe
+lazy from dsmt.learn.local import fit_local, read_choices
+lazy from dsmt.model.recipe import Recipe
 
 
 class Local(PhraseBased):
@@ -25,7 +23,7 @@ class Local(PhraseBased):
     beyond_moses = ("the local model of blocks and jumps",)
 
     @staticmethod
-    def claims(recipe: "Recipe") -> bool:
+    def claims(recipe: Recipe) -> bool:
         return recipe.local is not None
 
     @property
@@ -49,8 +47,6 @@ class Local(PhraseBased):
         return None
 
     def fit(self, data: TrainingData) -> Fit:
-        from dsmt.learn.local import fit_local, read_choices
-
         answers = partial(
             read_choices, data.decoder, data.sentence, data.source, data.target, data.links
         )

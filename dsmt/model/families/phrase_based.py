@@ -1,7 +1,7 @@
 """Phrase-based models (Koehn, Och and Marcu 2003), searched with a beam from left to right."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from dsmt.core.progress import log
 from dsmt.core.ragged import Ragged
@@ -11,9 +11,7 @@ from dsmt.search.distortion import derive_distortion_limit
 from dsmt.search.forest import Decoder
 from dsmt.search.model import DecoderModels, SearchSettings
 from dsmt.search.phrase_decoder import PhraseDecoder
-
-if TYPE_CHECKING:
-    from dsmt.model.recipe import Recipe
+lazy from dsmt.model.recipe import Recipe
 
 
 class PhraseBased(Family):
@@ -22,7 +20,7 @@ class PhraseBased(Family):
     has_stacks = True
 
     @staticmethod
-    def claims(recipe: "Recipe") -> bool:
+    def claims(recipe: Recipe) -> bool:
         return True
 
     def decoder(

@@ -1,7 +1,6 @@
 """Tree transduction: classifiers turn a source tree into a target tree (Wellington et al. 2006)."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
 from dsmt.features.templates import Template, compile_templates
 from dsmt.features.weights import SparseVector
@@ -10,9 +9,8 @@ from dsmt.model.families.base import Family, Fit, TrainingData
 from dsmt.search.forest import Decoder
 from dsmt.search.model import DecoderModels, SearchSettings
 from dsmt.search.transduction import TreeDecoder
-
-if TYPE_CHECKING:
-    from dsmt.model.recipe import Recipe
+lazy from dsmt.learn.transduction import TreePair, block_spans, fit_transducer
+lazy from dsmt.model.recipe import Recipe
 
 _ATOMS = {"link": {"source"}, "skip": {"skipped", "source", "jump"}}  # that classifiers can read
 
@@ -25,7 +23,7 @@ class TreeTransduction(Family):
     learns_from_trees = True
 
     @staticmethod
-    def claims(recipe: "Recipe") -> bool:
+    def claims(recipe: Recipe) -> bool:
         return recipe.transduction is not None
 
     @property
@@ -60,8 +58,6 @@ class TreeTransduction(Family):
         )
 
     def fit(self, data: TrainingData) -> Fit:
-        from dsmt.learn.transduction import TreePair, block_spans, fit_transducer
-
         models = data.decoder.models
         pairs = [
             TreePair(data.sentence(pair), data.target.row(pair), data.target_trees[pair], spans)

@@ -63,9 +63,7 @@ class ChartDecoder:
         self._reads_gaps = bool(np.diff(templates.first_of_site)[GAP])
         self._reads_origins = joins_read_source(templates)
 
-    def search(
-        self, sentence: Sentence, weights: Weights, reference: Array | None = None
-    ) -> "Parse":
+    def search(self, sentence: Sentence, weights: Weights, reference: Array | None = None) -> Parse:
         table, lms, views = self.models.table, self.models.lms, self.models.views
         problem = self._pose(sentence, weights, reference)
         options, scene, words = problem.options, problem.scene, sentence.words
