@@ -49,7 +49,7 @@ lists = [translator.kbest(source, 20) for source in sources]
 show(lists[0], "4-kbest")
 oracles = [each[np.argmax(each.bleu(*wanted))].text for each, wanted in zip(lists, references)]
 oracle_bleu = dsmt.score(oracles, references).bleu.score
-print(f"BLEU on dev of each list's best: {oracle_bleu:.1f}")
+print(f"BLEU on dev of each list's oracle, its nearest to the reference: {oracle_bleu:.1f}")
 
 # %% [markdown]
 # BLEU has no useful gradient: change a weight slightly, and either no list's best candidate

@@ -57,7 +57,14 @@ print(f"BLEU {before:.1f} without learning, {after:.1f} with it")
 
 # %%
 lesson = max(lessons, key=lambda each: each.moved)
-print(job[lessons.index(lesson)][1], *lesson.sparse(6), sep="\n")
+place = lessons.index(lesson)
+print(
+    f"Source: {job[place][0]}",
+    f"Draft: {adaptive[place]}",
+    f"Correction: {job[place][1]}",
+    sep="\n",
+)
+print(*lesson.sparse(6), sep="\n")
 
 # %% [markdown]
 # ## Exercise

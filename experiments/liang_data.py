@@ -7,6 +7,7 @@ lower case. Each word of the training text gets its most frequent tag. English i
 en_core_web_sm, and French by Apertium (Debian's package apertium-fr-es).
 """
 
+import argparse
 import os
 import re
 import subprocess
@@ -71,6 +72,7 @@ def write(path, rows):
 
 
 def main():
+    argparse.ArgumentParser(description=__doc__).parse_args()
     if not os.environ.get("LIANG_DATA"):
         raise SystemExit("Set LIANG_DATA to the folder that is to hold the corpus.")
     folder = Path(os.environ["LIANG_DATA"])

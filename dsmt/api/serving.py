@@ -6,7 +6,7 @@ from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from dsmt.adapt.corrected import CorrectedModel, why_it_cannot_learn
 from dsmt.adapt.translator import Translator
@@ -22,7 +22,9 @@ from dsmt.formats.language_codes import LANGUAGE_TAG
 from dsmt.formats.parsers import Trees
 from dsmt.model.recipe import validated
 from dsmt.server.pairs import Pairs, Served
-lazy from dsmt.server.running import Server
+
+if TYPE_CHECKING:
+    from dsmt.server.running import Server
 
 
 def serve(
@@ -38,7 +40,7 @@ def serve(
     plugins: PluginFiles = (),
     jobs: int | None = None,
     wait: bool = True,
-) -> Server:
+) -> "Server":  # noqa: UP037 (so that `inspect.signature` works without the extra)
     """Serve models by LibreTranslate's interface, with a page for translators at the root.
 
     `languages` has a pair such as ``"en,de"`` for each model, or for each that does not know its

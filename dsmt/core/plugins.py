@@ -25,8 +25,11 @@ from dsmt.core.ragged import Array
 from dsmt.core.sources import digest_of, users_files
 
 PluginFiles = PathLike | Iterable[PathLike]
-# A setting that lists functions. One name needs no brackets.
-Names = Annotated[tuple[str, ...], BeforeValidator(lambda x: [x] if isinstance(x, str) else x)]
+# A setting that lists functions. Names between commas need no brackets.
+Names = Annotated[
+    tuple[str, ...],
+    BeforeValidator(lambda x: x.replace(",", " ").split() if isinstance(x, str) else x),
+]
 _registered: list[Plugin] = []
 
 

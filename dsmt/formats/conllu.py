@@ -6,7 +6,7 @@ from itertools import groupby
 from sys import intern
 
 from dsmt.core.errors import DsmtError
-from dsmt.core.files import PathLike, read_lines, write_text
+from dsmt.core.files import BOM, PathLike, read_lines, write_text
 from dsmt.text.trees import UNSPECIFIED, Tree, Word, depths, letters, letters_of, regroup
 
 COLUMNS = 10
@@ -15,8 +15,9 @@ _ID = re.compile(r"(\d{1,9})(?:([-.])(\d{1,9}))?")  # a word, a range of them, o
 
 def read_trees(path: PathLike, encoding: str = "utf-8") -> Iterator[Tree]:
     """A token such as "zum", whose words "zu dem" do not spell it, is read as one word."""
-    numbered = enumerate(read_lines(path, encoding), 1)
-    for is_blank, lines in groupby(numbered, lambda each: not each[1].strip()):
+    # Files that are joined leave their byte order marks within the text.
+    numbered = enumerate((line.lstrip(BOM).rstrip() for line in read_lines(path, encoding)), 1)
+    for is_blank, lines in groupby(numbered, lambda each: not each[1]):
         rows = [(number, line) for number, line in lines if not line.startswith("#")]
         if rows and not is_blank:
             yield _tree(path, rows)

@@ -4,6 +4,7 @@ All are a `Parser`. Files find a line's tree by its letters, so their order and 
 not be the text's, and one file may serve the training, dev and test sets.
 """
 
+import copy
 import hashlib
 import os
 from bisect import bisect_left
@@ -41,6 +42,7 @@ SIDES = ("source", "target")
 Parse = Callable[[list[str]], Iterable[Iterable[Sequence[Any]]]]  # texts to the Words of each
 Trees = PathLike | Sequence[PathLike] | Parse
 _REMEMBERED = 200_000  # texts
+_STRANGE_TAGS, _STRANGE_SHARE = 4, 0.75  # of a tree's tags, that show another tag set
 _ONE_AT_A_TIME = Lock()  # a user's parser need not be thread-safe
 
 
@@ -53,11 +55,19 @@ class Parser:
         self._known: dict[str, Tree] = {}
         self._words: dict[Word, Word] = {}  # the trees of a k-best list share most of theirs
         self._latest = "", ParsedLine("", ())
+        self._tags: Sequence[str] = ()
+
+    def expecting(self, tags: Sequence[str]) -> Parser:
+        """The same parser, but its `lines` refuse a tree of another tag set."""
+        twin = copy.copy(self)
+        twin._tags, twin._latest = tags, ("", ParsedLine("", ()))
+        return twin
 
     def __call__(self, texts: Sequence[str]) -> list[Tree]:
         with _ONE_AT_A_TIME, self._plugin.blamed():
             if len(self._known) > _REMEMBERED:
-                self._known, self._words = {}, {}
+                self._known.clear()
+                self._words.clear()
             if new := [t for t in dict.fromkeys(texts) if t not in self._known and letters(t)]:
                 trees = list(self._plugin.function(new))
                 if len(trees) != len(new):
@@ -66,9 +76,11 @@ class Parser:
             return [self._known.get(text, ()) for text in texts]
 
     def lines(self, lines: Iterable[str], language: Language) -> Iterator[ParsedLine]:
-        """The parser is shown each line without its markup and escapes."""
-        bare = [_without_markup(line, language) for line in lines]
-        return map(ParsedLine, bare, self(list(map(_text_of, bare))))
+        shown = [self._shown(line, language) for line in lines]
+        trees = self(list(map(_text_of, shown)))
+        for tree in trees if self._tags else ():
+            self._check_tags({word.tag for word in tree})
+        return map(ParsedLine, shown, trees)
 
     def line(self, line: str, language: Language) -> ParsedLine:
         """Each segment of a line asks for it, so the latest is kept."""
@@ -87,6 +99,22 @@ class Parser:
             log.info("Parsing %s sentences", f"{len(texts):,}")
             folder.mkdir(parents=True, exist_ok=True)
             write_trees(path, self(texts))
+
+    def _shown(self, line: str, language: Language) -> str:
+        """What is parsed of a line: all but its markup."""
+        for token in language.literals(line):
+            if token.kind in MARKUP:
+                line = line[: token.start] + " " * (token.stop - token.start) + line[token.stop :]
+        return line
+
+    def _check_tags(self, tags: set[str]) -> None:
+        strange = sorted(tags.difference(self._tags))
+        if len(strange) >= max(_STRANGE_TAGS, _STRANGE_SHARE * len(tags)):
+            raise DsmtError(
+                f"{self._plugin.name} gives tags such as {', '.join(strange[:4])}, but the model "
+                f"learnt from tags such as {', '.join(self._tags[:4])}. Give trees of the kind "
+                "that training had."
+            )
 
     def _checked(self, text: str, words: Iterable[Sequence[Any]]) -> Tree:
         try:
@@ -113,7 +141,8 @@ class Parsers(NamedTuple):
         if (parser := self[SIDES.index(side)]) is None:
             raise DsmtError(
                 f"This model reads the {side}'s dependency trees. Give CoNLL-U files or a parser "
-                f"with --{side}-trees, as in --{side}-trees {SPACY}en_core_web_sm."
+                f"with --{side}-trees, as in --{side}-trees {SPACY}NAME. "
+                "Use the same kind in training and in translating."
             )
         return parser
 
@@ -131,33 +160,42 @@ def open_parser(trees: Any, encoding: str = "utf-8") -> Parser | None:
         return open_parser(_load_spacy(str(names[0]).removeprefix(SPACY)))
     if not names:
         return None
-    treebank = _Treebank(names, encoding)
-    return Parser(treebank, treebank.name, _digest(treebank.trees))
+    return _Treebank(names, encoding)
 
 
-class _Treebank:
+class _Treebank(Parser):
     """A text has the first tree with its letters, or else some trees that follow each other."""
 
     def __init__(self, paths: Sequence[PathLike], encoding: str) -> None:
-        self.name = ", ".join(map(str, paths))
-        self.trees = [tree for path in paths for tree in read_trees(path, encoding)]
-        spelt = list(map(letters_of, self.trees))
-        self._by_letters = dict(zip(reversed(spelt), reversed(self.trees)))
+        self._trees = [tree for path in paths for tree in read_trees(path, encoding)]
+        spelt = list(map(letters_of, self._trees))
+        self._by_letters = dict(zip(reversed(spelt), reversed(self._trees)))
         self._all, self._bounds = "".join(spelt), [0, *accumulate(map(len, spelt))]
+        super().__init__(self._look_up, ", ".join(map(str, paths)), _digest(self._trees))
 
-    def __call__(self, texts: list[str]) -> list[Tree]:
-        return [self._by_letters.get(letters(text)) or self._sentences(text) for text in texts]
+    def _shown(self, line: str, language: Language) -> str:
+        """A line's tree may have its markup, such as a bullet, or lack it."""
+        bare = super()._shown(line, language)
+        return bare if bare == line or self._find(bare) is not None else line
 
-    def _sentences(self, text: str) -> Tree:
+    def _look_up(self, texts: list[str]) -> Iterator[Tree]:
+        for text in texts:
+            if (tree := self._find(text)) is None:
+                raise DsmtError(
+                    f"No tree in {self._plugin.name} has the words of {text!r:.200}. Only spaces "
+                    "and capitals may differ. For text that is new, give a parser with these tags."
+                )
+            yield tree
+
+    def _find(self, text: str) -> Tree | None:
         wanted, bounds, start = letters(text), self._bounds, -1
+        if wanted in self._by_letters:
+            return self._by_letters[wanted]
         while (start := self._all.find(wanted, start + 1)) >= 0:
             first, stop = bisect_left(bounds, start), bisect_left(bounds, start + len(wanted))
             if bounds[first] == start and bounds[stop] == start + len(wanted):
-                return joined(self.trees[first:stop])
-        raise DsmtError(
-            f"No tree in {self.name} has the words of {text!r:.200}. "
-            "Only spaces and capitals may differ. For text that is new, give a parser."
-        )
+                return joined(self._trees[first:stop])
+        return None
 
 
 def _word(form: str, lemma: str, tag: str, head: int, relation: str) -> Word:
@@ -184,13 +222,6 @@ def _spacy_trees(pipeline: Any, texts: list[str]) -> Iterator[list[Word]]:
             Word(t.text, t.lemma_, t.tag_ or t.pos_, ROOT if t.head == t else t.head.i, t.dep_)
             for t in parsed
         ]
-
-
-def _without_markup(line: str, language: Language) -> str:
-    for token in language.literals(line):
-        if token.kind in MARKUP:
-            line = line[: token.start] + " " * (token.stop - token.start) + line[token.stop :]
-    return line
 
 
 def _digest(value: object) -> str:

@@ -6,7 +6,9 @@ they grow (Wellington et al. 2006). Both need the ``transduction`` extra, but on
 
 import re
 from collections.abc import Iterator
+from importlib import import_module
 from typing import Any
+from warnings import catch_warnings
 
 import numpy as np
 lazy from scipy.sparse import csr_matrix
@@ -18,6 +20,7 @@ from dsmt.learn.settings import TransductionSettings
 from dsmt.search.classifier import NO_ANSWER, NODE, ROOT, Classifier, Events, places_in
 
 _FEWEST_FOR_TREES = 10  # events; a smaller group gets its most frequent answer
+_LIBRARIES = {"trees": "lightgbm", "linear": "sklearn.linear_model"}
 _BOOSTING = {
     "objective": "multiclassova",
     "learning_rate": 0.3,
@@ -30,6 +33,12 @@ _BOOSTING = {
     "num_threads": 1,
     "verbosity": -1,
 }
+
+
+def library_of(learner: str) -> Any:
+    """The module that a learner needs, if it needs one."""
+    with needing_extra("transduction"):
+        return import_module(_LIBRARIES[learner]) if learner in _LIBRARIES else None
 
 
 def fit_classifier(
@@ -81,18 +90,23 @@ def _with_weights(
     start: Classifier, keys: Array, is_right: Array, choices: Array, settings: TransductionSettings
 ) -> Classifier:
     """Groups share no feature, so one fit serves the n-th candidates of them all."""
-    with needing_extra("transduction"):
-        from sklearn.linear_model import LogisticRegression
-
+    linear_model = library_of("linear")
     matrix, known, _ = _indicators(keys)
     weights = np.zeros((len(known), settings.candidates), np.float32)
-    learner = LogisticRegression(
-        alpha=settings.strength, l1_ratio=float(settings.penalty == "l1"), fit_intercept=False
+    learner = linear_model.LogisticRegression(
+        alpha=settings.strength,
+        l1_ratio=float(settings.penalty == "l1"),
+        solver="liblinear",
+        dual=settings.penalty == "l2",
+        fit_intercept=False,
+        tol=0.01 if settings.penalty == "l1" else 0.1,
+        random_state=0,
     )
-    for rank in range(settings.candidates):
+    for rank in range(settings.candidates):  # on one thread: liblinear's random numbers are shared
         rows = np.flatnonzero(choices > max(rank, 1))
         if 0 < is_right[rows, rank].sum() < len(rows):
-            weights[:, rank] = learner.fit(matrix[rows], is_right[rows, rank]).coef_[0]
+            with catch_warnings(action="ignore", category=FutureWarning):  # see pyproject.toml
+                weights[:, rank] = learner.fit(matrix[rows], is_right[rows, rank]).coef_[0]
     is_used = weights.any(axis=1)
     return start._replace(keys=known[is_used], weights=np.vstack([weights[is_used], start.weights]))
 
@@ -105,8 +119,7 @@ def _with_trees(
     settings: TransductionSettings,
     jobs: int,
 ) -> Classifier:
-    with needing_extra("transduction"):
-        import lightgbm
+    lightgbm = library_of("trees")
 
     options = _BOOSTING | {f"lambda_{settings.penalty}": settings.strength}
 

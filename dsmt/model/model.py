@@ -156,6 +156,12 @@ class Model:
         return Aligner(stored, self.recipe.align) if len(stored.totals) else None
 
     @cached_property
+    def checked_parsers(self) -> Parsers:
+        """Its parsers, held to the tag sets of its training trees."""
+        tags = self.parts.syntax.tags if self.parts.syntax else [[], []]
+        return Parsers(*(each and each.expecting(own) for each, own in zip(self.parsers, tags)))
+
+    @cached_property
     def witnesses(self) -> Mapping[int, Collection[int]]:
         rows = self.parts.witnesses
         return {n: frozenset(rows.row(n).tolist()) for n in np.flatnonzero(rows.lengths).tolist()}
@@ -199,7 +205,7 @@ class Model:
 
     def codec(self, guessing: bool = True) -> Codec:
         stand_ins = self._stand_ins if guessing else None
-        parser = self.parsers.of("source") if self._searches_trees else None
+        parser = self.checked_parsers.of("source") if self._searches_trees else None
         return Codec(self.parts.source, self.parts.target, stand_ins, self.values, parser)
 
     def decoder(

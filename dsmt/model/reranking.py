@@ -84,7 +84,7 @@ class Chooser:
     def _parsed(self, reading: Reading, pieces: list[Piece]) -> list[ParsedPair]:
         """With the trees that the scorers read, if they read any."""
         sides = {side for each in self.scorers for side in each.trees}
-        parsers, parts = self.model.parsers, self.model.parts
+        parsers, parts = self.model.checked_parsers, self.model.parts
         source = reading.tree(parsers.of("source"), parts.source) if "source" in sides else ()
         targets: list[Tree] = [()] * len(pieces)
         if "target" in sides:

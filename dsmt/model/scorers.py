@@ -40,6 +40,7 @@ class Syntax(NamedTuple):
     """What a model keeps of its training trees."""
 
     labels: list[str]  # that its templates can read
+    tags: list[list[str]]  # of the source and the target, the most frequent first
     scorers: list[str]  # those that list events; the following have a row for each
     symbols: Ragged  # sorted; a symbol's id follows from its place
     cells: Ragged  # an n-gram automaton
@@ -88,11 +89,15 @@ class Scorer(Plugin):
 scorer = Registry("scorer", Scorer)
 
 
+def trees_read(recipe: Recipe) -> set[str]:
+    """The sides whose trees it reads in translating."""
+    sides = {side for name in recipe.scorers if name in scorer for side in scorer[name].trees}
+    return sides | ({"source"} if recipe.searches_trees else set())
+
+
 def trees_needed(recipe: Recipe) -> set[str]:
     """The sides whose trees its training reads."""
-    sides = {side for name in recipe.scorers if name in scorer for side in scorer[name].trees}
-    sides |= {"source"} if recipe.searches_trees else set()
-    return sides | ({"target"} if recipe.family.learns_from_trees else set())
+    return trees_read(recipe) | ({"target"} if recipe.family.learns_from_trees else set())
 
 
 @scorer(trees=("target",), events=True)

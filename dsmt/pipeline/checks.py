@@ -10,11 +10,14 @@ from dsmt.model.recipe import Recipe, load_recipe, sized
 from dsmt.model.scorers import scorer, trees_needed
 from dsmt.model.sizing import corners
 from dsmt.text.views import plugin_views
+lazy from dsmt.learn.classifiers import library_of
 
 
 def checked(recipe: Recipe) -> Recipe:
     """The recipe, or an error that says why it cannot be trained."""
     plugins_of(recipe)
+    if recipe.transduction:
+        library_of(recipe.transduction.learner)
     for words in corners(recipe.by_size):
         sized(recipe, words)
     if recipe.if_scarce:

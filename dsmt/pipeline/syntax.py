@@ -1,5 +1,6 @@
 """The trees of the training text, and the models that scorers count from them."""
 
+from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import compress
@@ -48,7 +49,11 @@ class TrainingTrees:
             for parts in (known, automata)
         )
         labels = labels_of(recipe.features.tree_views, self.source)
-        return Syntax(labels, [each.name for each in counted], *rows)
+        tags = [
+            Counter(w.tag for tree in side for w in tree) for side in (self.source, self.target)
+        ]
+        ranked = [[tag for tag, _ in counts.most_common()] for counts in tags]
+        return Syntax(labels, ranked, [each.name for each in counted], *rows)
 
     def _read(self, side: str) -> list[Tree]:
         text, corpus, which = self.estimation.text, self.estimation.corpus, SIDES.index(side)

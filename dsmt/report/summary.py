@@ -8,6 +8,7 @@ from typing import Any
 from dsmt.features.wording import describe_dense
 from dsmt.model.model import Model
 from dsmt.model.names import FeatureNames, NamedWeight
+from dsmt.model.scorers import scorer, trees_read
 from dsmt.report.curves import learning_curve
 from dsmt.report.dictionary import Entry, look_up, most_ambiguous
 from dsmt.report.figures import drawing, look, picture
@@ -31,6 +32,10 @@ class Summary:
 
     def to_json(self) -> dict[str, Any]:
         parts, record = self.model.parts, self.model.record
+        # Only dsmt's own functions have no version.
+        users_scorers = [
+            n for n in self.model.recipe.scorers if n not in scorer or scorer[n].version
+        ]
         return {
             "features_fired": record.get("features_fired", 0),
             "nonzero_weights": int((parts.weights.sparse["weight"] != 0).sum()),
@@ -43,7 +48,8 @@ class Summary:
             "reranker_weights": dict(
                 zip(self.model.reranker_names, parts.reranking.reranker.weights.tolist())
             ),
-            "needs": [*self.model.recipe.features.functions, *self.model.recipe.scorers],
+            "needs": [*self.model.recipe.features.functions, *users_scorers],
+            "trees": sorted(trees_read(self.model.recipe)),
             "strongest": [weight._asdict() for weight in self.strongest],
             "translations": {
                 entry.source: [sense._asdict() for sense in entry.senses] for entry in self.entries
@@ -69,6 +75,8 @@ class Summary:
             lines.append(
                 f"To translate, it needs these plug-in functions: {', '.join(facts['needs'])}"
             )
+        if facts["trees"]:
+            lines.append(f"To translate, it needs {' and '.join(facts['trees'])} trees.")
         for title, key in ("Dense weights", "dense_weights"), ("Reranker", "reranker_weights"):
             lines += ["", title] if facts[key] else []
             lines += [f"  {weight:+.4f}  {name}" for name, weight in facts[key].items()]

@@ -6,6 +6,7 @@ lattice is then rescored with the word classifier's log probabilities, which are
 Alone, that feature picks each word's likeliest block; a recipe may add LMs and tune their weights.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -47,7 +48,8 @@ class TreeDecoder:
         questions = Questions(self.models, sentence)
         heads = attach(sentence.tree, *transducer.heads.scores(questions.of_nodes()))
         swaps = transducer.order.predict(questions.of_pairs(family_pairs(heads))) == SWAP
-        order = allowed_order(linearise(heads, swaps.tolist()), sentence.constraints)
+        wanted = _with_marks_last(linearise(heads, swaps.tolist()), sentence.tokens)
+        order = allowed_order(wanted, sentence.constraints)
 
         own = layout["transduction"].start
         guide = weights.dense + layout.vector({PRIOR: weights.dense[own]})
@@ -101,6 +103,12 @@ class TreeSearch(LocalSearch):
         blocks = Ragged(best.yields.row(0), offsets_of([len(step.target) for step in steps]))
         forms = [" ".join(words) for words in self.models.spell(self.sentence, blocks)]
         return regroup(nodes, forms, [[step.start] for step in steps])
+
+
+def _with_marks_last(order: list[int], tokens: Sequence[str]) -> list[int]:
+    """The marks that end the source end the translation, wherever their head goes."""
+    stop = max((n for n, token in enumerate(tokens, 1) if any(map(str.isalnum, token))), default=0)
+    return [place for place in order if place < stop] + list(range(stop, len(tokens)))
 
 
 def allowed_order(wanted: list[int], constraints: Constraints) -> list[int]:

@@ -13,6 +13,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
+ENGLISH_ORDINALS = ("th", "st", "nd", "rd")
 _SPACES = " \u00a0\u202f\u2009"
 _POINTS, _GROUP_MARKS = ".,٫", f".,'’٬{_SPACES}"
 _GROUPS = rf"(?:\d{{1,3}}(?:[{_SPACES}]\d{{3}}(?!\d))++|\d++)"
@@ -151,3 +152,13 @@ def _in_digits(text: str, zero: str) -> str:
     if zero == "0" and text.isascii():
         return text
     return _DIGIT.sub(lambda digit: chr(ord(zero) + unicodedata.decimal(digit[0])), text)
+
+
+def english_ordinal(number: int) -> str:
+    """The ending of a number as an English ordinal.
+
+    >>> [english_ordinal(number) for number in (1, 2, 3, 4, 11, 13, 20, 22, 112)]
+    ['st', 'nd', 'rd', 'th', 'th', 'th', 'th', 'nd', 'th']
+    """
+    tens, units = divmod(number % 100, 10)
+    return ENGLISH_ORDINALS[units if units <= 3 and tens != 1 else 0]

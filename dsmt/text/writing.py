@@ -18,7 +18,7 @@ from dsmt.text.capitals import has_case
 from dsmt.text.casing import is_in_capitals, sentence_starts
 from dsmt.text.codes import sort_of
 from dsmt.text.language import Language, labelled
-from dsmt.text.numbers import is_label, restyled
+from dsmt.text.numbers import ENGLISH_ORDINALS, english_ordinal, is_label, restyled
 from dsmt.text.quotes import matched
 from dsmt.text.segments import Segment
 from dsmt.text.spacing import is_wide, shapes
@@ -27,6 +27,7 @@ from dsmt.text.tokens import CLAUSE_SPACE, LITERALS, SUFFIX, Kind, Token, compos
 Span = tuple[int, int]
 _ABBREVIATION = re.compile(r"(\w+\.)*\w{1,2}|etc")
 _FEW_CAPITALS = 0.2  # of the source's: a target with fewer starts its sentences in lower case
+_ORDINALS = [SUFFIX + ending for ending in ENGLISH_ORDINALS]
 _HYPHENS = "-‐‑"
 _BEFORE_LITERAL, _AFTER_CODE = frozenset("-+−–.,:/"), frozenset("-/_=&%#@+*")  # would change it
 
@@ -80,6 +81,7 @@ class Writer:
             return self._source_text()
         words = [each.word if each.copy_of is None else self.words[each.copy_of] for each in shown]
         words = matched(words, self.words, self.target.quotes)
+        self._mend_ordinals(shown, words)
         texts = self._cased(shown, words)
         for place, token in enumerate(self.tokens):
             if token.accelerator:
@@ -162,6 +164,15 @@ class Writer:
             spans.append((len(text), len(text) + len(own)))
             text, done = text + own, token.stop
         return Written(text + line[done : self.segment.stop], spans)
+
+    def _mend_ordinals(self, shown: list[Output], words: list[str]) -> None:
+        """The model sees a label for a number, so it cannot choose between "2nd" and "20th"."""
+        for at, number in enumerate(shown[:-1], 1):
+            if words[at] in _ORDINALS and number.copy_of is not None:
+                is_english = _ORDINALS[0] in self.target.vocabulary
+                is_copy = self.words[number.copy_of + 1 :][:1] == [words[at]]  # "11st", in stones
+                if is_english and not is_copy and (digits := self._spelt(number)[-2:]).isdecimal():
+                    words[at] = SUFFIX + english_ordinal(int(digits))
 
     def _cased(self, shown: list[Output], words: list[str]) -> list[str]:
         texts = [

@@ -31,6 +31,17 @@ def test_a_small_corpus(case, memory, tmp_path):
     assert found == expected
 
 
+def test_an_english_ordinal_agrees_with_its_number(tmp_path):
+    months = {"Mai": "May", "Juli": "July", "März": "March"}
+    pairs = [(f"am {n}. {a}", f"on the {n}th of {b}") for a, b in months.items() for n in (4, 5, 9)]
+    pairs += [(f"{n}st schwer", f"{n}st heavy") for n in (8, 9)]
+    translator = dsmt.train(pairs, output=tmp_path, jobs=1, **UNTUNED)
+    translator = translator.with_options(memory=False)
+    for ordinal in "2nd", "3rd", "12th", "21st", "30th":
+        assert translator.translate(f"am {ordinal[:-2]}. Mai").text == f"on the {ordinal} of May"
+    assert translator.translate("12st schwer").text == "12st heavy"
+
+
 @pytest.fixture(scope="module")
 def real(shared, tmp_path_factory):
     corpora, models = shared / "corpora", {}

@@ -87,6 +87,25 @@ def test_a_line_with_markup_and_two_sentences(treebank):
     assert found[found[-1][1]][0] == "go"
 
 
+@pytest.mark.parametrize(
+    ("line", "forms"), [("- Ja.", "- Ja ."), ("* Ja.", "* Ja ."), ("<b>Ja</b>.", "<b> Ja </b> .")]
+)
+def test_a_tree_may_have_the_line_s_markup(tmp_path, line, forms):
+    root = forms.split().index("Ja")
+    tree = [Word(f, f, "X", ROOT if f == "Ja" else root, f"of-{f}") for f in forms.split()]
+    write_trees(tmp_path / "a.conllu", [tree])
+    parser = open_parser(tmp_path / "a.conllu")
+    assert over_tokens(parser, line) == [("Ja", ROOT, "of-Ja"), (".", 0, "of-.")]
+    with pytest.raises(DsmtError, match="the words of '- Nein'"):
+        over_tokens(parser, "- Nein")
+
+
+def test_joined_files_and_trailing_tabs(treebank):
+    clean = list(read_trees(treebank))
+    treebank.write_text(2 * ("\ufeff" + TREEBANK.replace("_\n", "_\t\n") + "\n"), "utf-8")
+    assert list(read_trees(treebank)) == 2 * clean
+
+
 @pytest.mark.parametrize("text", ["Er geht zum Hafen.", "geht zum Bahnhof.", "Er geht zum"])
 def test_a_text_without_a_tree_is_named(treebank, text):
     with pytest.raises(DsmtError, match=f"No tree in .*a.conllu has the words of '{text}'"):

@@ -120,6 +120,39 @@ def test_a_transducer_keeps_what_is_no_sentence(transducer):
     )
 
 
+def test_a_final_stop_stays_last_wherever_its_head_goes(transducer):
+    def stop_on_first_word(texts):
+        return [[*tree[:-1], tree[-1]._replace(head=1)] for tree in parse_source(texts)]
+
+    translator = dsmt.load(transducer[0], source_trees=stop_on_first_word)
+    lines = [source for source, _ in TEST if source.endswith(".")]
+    assert len(lines) > 30
+    assert all(each.text.endswith(".") for each in translator.translate_all(lines, 1))
+
+
+def test_trees_of_another_tag_set_are_refused(transducer):
+    def other_tags(texts):
+        return [[w._replace(tag=w.tag.lower()) for w in tree] for tree in parse_source(texts)]
+
+    with pytest.raises(dsmt.DsmtError, match=r"other_tags gives tags such as .*noun.* NOUN"):
+        dsmt.load(transducer[0], source_trees=other_tags).translate("Nora toca la flauta rosa.")
+
+
+def test_a_missing_learner_stops_training_before_it_begins(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "lightgbm", None)
+    with pytest.raises(dsmt.DsmtError, match="'transduction' extra"):
+        train(tmp_path, "wellington2006", **TOY)
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_summary_asks_for_trees_and_not_for_built_in_scorers(tmp_path):
+    settings = ["rerank.scorers=tag-lm,tree-agreement", "tune=false"]
+    translator = train(tmp_path, "dense", settings, TRAIN[:100], **TOY)
+    summary = str(dsmt.inspect(translator))
+    assert "needs source and target trees" in summary and "plug-in" not in summary
+    assert "tag-lm" in summary and "tree-agreement" in summary
+
+
 def test_a_transducer_translates_from_files_and_without_its_learners(transducer, tmp_path):
     lines = [source for source, _ in TEST[:5]]
     write_trees(tmp_path / "test.conllu", parse_source(reversed(lines)))
