@@ -81,7 +81,7 @@ def test_a_parser_and_a_scorer_of_trees_of_one_s_own(corpus):
     assert "own.tag=X" in " ".join(
         each.label for each in dsmt.inspect(names["translator"]).strongest
     )
-    exec(block("syntax.md", "def has_a_verb"), {})
+    exec(block("syntax.md", "def has_a_verb").replace("spacy:en_core_web_sm", "toy"), {})
     assert "scorer.has_a_verb" in str(dsmt.inspect("model"))
 
 
